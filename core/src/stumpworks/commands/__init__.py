@@ -1,0 +1,1 @@
+"""The ``stumpworks`` command, to which plugins add subcommands."""

@@ -1,0 +1,98 @@
+"""The exact splitters, which run the same kernels as the ``axis`` stump."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+
+from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.contracts.context import NodeContext
+from stumpworks.contracts.splitter import BaseSplitter
+from stumpworks.data.targets import read_labels, read_values, read_weights
+from stumpworks.engine.problem import CRITERIA, Target, count_repeats
+from stumpworks.engine.search import best_split
+from stumpworks.errors import NoSplitFoundWarning
+
+
+class ExactSplitter(BaseSplitter):
+    """The best threshold or subset of levels, with missing values on their better side.
+
+    Parameters
+    ----------
+    criterion : str, optional
+        By default, the tree's.
+    min_samples_leaf : int
+        The least number of rows on each side. The tree's limit applies too.
+    random_state : int, optional
+        Accepted so that any splitter can be given one. Ties are settled in a fixed order.
+    """
+
+    task: ClassVar[str]
+
+    def __init__(
+        self,
+        criterion: str | None = None,
+        min_samples_leaf: int = 1,
+        random_state: int | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.min_samples_leaf = min_samples_leaf
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        numerical: Sequence[int] | None = None,
+        categorical: Sequence[int] = (),
+        sample_weight: np.ndarray | None = None,
+        check_input: bool = True,
+        context: NodeContext | None = None,
+    ) -> Self:
+        """Search the listed columns; by default, all of them."""
+        X, weight = np.asarray(X, np.float64), read_weights(sample_weight, len(X))
+        allowed = sorted({*(range(X.shape[1]) if numerical is None else numerical), *categorical})
+        if len(allowed) < X.shape[1]:
+            X = X[:, allowed]
+        target = self.make_target(y, weight, context)
+        if weight is not None and not weight.all():
+            X, target = X[weight > 0], target.take(weight > 0)
+        levels = np.searchsorted(allowed, categorical).tolist()
+        split = best_split(X, target, self.limits_at(context), levels)
+        if split is None:
+            raise NoSplitFoundWarning("No split is allowed, or the targets are all alike.")
+        self.feature_, self.threshold_ = int(allowed[split.feature]), split.threshold
+        self.is_categorical_, self.missing_left_ = split.feature in levels, split.missing_left
+        self.gain_, self.trust_, self.impurity_ = split.gain, split.trust, split.impurity
+        return self
+
+    def make_target(
+        self, y: np.ndarray, weight: np.ndarray | None, context: NodeContext | None
+    ) -> Target:
+        """Describe what the search optimises."""
+        tree = context.target if context and context.target.task == self.task else None
+        criterion = self.criterion or (tree.criterion if tree else next(iter(CRITERIA[self.task])))
+        repeats = tree.repeats if tree and len(tree.y) == len(y) else count_repeats(weight)
+        if self.task == MODEL_TYPE_REG:
+            l2 = tree.l2 if tree and criterion == tree.criterion else 0.0
+            return Target(read_values(y, len(y)), criterion, (), weight, repeats, l2)
+        classes, codes = read_labels(y, len(y))
+        n_classes = tuple(map(len, classes))
+        if tree and codes.shape == tree.y.shape and np.array_equal(y, tree.labels):
+            codes, n_classes = tree.y, tree.n_classes  # Absent classes keep their places.
+        return Target(codes, criterion, n_classes, weight, repeats)
+
+
+class ClassificationSplitter(ExactSplitter):
+    """The best split by "gini", or by "entropy" or "log_loss". See `ExactSplitter`."""
+
+    task = MODEL_TYPE_CLF
+
+
+class RegressionSplitter(ExactSplitter):
+    """The best split by "squared_error", "absolute_error" or "poisson". See `ExactSplitter`."""
+
+    task = MODEL_TYPE_REG
+
+
+EXACT_SPLITTERS = {MODEL_TYPE_CLF: ClassificationSplitter, MODEL_TYPE_REG: RegressionSplitter}

@@ -1,0 +1,1 @@
+"""Reading of users' inputs into typed arrays."""

@@ -1,0 +1,239 @@
+"""One typed column: how its values become float64, and how thresholds become values again."""
+
+import datetime
+import math
+from dataclasses import dataclass, fields, replace
+from decimal import MAX_PREC, Context, Decimal
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from stumpworks.data.cells import EXACT_INTEGERS, Cells, Distinct, as_distinct
+
+NUMBER, CATEGORY, DATE, DATETIME, DURATION, EMPTY = KINDS = (
+    "number",
+    "category",
+    "date",
+    "datetime",
+    "duration",
+    "empty",
+)
+TIMES = (DATE, DATETIME, DURATION)
+UNSEEN = -1.0
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+_DAY = 86_400_000_000
+_ROUND_TIMES = (_DAY, _DAY // 24, 60_000_000, 1_000_000, 1_000, 1)
+_DESCRIPTIONS = {NUMBER: "numbers", CATEGORY: "text", DATETIME: "dates", DURATION: "durations"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """What training showed of a column.
+
+    Components see a category as its position in `levels` (-1 if unseen), a date or duration as
+    microseconds, a number as its distance from `origin`, and a missing value as NaN.
+
+    Attributes
+    ----------
+    name : str
+        The name, unchanged.
+    kind : {"number", "category", "date", "datetime", "duration", "empty"}
+        A "date" column held only midnights, and an "empty" one only missing values.
+    levels : tuple
+        The sorted levels of a category.
+    origin : int
+        Zero, unless the column held integers too large for float64.
+    has_missing : bool
+        Whether training had a missing value here.
+    """
+
+    name: str
+    kind: str = NUMBER
+    levels: tuple[Any, ...] = ()
+    origin: int = 0
+    has_missing: bool = False
+
+    def __post_init__(self) -> None:
+        types = type(self.name), type(self.levels), type(self.origin), type(self.has_missing)
+        if types != (str, tuple, int, bool) or self.kind not in KINDS:
+            raise ValueError(f"The description of the column {self.name!r} is not valid.")
+        if self.levels and len(self._codes) < len(self.levels):
+            raise ValueError(f"The column {self.name!r} repeats a level.")
+
+    @classmethod
+    def learn(cls, name: str, cells: Cells, categorical: bool = False) -> tuple[Self, np.ndarray]:
+        """Infer a column from its training values, and encode them."""
+        if categorical or (isinstance(cells, Distinct) and cells.categorical):
+            kind = CATEGORY
+        else:
+            kind = _kind_of(name, cells)
+        if kind == CATEGORY:
+            cells = as_distinct(cells)
+            levels = sorted(set(map(_level, cells.values)), key=lambda x: (isinstance(x, str), x))
+            column = cls(name, kind, tuple(levels))
+        else:
+            column = cls(name, kind, origin=_origin(cells) if kind == NUMBER else 0)
+        values = column.encode(cells)
+        if column.origin and len(np.unique(values[values == values])) < _count_distinct(cells):
+            raise ValueError(
+                f"The integers in column {name!r} span too wide a range to be told apart. If they "
+                "are identifiers, drop the column or list it in categorical_features."
+            )
+        finite = np.isfinite(values)
+        if not finite.all():
+            if np.isinf(values).any():
+                raise ValueError(f"Column {name!r} holds infinity. Use NaN for a missing value.")
+            if not finite.any():
+                return cls(name, EMPTY, has_missing=True), values
+            column = replace(column, has_missing=True)
+        if kind == DATETIME and not (values[finite] % _DAY).any():
+            column = replace(column, kind=DATE)
+        return column, values
+
+    def encode(self, cells: Cells) -> np.ndarray:
+        """Convert values to float64, or raise if they are of another kind than in training."""
+        if self.kind == CATEGORY:
+            return self._encode_levels(as_distinct(cells))
+        found = EMPTY if self.kind == EMPTY else _kind_of(self.name, cells)
+        if found == EMPTY:
+            return np.full(len(cells.positions if isinstance(cells, Distinct) else cells), np.nan)
+        expected = DATETIME if self.kind == DATE else self.kind
+        if found != expected and not (expected == NUMBER and _are_booleans(cells)):
+            raise ValueError(
+                f"Column {self.name!r} held {_DESCRIPTIONS[expected]} in training, but now holds "
+                f"{_DESCRIPTIONS[found]}, such as {as_distinct(cells).values[0]!r}."
+            )
+        if isinstance(cells, Distinct):
+            return cells.spread([self._encode_value(value) for value in cells.values], np.nan)
+        if self.kind in TIMES:
+            return _microseconds(cells)
+        if self.origin or _has_large_integers(cells):
+            return self.encode(as_distinct(cells))
+        return cells.astype(np.float64, copy=False)
+
+    def decode(self, number: float) -> Any:
+        """Return the level, date or exact number that an encoded value or threshold stands for."""
+        if self.kind == CATEGORY:
+            return self.levels[int(number)]
+        if self.kind == DURATION:
+            return math.floor(number) * _MICROSECOND
+        if self.kind in TIMES:
+            moment = _EPOCH + math.floor(number) * _MICROSECOND
+            return moment.date() if self.kind == DATE and not number % _DAY else moment
+        if self.origin:
+            exact = Decimal(repr(number)) if abs(number) < EXACT_INTEGERS else int(number)
+            return Context(prec=MAX_PREC).add(self.origin, exact)
+        return number
+
+    def round_time(self, low: float, high: float) -> float:
+        """Return a round moment that is at least ``low`` and less than ``high``."""
+        middle, slack = (low + high) / 2, (high - low) / 4
+        for step in _ROUND_TIMES:
+            moment = middle // step * step
+            if self.kind == DATE or middle - moment <= slack:
+                return moment
+            if moment + step - middle <= slack:
+                return moment + step
+        return low
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the constructor's arguments, leaving out those at their defaults."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _level_is_text(self) -> set[bool]:
+        return {isinstance(level, str) for level in self.levels}
+
+    def _encode_levels(self, cells: Distinct) -> np.ndarray:
+        levels = list(map(_level, cells.values))
+        codes = [self._codes.get(level, UNSEEN) for level in levels]
+        for level, code in zip(levels, codes, strict=True):
+            # Otherwise 1 against "1" would pass as an unseen level on every row.
+            if code == UNSEEN and isinstance(level, str) not in self._level_is_text:
+                raise ValueError(
+                    f"Column {self.name!r} had levels such as {self.levels[0]!r} in training, "
+                    f"but now holds {level!r}, which is of another type."
+                )
+        return cells.spread(codes, np.nan)
+
+    def _encode_value(self, value: Any) -> float:
+        if self.kind == DURATION:
+            return float(-(-value // _MICROSECOND))
+        if self.kind in TIMES:
+            if not isinstance(value, datetime.datetime):
+                value = datetime.datetime.combine(value, datetime.time())
+            if value.tzinfo is not None:
+                value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+            return float(-((_EPOCH - value) // _MICROSECOND))
+        if not isinstance(value, int):
+            return float(value - self.origin)
+        # Rounding up keeps `value <= threshold` exact for every float threshold.
+        number = float(value - self.origin)
+        return math.nextafter(number, math.inf) if number < value - self.origin else number
+
+
+def _kind_of(name: str, cells: Cells) -> str:
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind in "fMm" and np.isnan(cells[:1]).all() and np.isnan(cells).all():
+            return EMPTY
+        return {"M": DATETIME, "m": DURATION}.get(cells.dtype.kind, NUMBER)
+    by_type = {type(value): value for value in cells.values}
+    examples = {_kind_of_value(value): value for value in by_type.values()}
+    if len(examples) > 1:
+        mixture = " and ".join(f"{_DESCRIPTIONS[k]} ({v!r})" for k, v in examples.items())
+        raise ValueError(
+            f"Column {name!r} mixes {mixture}. Replace any marker of missing values with None, "
+            "or list the column in categorical_features."
+        )
+    return next(iter(examples), EMPTY)
+
+
+def _kind_of_value(value: Any) -> str:
+    if isinstance(value, datetime.date | datetime.timedelta):
+        return DATETIME if isinstance(value, datetime.date) else DURATION
+    is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return NUMBER if is_number else CATEGORY
+
+
+def _level(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():  # A gap turns a column's 1 into 1.0.
+        return int(value)
+    return value if type(value) in (str, bool, int, float) else str(value)
+
+
+def _are_booleans(cells: Cells) -> bool:
+    return isinstance(cells, Distinct) and all(type(value) is bool for value in cells.values)
+
+
+def _count_distinct(cells: Cells) -> int:
+    return len(as_distinct(cells).values)
+
+
+def _has_large_integers(array: np.ndarray) -> bool:
+    if array.dtype.kind not in "iu" or array.dtype.itemsize < 8:
+        return False
+    return max(-int(array.min()), int(array.max())) > EXACT_INTEGERS
+
+
+def _origin(cells: Cells) -> int:
+    """Return what to subtract so that float64 holds large integers exactly."""
+    if isinstance(cells, np.ndarray) and not _has_large_integers(cells):
+        return 0
+    integers = [value for value in as_distinct(cells).values if isinstance(value, int)]
+    if max(map(abs, integers), default=0) <= EXACT_INTEGERS:
+        return 0
+    return min(integers) or 1
+
+
+def _microseconds(times: np.ndarray) -> np.ndarray:
+    floored = times.astype(f"{times.dtype.kind}8[us]")
+    ticks = floored.astype(np.int64) + (floored < times)
+    return np.where(np.isnat(times), np.nan, ticks)

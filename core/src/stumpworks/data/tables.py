@@ -1,0 +1,182 @@
+"""Frames and two-dimensional arrays as float matrices."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from stumpworks.data.cells import EXACT_INTEGERS, Cells, read_cells
+from stumpworks.data.column import CATEGORY, EMPTY, NUMBER, Column
+from stumpworks.data.modalities import is_frame
+
+
+class Table:
+    """A view of a frame or an array: its column names, and its columns by position."""
+
+    def __init__(self, source: Any) -> None:
+        self._is_frame = is_frame(source)
+        self._is_pandas = self._is_frame and nw.dependencies.is_pandas_dataframe(source)
+        if self._is_pandas:
+            self._source, labels = source, source.columns.tolist()
+        elif self._is_frame:
+            self._source = nw.from_native(source, eager_only=True)
+            labels = self._source.columns
+        else:
+            self._source, labels = _as_matrix(source), None
+        self._labels = labels
+        self.shape = self._source.shape
+        for size, unit in zip(self.shape, ("sample", "feature"), strict=True):
+            if not size:
+                raise ValueError(
+                    f"Found 0 {unit}(s) (shape={self.shape}) while a minimum of 1 is required."
+                )
+        self.named = labels is not None and labels != list(range(len(labels)))
+
+    def names(self) -> list[str]:
+        """Return the column names, with ``X_0``, ``X_1``, ... for columns that are numbered."""
+        labels = self._labels or range(self.shape[1])
+        return [f"X_{label}" if type(label) is int else str(label) for label in labels]
+
+    def cells(self, position: int) -> Cells:
+        """Return one column."""
+        if self._is_pandas:
+            return read_cells(self._source.iloc[:, position])
+        if self._is_frame:
+            return read_cells(self._source.get_column(self._source.columns[position]))
+        return read_cells(self._source[:, position])
+
+    def floats(self) -> np.ndarray | None:
+        """Return the whole table at once if it holds only plain numbers."""
+        array = self._source
+        if self._is_pandas:
+            if not all(isinstance(d, np.dtype) and d.kind in "fiu" for d in array.dtypes.tolist()):
+                return None
+        elif self._is_frame:
+            if not all(d.is_float() for d in array.schema.dtypes()):
+                return None
+        elif array.dtype.kind not in "fiu":
+            return None
+        if self._is_frame:
+            exact = not self._is_pandas or all(d.kind == "f" for d in array.dtypes.tolist())
+            array = array.to_numpy()
+        else:
+            exact = array.dtype.kind == "f"
+        if not exact and max(-float(np.nanmin(array)), float(np.nanmax(array))) >= EXACT_INTEGERS:
+            return None
+        return array if array.dtype in (np.float64, np.float32) else array.astype(np.float64)
+
+
+def learn_table(table: Table, categorical: Any = None) -> tuple[tuple[Column, ...], np.ndarray]:
+    """Infer every column of a training table, and encode it. Floats are not copied."""
+    names = table.names()
+    _refuse_repeats(names, names)
+    declared = _declared_positions(categorical, names)
+    matrix = None if declared else table.floats()
+    if matrix is not None:
+        with np.errstate(all="ignore"):
+            # One quick pass finds the few columns that need a closer look.
+            if np.isfinite(np.einsum("ij->", matrix)):
+                return tuple(map(Column, names)), matrix
+            plain = np.isfinite(np.einsum("ij->j", matrix))
+        columns = [
+            Column(name) if plain[j] else Column.learn(name, matrix[:, j])[0]
+            for j, name in enumerate(names)
+        ]
+        return tuple(columns), matrix
+    columns, matrix = [], np.empty(table.shape, order="F")
+    for j, name in enumerate(names):
+        column, matrix[:, j] = Column.learn(name, table.cells(j), j in declared)
+        columns.append(column)
+    return tuple(columns), matrix
+
+
+def encode_table(
+    table: Table, columns: Sequence[Column], positions: Sequence[int], needed: Iterable[int] | None
+) -> np.ndarray:
+    """Encode a later table. Columns that are not needed are left at zero."""
+    matrix = np.zeros((table.shape[0], len(columns)), order="F")
+    for j in range(len(columns)) if needed is None else needed:
+        matrix[:, j] = columns[j].encode(table.cells(positions[j]))
+    return matrix
+
+
+def are_plain_numbers(columns: Iterable[Column]) -> bool:
+    """Tell whether a float matrix is its own encoding."""
+    return all(column.kind in (NUMBER, EMPTY) and not column.origin for column in columns)
+
+
+def locate_columns(table: Table, names: list[str], named: bool, owner: str) -> Sequence[int]:
+    """Find each training column in a later table: by name if both have names, else by position."""
+    if table.named:
+        given = table.names()
+        if given == names:
+            return range(len(names))
+        _refuse_repeats(given, names)
+        positions = {name: position for position, name in enumerate(given)}
+        absent = [name for name in names if name not in positions]
+        if not absent:
+            return [positions[name] for name in names]
+        if named:
+            raise ValueError(f"The input lacks columns seen in training: {_some(absent)}.")
+    if table.shape[1] != len(names):
+        raise ValueError(
+            f"X has {table.shape[1]} features, but {owner} is expecting {len(names)} features "
+            "as input."
+        )
+    if named:
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with feature names: "
+            "its columns are taken by position.",
+            stacklevel=2,
+        )
+    return range(len(names))
+
+
+def categorical_positions(columns: Sequence[Column]) -> list[int]:
+    """Return the positions of the categories among these columns."""
+    return [j for j, column in enumerate(columns) if column.kind == CATEGORY]
+
+
+def _as_matrix(source: Any) -> np.ndarray:
+    if type(source) is not np.ndarray:
+        if sparse.issparse(source):
+            raise TypeError("Sparse data is not supported. Convert it with X.toarray().")
+        if isinstance(source, np.ma.MaskedArray):
+            source = source.tolist()
+        # As objects: NumPy would turn the numbers beside a string into strings.
+        source = np.asarray(source, dtype=object if isinstance(source, list | tuple) else None)
+    if source.ndim != 2:
+        raise ValueError(
+            f"Expected a table with rows of equal length, got an array of shape {source.shape}. "
+            "Reshape your data: X.reshape(-1, 1) is one column, and X.reshape(1, -1) one row."
+        )
+    return source
+
+
+def _declared_positions(categorical: Any, names: list[str]) -> set[int]:
+    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
+        return set()
+    items = [categorical] if isinstance(categorical, str) else list(categorical)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(f"A mask in categorical_features needs {len(names)} entries.")
+        return set(np.flatnonzero(items).tolist())
+    positions = {key: j for j, name in enumerate(names) for key in (j, name)}
+    if unknown := [item for item in items if item not in positions]:
+        raise ValueError(f"categorical_features names no such column: {_some(unknown)}.")
+    return {positions[item] for item in items}
+
+
+def _refuse_repeats(given: list[str], wanted: list[str]) -> None:
+    counts = Counter(given)
+    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+        raise ValueError(f"Column names must be unique, and these repeat: {_some(repeated)}.")
+
+
+def _some(items: list[Any]) -> str:
+    more = f" and {len(items) - 10} more" if len(items) > 10 else ""
+    return ", ".join(map(repr, items[:10])) + more

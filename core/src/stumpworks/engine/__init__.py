@@ -1,0 +1,1 @@
+"""Growing trees, and the flat arrays that hold them."""

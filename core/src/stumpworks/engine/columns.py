@@ -1,0 +1,87 @@
+"""The search and the splitting of presorted columns, shared among threads where that pays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stumpworks.engine.growth import Growth
+from stumpworks.engine.kernels.dividing import mark_sides, partition
+from stumpworks.engine.kernels.layout import Medians, Rows, Scratch
+from stumpworks.engine.kernels.loop import grow_columns
+from stumpworks.engine.kernels.search import choose_split, search_columns
+from stumpworks.engine.presorting import count_levels, new_scratch
+from stumpworks.engine.problem import Target
+from stumpworks.engine.threads import Threads
+
+# Below this many keys, waking threads costs more than they save.
+KEYS_WORTH_THREADS = 200_000
+
+
+class Columns:
+    """The ``axis`` stump as the grower uses it: no object is made for a node."""
+
+    def __init__(self, rows: Rows, target: Target, threads: Threads) -> None:
+        self.rows, self.target, self.threads = rows, target, threads
+        self.n_levels = count_levels(rows)
+        self._shares = threads.shares(len(rows.keys))
+        self._scratches = [self._scratch(len(rows.y)) for _ in self._shares]
+        self.spill = self._scratches[0][0].spill
+        self._stopped = False
+
+    def search(self, growth: Growth, index: int, each: bool = False) -> np.ndarray:
+        """Give a node its best split, and return the split found for each column searched."""
+        node, centre = growth.nodes.table[index], growth.nodes.centres[index]
+
+        def search_share(task: tuple[slice, tuple[Scratch, Medians | None]]) -> np.ndarray:
+            share, (scratch, medians) = task
+            arguments = self.rows, scratch, medians, growth.spec, node, centre
+            stop = search_columns(*arguments, share.start, share.stop, each)
+            return scratch.found[share.start : stop]
+
+        draws_columns = growth.spec["max_features"] < len(self.rows.keys)
+        parts = self.threads.map(search_share, self._tasks(growth, index, whole=draws_columns))
+        found = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=parts[0].dtype)
+        choose_split(found, len(found), node)
+        return found
+
+    def mark(self, growth: Growth, index: int) -> None:
+        """Mark the side of each of the node's rows."""
+        mark_sides(self.rows, *self._scratches[0], growth.spec, growth.nodes, index)
+
+    def partition(self, growth: Growth, index: int) -> None:
+        """Hand the node's sorted keys on to its children."""
+        node, keys, goes_left = growth.nodes.table[index], self.rows.keys, self.rows.goes_left
+        self.threads.map(
+            lambda task: partition(keys[task[0]], node, goes_left, task[1][0].spill),
+            self._tasks(growth, index),
+        )
+
+    def grow_small_nodes(self, growth: Growth) -> None:
+        """Run the compiled loop, which returns when it meets a large node or needs room."""
+        grow_columns(self.rows, *self._scratches[0], growth.spec, growth.nodes)
+
+    def grow_branches(self, growth: Growth, indices: Sequence[int]) -> None:
+        """Grow these nodes to the end, each on one thread. Their rows do not overlap."""
+
+        def grow_branch(index: int) -> Growth:
+            branch, scratch = growth.branch(index), self._scratch(growth.size(index))
+            while not branch.finished and not self._stopped:
+                branch.make_room(2, self.n_levels)
+                grow_columns(self.rows, *scratch, branch.spec, branch.nodes)
+            return branch
+
+        try:
+            branches = self.threads.map(grow_branch, indices)
+        finally:
+            self._stopped = True  # After Ctrl-C, the threads stop too.
+        for index, branch in zip(indices, branches, strict=True):
+            growth.graft(index, branch)
+
+    def _scratch(self, size: int) -> tuple[Scratch, Medians | None]:
+        return new_scratch(self.rows, self.target, self.n_levels, size)
+
+    def _tasks(self, growth: Growth, index: int, whole: bool = False) -> list:
+        n_columns = len(self.rows.keys)
+        if whole or growth.size(index) * n_columns < KEYS_WORTH_THREADS:
+            return [(slice(0, n_columns), self._scratches[0])]
+        return list(zip(self._shares, self._scratches, strict=True))

@@ -1,0 +1,191 @@
+"""The grower: one node at a time, best first, over rows that are partitioned in place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stumpworks.contracts.context import NodeContext
+from stumpworks.data.schema import Data, Schema
+from stumpworks.data.tables import categorical_positions
+from stumpworks.engine.columns import KEYS_WORTH_THREADS, Columns
+from stumpworks.engine.contest import Entrant, Proposal, in_random_order
+from stumpworks.engine.flattening import flatten_growth
+from stumpworks.engine.growth import STUMP, Growth
+from stumpworks.engine.kernels.dividing import open_children
+from stumpworks.engine.kernels.layout import FLAG_BITS, TIE
+from stumpworks.engine.kernels.queue import dequeue, enqueue
+from stumpworks.engine.presorting import kernel_rows, sort_columns
+from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
+from stumpworks.engine.threads import Threads
+from stumpworks.engine.tree import Tree
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that growing a tree needs.
+
+    Attributes
+    ----------
+    data : dict
+        The encoded inputs, by data type.
+    schema : Schema
+        Their description.
+    target : Target
+        The targets, weights and criterion.
+    limits : Limits
+        The limits on growth.
+    entrants : sequence of Entrant
+        The stumps that compete for each node.
+    random_selection : bool
+        Whether a node takes one entrant drawn by weight instead of the best.
+    seed : int
+        The root's seed.
+    n_threads : int
+        The number of threads. The tree does not depend on it.
+    """
+
+    data: Data
+    schema: Schema
+    target: Target
+    limits: Limits
+    entrants: Sequence[Entrant] = (Entrant(),)
+    random_selection: bool = False
+    seed: int = 0
+    n_threads: int = 1
+
+    @cached_property
+    def flat(self) -> np.ndarray:
+        """The columns that ``axis`` searches; none if it does not compete."""
+        if any(entrant.stump is None for entrant in self.entrants):
+            return self.schema.flatten(self.data)
+        return np.empty((len(self.target.y), 0))
+
+    @cached_property
+    def categorical(self) -> list[int]:
+        """The categories among the columns of `flat`."""
+        return categorical_positions(self.schema.columns[: self.flat.shape[1]])
+
+    @cached_property
+    def protected_data(self) -> Data:
+        """The inputs as components get them: in double precision, and read-only."""
+        arrays = {n: a.astype(float) if a.dtype == np.float32 else a for n, a in self.data.items()}
+        return {name: read_only(array) for name, array in arrays.items()}
+
+    def context(self, rows: np.ndarray, target: Target, node_id: str, seed: int) -> NodeContext:
+        """Describe one node to the components that are fitted there."""
+        data, columns = self.protected_data, self.schema.columns
+        rows = read_only(rows)
+        return NodeContext(target, self.limits, data, columns, rows, node_id, seed, self.n_threads)
+
+
+def grow_tree(training: Training) -> Tree:
+    """Grow a tree greedily."""
+    worthwhile = training.flat.size >= KEYS_WORTH_THREADS
+    with Threads(training.n_threads if worthwhile else 1) as threads:
+        return _Grower(training, threads).grow()
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Return a view through which an array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class _Grower:
+    def __init__(self, training: Training, threads: Threads) -> None:
+        self.training, self.threads = training, threads
+        target, limits = training.target, training.limits
+        keys = sort_columns(training.flat, threads)
+        self.rows = kernel_rows(target, keys, training.categorical, limits.monotonic_cst)
+        self.columns = Columns(self.rows, target, threads)
+        self.axis_only = all(entrant.stump is None for entrant in training.entrants)
+        self.any_order = limits.max_leaf_nodes >= len(target.y)
+        self.large_node = self._large_node()
+        spec = kernel_spec(target, limits, self.large_node)
+        self.growth = Growth.at_root(self.rows, spec, training.seed)
+        self.proposals: dict[int, Proposal] = {}
+        self.node_ids = {0: "R"}
+
+    def grow(self) -> Tree:
+        growth, columns = self.growth, self.columns
+        self._examine(0)
+        while not growth.finished:
+            growth.make_room(2, columns.n_levels)
+            if not self.axis_only or growth.size(growth.nodes.heap[0]) >= self.large_node:
+                self._split(dequeue(growth.nodes))
+            elif self.any_order and self.threads.count > 1:
+                columns.grow_branches(growth, growth.take_waiting())
+            else:
+                columns.grow_small_nodes(growth)
+        stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
+        training = self.training
+        return flatten_growth(growth, stumps, training.flat, training.schema, training.target)
+
+    def _large_node(self) -> int:
+        """Return the size from which threads share a node's columns."""
+        if self.threads.count == 1:
+            return UNLIMITED
+        n_columns, n_rows = self.rows.keys.shape
+        branch = n_rows // (3 * self.threads.count) if self.any_order else 0
+        return max(KEYS_WORTH_THREADS // n_columns, branch, 64)
+
+    def _examine(self, index: int) -> None:
+        """Find a node's split, and queue the node if it has one."""
+        growth, training = self.growth, self.training
+        growth.progress["examined"] = index + 1
+        node = growth.nodes.table[index]
+        if not node["splittable"]:
+            return
+        if self.axis_only:
+            self.columns.search(growth, index)
+            enqueue(growth.nodes, growth.spec, index)
+            return
+        # Components take 32-bit seeds; the root's is the tree's own.
+        rows, seed = self._rows_of(index), int(node["seed"]) % 2**32
+        context = training.context(rows, training.target.take(rows), self.node_ids[index], seed)
+        drawn = training.random_selection
+        best, winner = (-np.inf, 1.0, STUMP), None
+        for entrant in in_random_order(training.entrants, seed) if drawn else training.entrants:
+            proposal = None
+            if entrant.stump is None:
+                self.columns.search(growth, index)
+                offer = node["gain"], node["trust"], node["column"]
+            elif proposal := self._propose(entrant, context):
+                scale = node["weight"] * training.target.loss_per_impurity
+                offer = proposal.gain * proposal.trust * scale, proposal.trust, STUMP
+            else:
+                continue
+            if offer[0] > best[0] + TIE * node["loss"]:
+                best, winner = offer, proposal
+                if drawn:
+                    break
+        node["gain"], node["trust"], node["column"] = best
+        if winner:
+            self.proposals[index] = winner
+        enqueue(growth.nodes, growth.spec, index)
+
+    def _propose(self, entrant: Entrant, context: NodeContext) -> Proposal | None:
+        target = self.training.target
+        weight = None if target.weight is None else read_only(target.weight)
+        return entrant.propose(context, read_only(target.labels), weight)
+
+    def _split(self, index: int) -> None:
+        growth = self.growth
+        if index in self.proposals:
+            self.rows.goes_left[self._rows_of(index)] = self.proposals[index].left
+            self.proposals[index] = self.proposals[index]._replace(left=np.empty(0, bool))
+        else:
+            self.columns.mark(growth, index)
+        if open_children(self.rows, self.columns.spill, growth.spec, growth.nodes, index):
+            self.columns.partition(growth, index)
+        left, node_id = int(growth.nodes.table[index]["left"]), self.node_ids.pop(index, "")
+        for child, side in (left, "l"), (left + 1, "r"):
+            self.node_ids[child] = node_id + side
+            self._examine(child)
+
+    def _rows_of(self, index: int) -> np.ndarray:
+        node = self.growth.nodes.table[index]
+        return (self.rows.orders[0, node["start"] : node["stop"]] >> FLAG_BITS).astype(np.intp)

@@ -1,0 +1,1 @@
+"""The compiled code. Kernels allocate nothing: the caller passes every array."""

@@ -1,0 +1,132 @@
+"""Carrying out a split: which rows go left, and the two nodes that receive them."""
+
+import numpy as np
+
+from stumpworks.engine.kernels.compiling import inlined, kernel
+from stumpworks.engine.kernels.layout import (
+    FLAG_BITS,
+    LEAF,
+    NEW_VALUE,
+    Array,
+    Medians,
+    Nodes,
+    Record,
+    Rows,
+    Scratch,
+)
+from stumpworks.engine.kernels.search import next_seed, search_columns
+from stumpworks.engine.kernels.statistics import HALF_TOLERANCE, summarise, weight_of
+from stumpworks.engine.kernels.thresholds import count_present
+
+
+@kernel
+def mark_sides(
+    rows: Rows, scratch: Scratch, medians: Medians | None, spec: Record, nodes: Nodes, index: int
+) -> None:
+    """Set ``rows.goes_left`` by the node's split, and record what the split's rule needs."""
+    node = nodes.table[index]
+    column = np.int64(node.column)
+    keys = rows.keys[column][node.start : node.stop]
+    if rows.is_category[column]:
+        # The search keeps no subset for each column, so the winner's is found again.
+        centre, each = nodes.centres[index], np.bool_(True)
+        search_columns(rows, scratch, medians, spec, node, centre, column, column + 1, each)
+        _mark_subset(
+            keys, scratch.levels, rows.goes_left, nodes.level_rows, nodes.progress[0], node
+        )
+    else:
+        _mark_threshold(keys, rows.weight, rows.goes_left, node)
+
+
+@inlined
+def _mark_threshold(keys: Array, weight: Array, goes_left: Array, node: Record) -> None:
+    present, weight_left = count_present(keys), 0.0
+    for i in range(len(keys)):
+        row = keys[i] >> FLAG_BITS
+        goes_left[row] = i <= node.position if i < present else node.missing_left
+        weight_left += weight_of(weight, row) if i <= node.position else 0.0
+    if present == len(keys):
+        node.missing_left = weight_left > node.weight * (0.5 + HALF_TOLERANCE)
+    node.low_row = keys[node.position] >> FLAG_BITS
+    node.high_row = keys[node.position + 1] >> FLAG_BITS if node.position + 1 < present else -1
+
+
+@inlined
+def _mark_subset(
+    keys: Array, levels: Array, goes_left: Array, level_rows: Array, progress: Record, node: Record
+) -> None:
+    count = covered = n_chosen = 0
+    weight_chosen = 0.0
+    while covered < len(keys):
+        covered += levels[count].rows
+        n_chosen += levels[count].chosen
+        weight_chosen += levels[count].chosen * levels[count].weight
+        count += 1
+    # The rule lists the left side, and unseen levels go right: so the lighter side goes left,
+    # unless the split only asks whether the value is missing.
+    last, excess = levels[count - 1], weight_chosen / node.weight - 0.5
+    if last.missing and n_chosen == (1 if last.chosen else count - 1):
+        left = last.chosen
+    else:
+        left = levels[0].chosen if abs(excess) <= HALF_TOLERANCE else excess < 0
+    node.missing_left = last.missing and last.chosen == left
+    node.levels_start = progress.levels
+    for i in range(count):
+        level = levels[i]
+        for place in range(level.first, level.first + level.rows):
+            goes_left[keys[place] >> FLAG_BITS] = level.chosen == left
+        if level.chosen == left and not level.missing:
+            level_rows[progress.levels] = keys[level.first] >> FLAG_BITS
+            progress.levels += 1
+    node.levels_stop = progress.levels
+
+
+@kernel
+def partition(keys: Array, node: Record, goes_left: Array, spill: Array) -> int:
+    """Move the left rows to the front of the node's stretch, keeping each side in order.
+
+    Returns how many go left. There is no branch on the side, which no processor could predict.
+    """
+    n_left, one = np.uint64(0), np.uint64(1)
+    for column in range(len(keys)):
+        stretch = keys[column][node.start : node.stop]
+        n_left = n_right = np.uint64(0)
+        # A change of value is owed to the next key on each side.
+        owed_left = owed_right = np.uint64(0)
+        for i in range(len(stretch)):
+            key = np.uint64(stretch[i])
+            side = np.uint64(goes_left[key >> np.uint64(FLAG_BITS)])
+            owed_left |= key & np.uint64(NEW_VALUE)
+            owed_right |= key & np.uint64(NEW_VALUE)
+            stretch[n_left], spill[n_right] = key | owed_left, key | owed_right
+            n_left += side
+            n_right += side ^ one
+            owed_left &= side ^ one
+            owed_right &= side
+        for i in range(n_right):
+            stretch[n_left + i] = spill[i]
+    return np.int64(n_left)
+
+
+@kernel
+def open_children(rows: Rows, spill: Array, spec: Record, nodes: Nodes, index: int) -> bool:
+    """Add the two children that ``rows.goes_left`` defines; tell whether either may be split."""
+    node, progress = nodes.table[index], nodes.progress[0]
+    middle = node.start + partition(rows.orders, node, rows.goes_left, spill)
+    node.left = progress.nodes
+    progress.nodes += 2
+    progress.leaves += 1
+    for side in range(2):
+        child = nodes.table[node.left + side]
+        child.start, child.stop = (middle if side else node.start), (node.stop if side else middle)
+        child.depth, child.left, child.seed = node.depth + 1, LEAF, next_seed(node.seed, side)
+        child.lower, child.upper = node.lower, node.upper
+        summarise(rows.y, rows.weight, rows.orders, spec, child, nodes.centres[node.left + side])
+        child.splittable &= progress.leaves < spec.max_leaves
+    direction = rows.direction[node.column] if node.column >= 0 else 0
+    if direction:
+        last = spec.n_slots - 1
+        border = (nodes.centres[node.left, last] + nodes.centres[node.left + 1, last]) / 2
+        nodes.table[node.left + (direction < 0)].upper = border
+        nodes.table[node.left + (direction > 0)].lower = border
+    return nodes.table[node.left].splittable | nodes.table[node.left + 1].splittable

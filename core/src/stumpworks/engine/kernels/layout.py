@@ -1,0 +1,120 @@
+"""The records and bundles of arrays that the kernels share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray as Array
+
+Record = Any
+
+# A key is a row number and two flags. A column's keys are in the order of its values.
+NEW_VALUE, MISSING, FLAG_BITS = 1, 2, 2
+MAX_ROWS = 2**30
+
+# Gini is the squared error of class indicators, and entropy is their Poisson deviance.
+SQUARED, LOGARITHMIC, ABSOLUTE = 0, 1, 2
+
+# Gains closer than this share of their node's loss are tied.
+TIE = 1e-11
+
+LEAF = -1
+
+
+def _record(**fields: Any) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# A slot is one class of one target, or one numeric target.
+SPEC = _record(
+    family="i8",
+    n_slots="i8",
+    one_hot="?",
+    l2="f8",
+    max_depth="i8",
+    max_leaves="i8",
+    max_features="i8",
+    min_rows_split="i8",
+    min_rows_leaf="i8",
+    min_weight_leaf="f8",
+    min_gain="f8",
+    large_node="i8",
+)
+
+_SPLIT = {
+    "gain": "f8",  # The fall in loss, times trust.
+    "trust": "f8",  # The share of a category's gain that chance does not explain.
+    "column": "i4",
+    "position": "i4",  # Of the last present value that goes left, among the node's keys.
+    "missing_left": "?",
+}
+SPLIT = _record(**_SPLIT)
+
+NODE = _record(
+    **_SPLIT,
+    splittable="?",
+    start="i4",
+    stop="i4",
+    depth="i4",
+    left="i4",  # The right child follows the left one.
+    low_row="i4",  # The rows on either side of the threshold; high_row is -1 for "is missing".
+    high_row="i4",
+    levels_start="i4",
+    levels_stop="i4",
+    priority="f4",  # Single precision, so that rounding noise does not order equal gains.
+    seed="u8",
+    weight="f8",
+    loss="f8",
+    lower="f8",  # Bounds on the value, from monotonic constraints.
+    upper="f8",
+)
+
+LEVEL = _record(
+    first="i8", rows="i8", weight="f8", rank="f8", missing="?", on_trial="?", chosen="?"
+)
+
+PROGRESS = _record(nodes="i8", examined="i8", waiting="i8", leaves="i8", levels="i8")
+
+
+class Rows(NamedTuple):
+    """The training rows. Every node owns one stretch of `orders` and of `keys`."""
+
+    y: Array  # (rows, targets): values, or slot numbers for classes.
+    weight: Array  # Empty if all are 1.
+    repeats: Array  # How many observations each row stands for. Empty if all are 1.
+    orders: Array  # Keys in row order; for absolute error also in each target's order.
+    keys: Array  # (columns, rows)
+    is_category: Array
+    direction: Array  # Each column's monotonic constraint.
+    goes_left: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    sums: Array  # (3, slots): running sums, a side's deviations, and scales for the screen.
+    columns: Array  # The order in which columns are tried.
+    found: Array  # SPLIT for each column.
+    spill: Array
+    levels: Array  # LEVEL for each level.
+    level_sums: Array
+    level_order: Array
+
+
+class Medians(NamedTuple):
+    """One thread's further working memory for absolute error."""
+
+    place: Array  # Each row's place in the order of a target.
+    links: Array
+    values: Array
+    costs: Array
+    keys: Array
+
+
+class Nodes(NamedTuple):
+    """A growing tree."""
+
+    table: Array  # NODE
+    centres: Array  # Each slot's value; then, for numbers, what rounding took from each mean.
+    heap: Array  # The nodes that wait to be split.
+    level_rows: Array  # A row for each level that a category split sends left.
+    progress: Array  # One PROGRESS.

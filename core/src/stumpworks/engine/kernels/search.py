@@ -1,0 +1,99 @@
+"""The best split of a node over its columns.
+
+numba drops the branches for an argument that is None, so the code for absolute error is
+compiled only when a fit first needs it.
+"""
+
+import numpy as np
+
+from stumpworks.engine.kernels.absolute import search_absolute
+from stumpworks.engine.kernels.compiling import kernel
+from stumpworks.engine.kernels.gain import REFUSED
+from stumpworks.engine.kernels.layout import TIE, Array, Medians, Record, Rows, Scratch
+from stumpworks.engine.kernels.levels import tally_levels
+from stumpworks.engine.kernels.subsets import sweep_subsets
+from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_thresholds
+
+# A column is searched only for gains near the best so far. The margin is wide enough that its
+# result is the same whichever columns, on whichever thread, came before it.
+_MARGIN = 1000 * TIE
+
+
+@kernel
+def next_seed(seed: np.uint64, salt: int) -> np.uint64:
+    """Derive a seed from another, with the SplitMix64 mixing function."""
+    mixed = np.uint64(seed) + np.uint64(salt + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ mixed >> np.uint64(31)
+
+
+@kernel
+def search_columns(
+    rows: Rows,
+    scratch: Scratch,
+    medians: Medians | None,
+    spec: Record,
+    node: Record,
+    centre: Array,
+    first: int,
+    stop: int,
+    each: bool,
+) -> int:
+    """Fill ``scratch.found`` from ``first`` on, and return where it stopped.
+
+    With ``each``, every column gets its own best split, even one that cannot win.
+    """
+    columns, n_columns = scratch.columns, len(scratch.columns)
+    drawn = spec.max_features < stop - first
+    for place in range(first, stop):
+        columns[place] = place
+    screen = prepare_screen(centre, scratch.sums[2], spec, node)
+    best = REFUSED
+    for place in range(first, stop):
+        perfect = best >= node.loss * (1 - TIE) and not spec.l2
+        if not each and (perfect or (drawn and place >= spec.max_features and best > REFUSED)):
+            return place
+        if drawn:
+            pick = place + np.int64(next_seed(node.seed, place + 2) % np.uint64(n_columns - place))
+            columns[place], columns[pick] = columns[pick], columns[place]
+        column, found = columns[place], scratch.found[place]
+        keys, direction = rows.keys[column][node.start : node.stop], rows.direction[column]
+        found.column, found.position, found.missing_left, found.trust = column, -1, False, 1.0
+        found.gain = REFUSED if each else best - _MARGIN * node.loss
+        count = 0
+        if rows.is_category[column]:
+            count, found.trust = tally_levels(
+                keys, rows.y, rows.weight, rows.repeats, centre,
+                scratch.levels, scratch.level_sums, spec,
+            )  # fmt: skip
+            found.gain = REFUSED
+        if medians is not None:
+            search_absolute(
+                keys, count, scratch.levels, scratch.level_order, rows.y, rows.weight,
+                rows.orders, direction, centre, medians, spec, node, found,
+            )  # fmt: skip
+        elif count:
+            sweep_subsets(
+                count, scratch.levels, scratch.level_sums, scratch.level_order,
+                centre, scratch.sums[1], spec, node, found,
+            )  # fmt: skip
+        else:
+            sweep_thresholds(
+                keys, rows.y, rows.weight, direction, centre,
+                scratch.sums, screen, spec, node, found,
+            )  # fmt: skip
+        found.gain = found.gain * found.trust if found.position >= 0 else REFUSED
+        best = found.gain if found.gain > best else best
+    return stop
+
+
+@kernel
+def choose_split(found: Array, stop: int, node: Record) -> None:
+    """Give the node the best of the splits found; the first wins a tie."""
+    node.gain = REFUSED
+    for place in range(stop):
+        split = found[place]
+        if split.gain > node.gain + TIE * node.loss:
+            node.gain, node.trust, node.column = split.gain, split.trust, split.column
+            node.position, node.missing_left = split.position, split.missing_left

@@ -1,0 +1,111 @@
+"""The best threshold on one sorted column."""
+
+from stumpworks.engine.kernels.compiling import inlined
+from stumpworks.engine.kernels.gain import sizes_allowed, split_gain
+from stumpworks.engine.kernels.layout import (
+    FLAG_BITS,
+    MISSING,
+    NEW_VALUE,
+    SQUARED,
+    TIE,
+    Array,
+    Record,
+)
+from stumpworks.engine.kernels.statistics import weight_of
+
+# The screen errs by this much on the side of letting a candidate through.
+_LENIENCE = 1e-9
+
+
+@inlined
+def count_present(keys: Array) -> int:
+    """Count the keys before the missing values, which sort last."""
+    present = len(keys)
+    while present and keys[present - 1] & MISSING:
+        present -= 1
+    return present
+
+
+@inlined
+def prepare_screen(centre: Array, scales: Array, spec: Record, node: Record) -> tuple[float, float]:
+    """Set the slots' scales; return the centre's scaled square, and the allowance for l2."""
+    square = allowance = 0.0
+    for slot in range(spec.n_slots):
+        mean = centre[slot]
+        scales[slot] = 1 / mean if spec.family != SQUARED and mean > 0 else 1.0
+        square += scales[slot] * mean * mean
+        allowance += mean * mean * node.weight * spec.l2 / (node.weight + spec.l2)
+    return square, allowance
+
+
+@inlined
+def sweep_thresholds(
+    keys: Array,
+    y: Array,
+    weight: Array,
+    direction: int,
+    centre: Array,
+    sums: Array,
+    screen: tuple[float, float],
+    spec: Record,
+    node: Record,
+    found: Record,
+) -> None:
+    """Improve on ``found``, moving one row at a time to the left side.
+
+    The gain is at most a scaled sum of squared deviations (for entropy and Poisson, the
+    chi-square bound), which takes constant time to update. That screens every position, and only
+    the few that could win have their gain computed.
+    """
+    running, deviations, scales = sums[0], sums[1], sums[2]
+    square, allowance = screen
+    n, present = len(keys), count_present(keys)
+    total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
+    # One number tells all about one target or two classes, and it stays in a register.
+    scalar = spec.n_slots == 1 + spec.one_hot and y.shape[1] == 1
+    mean, residue = centre[last], 0.0 if spec.one_hot else centre[2 * last + 1]
+    scale = scales[0] + scales[last] if spec.one_hot else scales[0]
+    for missing_left in range(2 if 0 < present < n else 1):
+        for slot in range(spec.n_slots):
+            running[slot] = 0.0
+        weight_left = deviation = squares = products = 0.0
+        bar = (found.gain - allowance) * (1 - _LENIENCE) / total
+        # Negative positions wrap around, so that the missing values go left first.
+        first = present - n if missing_left else 0
+        for i in range(first, present - (missing_left or present == n)):
+            row = keys[i] >> FLAG_BITS
+            w = weight_of(weight, row)
+            weight_left += w
+            if scalar:
+                deviation += w * (y[row, 0] - mean - residue)
+                spread = scale * deviation * deviation
+            elif spec.one_hot:
+                for target in range(y.shape[1]):
+                    slot = int(y[row, target])
+                    squares += scales[slot] * w * (2 * running[slot] + w)
+                    products += scales[slot] * w * centre[slot]
+                    running[slot] += w
+                spread = squares * (1 + _LENIENCE) + weight_left * (
+                    weight_left * square - 2 * products
+                )
+            else:
+                spread = 0.0
+                for slot in range(spec.n_slots):
+                    running[slot] += w * (y[row, slot] - centre[slot] - centre[last + 1 + slot])
+                    spread += scales[slot] * running[slot] * running[slot]
+            if spread < bar * weight_left * (total - weight_left):
+                continue
+            if i < 0 or not keys[i + 1] & NEW_VALUE:
+                continue
+            if not sizes_allowed(i + 1 - first, weight_left, spec, node):
+                continue
+            if scalar:
+                deviations[0] = -deviation
+                deviations[last] = deviation
+            else:
+                for slot in range(spec.n_slots):
+                    deviations[slot] = running[slot] - spec.one_hot * weight_left * centre[slot]
+            gain = split_gain(deviations, weight_left, direction, centre, spec, node)
+            if gain > found.gain + tie:
+                found.gain, found.position, found.missing_left = gain, i, missing_left
+                bar = (gain - allowance) * (1 - _LENIENCE) / total

@@ -1,0 +1,119 @@
+"""The training rows in the form that kernels search: each column sorted once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stumpworks.engine.kernels.layout import (
+    ABSOLUTE,
+    FLAG_BITS,
+    LEVEL,
+    MAX_ROWS,
+    MISSING,
+    NEW_VALUE,
+    SPLIT,
+    Medians,
+    Rows,
+    Scratch,
+)
+from stumpworks.engine.kernels.sorting import pack, unpack
+from stumpworks.engine.problem import Target
+from stumpworks.engine.threads import Threads
+
+_ONE_THREAD = Threads(1)
+_ALL_ONES = np.empty(0)
+_CELLS_PER_BATCH = 2**17
+
+
+def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
+    """Return a (columns, rows) array of keys in the order of each column's values."""
+    n_rows, n_columns = X.shape
+    if n_rows >= MAX_ROWS:
+        raise ValueError(f"A tree takes fewer than {MAX_ROWS:,} rows; got {n_rows:,}.")
+    keys = np.empty((n_columns, n_rows), np.uint32)
+    row_mask = np.uint64(2 ** n_rows.bit_length() - 1)
+    # Short columns go in batches, or the calls would cost more than the sorting.
+    batch = max(1, min(n_columns, _CELLS_PER_BATCH // n_rows))
+
+    def sort_share(share: slice) -> None:
+        buffers = np.empty((batch, n_rows)), np.empty((batch, n_rows), np.uint64)
+        for first in range(share.start, share.stop, batch):
+            part = slice(first, min(first + batch, share.stop))
+            values, packed = (buffer[: part.stop - first] for buffer in buffers)
+            values[:] = X[:, part].T
+            pack(values.view(np.uint64), row_mask, packed)
+            packed.sort()
+            done = 0
+            while (done := unpack(values, row_mask, packed, keys[part], done)) < len(values):
+                keys[first + done] = _keys_by_argsort(values[done])
+                done += 1
+
+    threads.map(sort_share, threads.shares(n_columns))
+    return keys
+
+
+def _keys_by_argsort(values: np.ndarray) -> np.ndarray:
+    """Sort a column whose values differ only in their last digits."""
+    order = np.argsort(values, kind="stable")
+    ordered = values[order]
+    missing = np.isnan(ordered)
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]) & ~missing[:-1])
+    return order << FLAG_BITS | missing * MISSING | is_new * NEW_VALUE
+
+
+def kernel_rows(
+    target: Target,
+    keys: np.ndarray,
+    categorical: Sequence[int] = (),
+    monotonic_cst: np.ndarray | None = None,
+) -> Rows:
+    """Bundle a target with sorted columns."""
+    n_rows = len(target.y)
+    y = np.array(target.y, np.float64, order="C")
+    if len(target.n_classes) > 1:
+        y += np.cumsum((0, *target.n_classes[:-1]))
+    orders = np.arange(0, n_rows << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)[None]
+    if target.family == ABSOLUTE:
+        orders = np.vstack([orders, sort_columns(y)])
+    weight, repeats = (
+        _ALL_ONES if each is None else np.require(each, np.float64, "CW")
+        for each in (target.weight, target.repeats)
+    )
+    is_category, direction = np.zeros(len(keys), bool), np.zeros(len(keys), np.int64)
+    is_category[list(categorical)] = True
+    if monotonic_cst is not None:
+        direction[:] = monotonic_cst
+    return Rows(
+        y, weight, repeats, orders, keys, is_category, direction, np.empty(n_rows, np.uint8)
+    )
+
+
+def count_levels(rows: Rows) -> int:
+    """Return the most levels that any category has, missing values included."""
+    columns = np.flatnonzero(rows.is_category)
+    return max((np.count_nonzero(rows.keys[j] & NEW_VALUE) for j in columns), default=0)
+
+
+def new_scratch(
+    rows: Rows, target: Target, n_levels: int, size: int
+) -> tuple[Scratch, Medians | None]:
+    """Allocate one thread's working memory, for nodes of up to ``size`` rows."""
+    n_levels = min(n_levels, size)
+    scratch = Scratch(
+        sums=np.empty((3, target.n_slots)),
+        columns=np.empty(len(rows.keys), np.int64),
+        found=np.empty(len(rows.keys), SPLIT),
+        spill=np.empty(size, np.uint32),
+        levels=np.empty(n_levels, LEVEL),
+        level_sums=np.empty((n_levels, target.n_slots)),
+        level_order=np.empty(n_levels, np.int64),
+    )
+    if target.family != ABSOLUTE:
+        return scratch, None
+    return scratch, Medians(
+        place=np.empty(len(rows.y), np.uint32),
+        links=np.empty((2, size + 2), np.uint32),
+        values=np.empty((2, size + 2)),
+        costs=np.empty((3, size)),
+        keys=np.empty(size, np.uint32),
+    )

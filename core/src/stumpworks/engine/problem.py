@@ -1,0 +1,137 @@
+"""What a tree is asked to learn, and within which limits."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC, SPEC, SQUARED, Record
+
+CRITERIA = {
+    MODEL_TYPE_CLF: {"gini": SQUARED, "entropy": LOGARITHMIC, "log_loss": LOGARITHMIC},
+    MODEL_TYPE_REG: {"squared_error": SQUARED, "absolute_error": ABSOLUTE, "poisson": LOGARITHMIC},
+}
+UNLIMITED = 2**62
+
+
+@dataclass(frozen=True)
+class Target:
+    """The targets and weights of some rows, and the criterion that judges their splits.
+
+    Attributes
+    ----------
+    y : ndarray of shape (rows, targets)
+        Values, or for classification each row's position among the target's classes.
+    criterion : str
+        A name that the trees accept.
+    n_classes : tuple of int
+        The number of classes of each target; empty for regression.
+    weight : ndarray or None
+        A positive weight for each row.
+    repeats : ndarray or None
+        How many observations each row stands for, if the weights count repeated rows.
+    l2 : float
+        For squared error, a ridge penalty: the gain is that of leaves ``sum / (weight + l2)``.
+    """
+
+    y: np.ndarray
+    criterion: str
+    n_classes: tuple[int, ...] = ()
+    weight: np.ndarray | None = None
+    repeats: np.ndarray | None = None
+    l2: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.criterion not in CRITERIA[self.task]:
+            names = ", ".join(CRITERIA[self.task])
+            raise ValueError(f"criterion must be one of {names}; got {self.criterion!r}.")
+        if self.criterion == "poisson" and self.y.min() < 0:
+            raise ValueError("y has negative values, which the poisson criterion does not allow.")
+
+    @property
+    def task(self) -> str:
+        """Classification or regression."""
+        return MODEL_TYPE_CLF if self.n_classes else MODEL_TYPE_REG
+
+    @property
+    def family(self) -> int:
+        """The kernels' name for the criterion."""
+        return CRITERIA[self.task][self.criterion]
+
+    @property
+    def n_slots(self) -> int:
+        """The length of a node's value: one entry for each class, or for each numeric target."""
+        return sum(self.n_classes) or self.y.shape[1]
+
+    @property
+    def loss_per_impurity(self) -> float:
+        """The kernels' loss for one unit of weight and of impurity as scikit-learn states it."""
+        in_bits = self.n_classes and self.family == LOGARITHMIC
+        return self.y.shape[1] * (math.log(2) if in_bits else 1.0)
+
+    @cached_property
+    def total_weight(self) -> float:
+        """The sum of the weights."""
+        return len(self.y) if self.weight is None else float(self.weight.sum())
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """``y`` as components receive it: one-dimensional for one target."""
+        return self.y[:, 0] if self.y.shape[1] == 1 else self.y
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the target of some of the rows."""
+        weight, repeats = (a if a is None else a[rows] for a in (self.weight, self.repeats))
+        return replace(self, y=self.y[rows], weight=weight, repeats=repeats)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits on a tree's growth, as counts. They are the trees' parameters of the same names.
+
+    Attributes
+    ----------
+    min_weight_leaf : float
+        The least total weight of a leaf.
+    """
+
+    max_depth: int = UNLIMITED
+    max_leaf_nodes: int = UNLIMITED
+    max_features: int = UNLIMITED
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: np.ndarray | None = None
+
+    @property
+    def least_leaf_weight(self) -> float:
+        """`min_weight_leaf`, eased so that a sum taken in another order does not fall short."""
+        return self.min_weight_leaf * (1 - 1e-12)
+
+
+def count_repeats(weight: np.ndarray | None) -> np.ndarray | None:
+    """Return the weights if they are whole numbers, which count repeated rows."""
+    return weight if weight is not None and (weight == np.rint(weight)).all() else None
+
+
+def kernel_spec(target: Target, limits: Limits, large_node: int = UNLIMITED) -> Record:
+    """Pack a problem's scalars into the record that kernels take."""
+    fields = (
+        target.family,
+        target.n_slots,
+        bool(target.n_classes),
+        target.l2,
+        min(limits.max_depth, UNLIMITED),
+        min(limits.max_leaf_nodes, UNLIMITED),
+        limits.max_features,
+        max(limits.min_samples_split, 2 * limits.min_samples_leaf),
+        limits.min_samples_leaf,
+        limits.least_leaf_weight,
+        limits.min_impurity_decrease * target.total_weight * target.loss_per_impurity,
+        large_node,
+    )
+    return np.array([fields], SPEC)[0]

@@ -1,0 +1,52 @@
+"""Threads over kernels that release the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from joblib import cpu_count
+
+T = TypeVar("T")
+MAX_THREADS = 4096
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as scikit-learn does: None is 1, and -1 is every processor."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or not 0 < abs(n_jobs) <= MAX_THREADS:
+        raise ValueError(f"n_jobs must be None or a non-zero integer up to 4096; got {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
+
+
+class Threads:
+    """A pool that starts no thread until it has more than one task.
+
+    Parameters
+    ----------
+    count : int
+        The number of threads.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count) if count > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+        """Apply a function to each item, and return the results in order."""
+        items = list(items)
+        return list((self._pool.map if self._pool and len(items) > 1 else map)(function, items))
+
+    def shares(self, size: int) -> list[slice]:
+        """Cut a range into one slice for each thread."""
+        count = min(self.count, size) or 1
+        return [slice(*ends) for ends in pairwise(size * i // count for i in range(count + 1))]

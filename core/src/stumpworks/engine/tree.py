@@ -1,0 +1,200 @@
+"""A fitted tree as flat arrays, and the routing of rows through it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from stumpworks.data.schema import Data, Schema
+from stumpworks.engine.kernels.finishing import breadth_first
+from stumpworks.engine.kernels.layout import LEAF
+from stumpworks.engine.kernels.routing import BLOCK, STEP, descend
+from stumpworks.engine.threads import Threads
+
+if TYPE_CHECKING:
+    from stumpworks.contracts.stump import BaseStump
+
+NODE_ARRAYS = {
+    "left": np.int32,
+    "column": np.int32,
+    "threshold": np.float64,
+    "missing_left": np.bool_,
+    "n_levels": np.int32,
+    "n_samples": np.int64,
+    "weight": np.float64,
+    "impurity": np.float64,
+    "value": np.float64,
+}
+_ROWS_WORTH_THREADS = 50_000
+
+
+class PlacedStump(NamedTuple):
+    """A fitted stump, and the input that it reads."""
+
+    stump: "BaseStump"
+    data_type: str
+
+    def goes_left(self, data: Data, rows: np.ndarray) -> np.ndarray:
+        """Route some of the rows."""
+        X = data[self.data_type][rows]
+        left = np.asarray(self.stump.apply(X.astype(np.float64) if X.dtype == np.float32 else X))
+        if left.dtype != bool or left.shape != rows.shape:
+            raise TypeError(
+                f"{type(self.stump).__name__}.apply must return one boolean a row, True for left; "
+                f"it returned {left.dtype} of the shape {left.shape} for {len(rows)} rows."
+            )
+        return left
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The nodes of a fitted tree, numbered level by level from the root, 0.
+
+    Attributes
+    ----------
+    left : ndarray
+        The left child, or -1 at a leaf. The right child is the next node.
+    column : ndarray
+        The tested column of `Schema.flatten`; negative at a leaf or at one of the `stumps`.
+    threshold : ndarray
+        Values up to it go left. It is NaN for a category, and infinite for "is not missing".
+    missing_left : ndarray
+        Whether missing values go left.
+    n_levels, levels : ndarray
+        How many levels each node sends left, and their sorted codes, node after node.
+    n_samples, weight, impurity : ndarray
+        The number, total weight and impurity of each node's training rows.
+    value : ndarray of shape (nodes, slots)
+        The share of each class of each target, or the value of each target.
+    stumps : dict
+        The `PlacedStump` of each node that is not a plain test of a column.
+    """
+
+    left: np.ndarray
+    column: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    n_levels: np.ndarray
+    n_samples: np.ndarray
+    weight: np.ndarray
+    impurity: np.ndarray
+    value: np.ndarray
+    levels: np.ndarray
+    stumps: dict[int, PlacedStump] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        """A mask of the leaves."""
+        return self.left == LEAF
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """Each node's parent; -1 for the root."""
+        return np.append(-1, np.repeat(np.flatnonzero(~self.is_leaf), 2))
+
+    @cached_property
+    def layers(self) -> list[slice]:
+        """The nodes at each depth."""
+        ends, splits_before = [0, 1], np.cumsum(~self.is_leaf)
+        while ends[-1] < len(self):
+            ends.append(1 + 2 * int(splits_before[ends[-1] - 1]))
+        return [slice(*pair) for pair in pairwise(ends)]
+
+    @cached_property
+    def used_columns(self) -> list[int]:
+        """The columns that the plain tests read."""
+        return np.unique(self.column[self.column >= 0]).tolist()
+
+    def levels_of(self, node: int) -> np.ndarray:
+        """Return the codes that a node sends left."""
+        return self.levels[self._levels_start[node] :][: self.n_levels[node]]
+
+    def splits_upwards(self) -> Iterator[np.ndarray]:
+        """Yield the inner nodes at each depth, deepest first."""
+        for layer in reversed(self.layers[:-1]):
+            yield layer.start + np.flatnonzero(~self.is_leaf[layer])
+
+    def apply(
+        self, data: Data, schema: Schema, n_threads: int = 1, start: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the leaf that each encoded row reaches, from the root or from ``start``."""
+        n_rows = len(next(iter(data.values())))
+        flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
+        at = np.zeros(n_rows, np.intp) if start is None else start.astype(np.intp)
+        while True:
+            self._descend(flat, at, n_threads)
+            if not self.stumps or not (waiting := np.flatnonzero(~self.is_leaf[at])).size:
+                return at
+            waiting = waiting[np.argsort(at[waiting], kind="stable")]
+            for rows in np.split(waiting, np.flatnonzero(np.diff(at[waiting])) + 1):
+                node = int(at[rows[0]])
+                at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
+
+    def subtree(self, root: int = 0, leaves: np.ndarray | None = None) -> Self:
+        """Return the tree below a node, cut off at the nodes of the mask ``leaves``."""
+        left = self.left if leaves is None else np.where(leaves, LEAF, self.left)
+        order = order_nodes(left, root)
+        kept = {name: getattr(self, name)[order] for name in NODE_ARRAYS}
+        inner = left[order] != LEAF
+        kept["left"] = number_children(inner)
+        for name, blank in ("column", LEAF), ("threshold", 0), ("missing_left", 0), ("n_levels", 0):
+            kept[name][~inner] = blank
+        levels = self.levels[gather_ranges(self._levels_start[order], kept["n_levels"])]
+        numbers = enumerate(order.tolist()) if self.stumps else ()
+        stumps = {
+            new: self.stumps[old] for new, old in numbers if inner[new] and old in self.stumps
+        }
+        return replace(self, **kept, levels=levels, stumps=stumps)
+
+    @cached_property
+    def _levels_start(self) -> np.ndarray:
+        return np.cumsum(self.n_levels) - self.n_levels
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        steps, moves = np.empty(len(self), STEP), self.column >= 0
+        steps["moves"] = moves
+        steps["left"] = np.where(moves, self.left, np.arange(len(self)))
+        steps["column"] = np.where(moves, self.column, max(self.column[0], 0))
+        steps["threshold"] = np.where(moves, self.threshold, np.inf)
+        steps["missing_right"] = moves & ~self.missing_left
+        steps["is_category"] = moves & np.isnan(self.threshold)
+        steps["levels_start"] = self._levels_start
+        steps["levels_stop"] = self._levels_start + self.n_levels
+        return steps
+
+    def _descend(self, flat: np.ndarray, at: np.ndarray, n_threads: int) -> None:
+        def descend_share(share: slice) -> None:
+            moving = np.empty(BLOCK, np.uint64)
+            descend(flat, share.start, share.stop, self._steps, self.levels, at, moving)
+
+        if n_threads == 1 or len(at) < _ROWS_WORTH_THREADS:
+            descend_share(slice(0, len(at)))
+            return
+        with Threads(n_threads) as threads:
+            threads.map(descend_share, threads.shares(len(at)))
+
+
+def order_nodes(left: np.ndarray, root: int = 0) -> np.ndarray:
+    """List the nodes below a root, level by level."""
+    order = np.full(len(left), root, np.int64)
+    return order[: breadth_first(np.array(left, np.int32), order)]
+
+
+def number_children(inner: np.ndarray) -> np.ndarray:
+    """Return `Tree.left` for nodes in level order, given which of them are split."""
+    return np.where(inner, 2 * np.cumsum(inner) - 1, LEAF).astype(np.int32)
+
+
+def gather_ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Concatenate ``range(start, start + size)`` for each pair."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())

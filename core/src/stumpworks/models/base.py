@@ -1,0 +1,222 @@
+"""What the classifier and the regressor share: fitting, routing and saving."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from stumpworks.data.inputs import gather_inputs, guess_data_type
+from stumpworks.data.schema import Data, Schema
+from stumpworks.data.targets import read_weights
+from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.problem import Target
+from stumpworks.engine.pruning import prune_alike, prune_by_cost
+from stumpworks.engine.threads import count_threads
+from stumpworks.engine.tree import Tree
+from stumpworks.engine.tree_state import tree_from_state, tree_state
+from stumpworks.models.inspection import TreeInspection
+from stumpworks.models.parameters import check_number, read_limits, read_seed
+from stumpworks.models.stumps import make_entrants, read_stumps, supported_types
+from stumpworks.saving.model import SaveableModel
+
+
+class BaseRuleTree(TreeInspection, SaveableModel, ABC):
+    """A decision tree whose splits come from stumps.
+
+    Parameters
+    ----------
+    criterion : str
+        The impurity by which all splits are compared.
+    max_depth, max_leaf_nodes : int, optional
+        Limits on the size. With a leaf budget, the split that gains most is made first.
+    min_samples_split, min_samples_leaf : int or float
+        The least number, or fraction, of rows in a node to split and in a leaf. They count rows
+        whatever their weight, except that a row of weight zero is left out altogether.
+    min_weight_fraction_leaf : float
+        The least share of the total weight in a leaf.
+    min_impurity_decrease : float
+        The least fall in the whole tree's weighted impurity that a split must bring.
+    max_features : int, float, "sqrt" or "log2", optional
+        How many columns ``axis`` draws at each node. It draws on until one can be split.
+    ccp_alpha : float
+        The cost of a leaf, for minimal cost-complexity pruning.
+    monotonic_cst : sequence or dict, optional
+        For each column, or by name: 1 if the prediction may only rise with it, -1 if it may only
+        fall. For two classes it concerns the probability of the second. Needs the ``axis`` stump.
+    categorical_features : sequence, optional
+        Names, positions or a mask of columns to treat as categories, besides those of text,
+        boolean or categorical type.
+    prune_useless_leaves : bool
+        Whether to collapse subtrees whose leaves all predict the same.
+    base_stumps : str, BaseStump or list, optional
+        The kinds of split: registered names, instances, or (weight, stump) pairs. By default
+        ``"axis"``, a test on one column.
+    stump_selection : {"best", "random"}
+        Whether a node tries every stump, or draws one by weight (and another if it has no split).
+    n_jobs : int, optional
+        The number of threads; -1 for all processors. The tree does not depend on it.
+    random_state : int, optional
+        The seed for ``max_features``, random selection and stumps whose own is None.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The nodes, as flat arrays.
+    schema_ : Schema
+        The columns and shapes of the training input.
+    n_outputs_ : int
+        The number of targets.
+    """
+
+    criterion: str
+    ccp_alpha: float
+    categorical_features: Any
+    prune_useless_leaves: bool
+    base_stumps: Any
+    stump_selection: str
+    n_jobs: int | None
+    random_state: Any
+    n_outputs_: int
+
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_ts: Any = None,
+        X_img: Any = None,
+        X_txt: Any = None,
+    ) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : frame, array, list of series or Modalities
+            A table; or series, images or text, if the shape and the stumps say so.
+        y : array-like of shape (rows,) or (rows, targets)
+            The targets.
+        sample_weight : array-like, optional
+            A whole-number weight is the same as repeating the row, and zero as removing it.
+        X_ts, X_img, X_txt : array-like, optional
+            Series, images or text, alone or beside the table ``X``.
+        """
+        # On a copy, so that a failed fit leaves a fitted model as it was.
+        fitted = object.__new__(type(self))
+        vars(fitted).update(vars(self))
+        training = fitted._read_training(X, y, sample_weight, X_ts=X_ts, X_img=X_img, X_txt=X_txt)
+        fitted._set_tree(fitted._grow(training), training.schema)
+        vars(self).update(vars(fitted))
+        return self
+
+    def apply(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return the number of each row's leaf. The inputs are given as in `fit`."""
+        data = self.encode(X, **others)
+        return self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+
+    def predict(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return each row's prediction. The inputs are given as in `fit`."""
+        leaves = self.apply(X, **others)
+        return self._predictions.take(leaves, axis=0)
+
+    def decision_path(self, X: Any = None, **others: Any) -> sparse.csr_matrix:
+        """Return a (rows, nodes) matrix that marks the nodes through which each row passes."""
+        at, parent = self.apply(X, **others), self.tree_.parent
+        depths = np.searchsorted([layer.stop for layer in self.tree_.layers], at, side="right")
+        ends = np.cumsum(depths + 1)
+        nodes, places = np.empty(ends[-1], np.intp), ends - 1
+        while at.size:
+            nodes[places] = at
+            at, places = parent[at[at > 0]], places[at > 0] - 1
+        marks = np.ones(len(nodes), np.intp), nodes, np.append(0, ends)
+        return sparse.csr_matrix(marks, shape=(len(ends), len(self.tree_)))
+
+    def encode(self, X: Any = None, **others: Any) -> Data:
+        """Check inputs against the schema, and return the arrays that the tree routes."""
+        if not hasattr(self, "tree_"):
+            check_is_fitted(self)
+        schema, tree = self.schema_, self.tree_
+        inputs = gather_inputs(X, others, schema.bare_type)
+        needed = (j for j in tree.used_columns if j < len(schema.columns))
+        return schema.encode(inputs, type(self).__name__, None if tree.stumps else needed)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of the table; without one, the size of the input's second axis."""
+        return next((shape[0] for shape in self.schema_.shapes.values() if shape), 1)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the table's columns, if it had any."""
+        if not self.schema_.named:
+            raise AttributeError("The model was fitted without column names.")
+        return np.array(self.schema_.names, dtype=object)
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the schema and the tree."""
+        schema, tree = self.schema_.get_state(), tree_state(self.tree_)
+        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree}
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        schema = Schema.from_state(state["schema"])
+        self.n_outputs_ = check_number("n_outputs", state["n_outputs"], 1, whole=True)
+        count_threads(self.n_jobs)
+        self._set_tree(tree_from_state(state["tree"], schema, self._n_slots), schema)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.multi_output = True
+        return tags
+
+    @property
+    def _n_slots(self) -> int:
+        return self.n_outputs_
+
+    @abstractmethod
+    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+        """Encode the targets, and keep what predictions need of them."""
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
+        if self.stump_selection not in ("best", "random"):
+            raise ValueError(
+                f"stump_selection is 'best' or 'random', not {self.stump_selection!r}."
+            )
+        check_number("ccp_alpha", self.ccp_alpha, 0)
+        stumps = read_stumps(self.base_stumps, self.task, self.criterion)
+        bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
+        schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
+        n_rows = len(next(iter(data.values())))
+        target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
+        self.n_outputs_ = target.y.shape[1]
+        if target.weight is not None and not target.weight.all():
+            kept = np.flatnonzero(target.weight)
+            if not kept.size:
+                raise ValueError("Every row has a weight of zero.")
+            data, target = {name: array[kept] for name, array in data.items()}, target.take(kept)
+        limits, entrants = read_limits(self, schema, target), make_entrants(stumps, data)
+        if limits.monotonic_cst is not None and any(stump is not None for _, stump in stumps):
+            raise ValueError("monotonic_cst can be guaranteed only with the axis stump alone.")
+        drawn, seed = self.stump_selection == "random", read_seed(self.random_state)
+        threads = count_threads(self.n_jobs)
+        return Training(data, schema, target, limits, entrants, drawn, seed, threads)
+
+    def _grow(self, training: Training) -> Tree:
+        tree = grow_tree(training)
+        if self.ccp_alpha:
+            tree = prune_by_cost(tree, self.ccp_alpha)
+        if self.prune_useless_leaves:
+            tree = prune_alike(tree, np.column_stack(self._node_predictions(tree)))
+        return tree
+
+    def _set_tree(self, tree: Tree, schema: Schema) -> None:
+        columns = self._node_predictions(tree)
+        if len({column.dtype.kind for column in columns}) > 1:
+            columns = [column.astype(object) for column in columns]
+        self._predictions = columns[0] if len(columns) == 1 else np.column_stack(columns)
+        self.tree_, self.schema_ = tree, schema

@@ -1,0 +1,52 @@
+"""The regression tree."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from stumpworks.constants import MODEL_TYPE_REG
+from stumpworks.data.targets import read_values
+from stumpworks.engine.problem import Target, count_repeats
+from stumpworks.engine.tree import Tree
+from stumpworks.models.base import BaseRuleTree
+
+
+class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
+    """A regression tree. Its other parameters and methods are those of `BaseRuleTree`.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}
+        The impurity. Leaves hold the weighted mean, or for absolute error the weighted median.
+    """
+
+    task = MODEL_TYPE_REG
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        max_features: int | float | str | None = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        prune_useless_leaves: bool = False,
+        base_stumps: Any = None,
+        stump_selection: str = "best",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+        return Target(read_values(y, n_rows), self.criterion, (), weight, count_repeats(weight))
+
+    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
+        return list(tree.value.T)

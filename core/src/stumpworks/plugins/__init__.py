@@ -1,0 +1,1 @@
+"""Discovery of plugins, and the hooks through which they offer components."""

@@ -1,0 +1,65 @@
+"""The hook specifications. Each takes no argument and returns or yields `Offer` records."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from stumpworks.plugins.records import Offer
+
+PROJECT = "stumpworks"
+API_VERSION = 1
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+hookspec = pluggy.HookspecMarker(PROJECT)
+
+HOOKS = {
+    "transformer": "stumpworks_transformers",
+    "splitter": "stumpworks_splitters",
+    "stump": "stumpworks_stumps",
+    "scorer": "stumpworks_conformal_scorers",
+    "model": "stumpworks_models",
+    "command": "stumpworks_commands",
+    "reference_case": "stumpworks_reference_cases",
+}
+
+
+@hookspec
+def stumpworks_transformers() -> Iterable[Offer]:
+    """Offer subclasses of `BaseTransformer`."""
+    return ()
+
+
+@hookspec
+def stumpworks_splitters() -> Iterable[Offer]:
+    """Offer subclasses of `BaseSplitter`."""
+    return ()
+
+
+@hookspec
+def stumpworks_stumps() -> Iterable[Offer]:
+    """Offer subclasses of `BaseStump`, or functions that return a stump and may take ``task``."""
+    return ()
+
+
+@hookspec
+def stumpworks_conformal_scorers() -> Iterable[Offer]:
+    """Offer subclasses of `BaseScorer`."""
+    return ()
+
+
+@hookspec
+def stumpworks_models() -> Iterable[Offer]:
+    """Offer subclasses of `Saveable` that model files may name: estimators and their parts."""
+    return ()
+
+
+@hookspec
+def stumpworks_commands() -> Iterable[Offer]:
+    """Offer click commands, which become subcommands of ``stumpworks``."""
+    return ()
+
+
+@hookspec
+def stumpworks_reference_cases() -> Iterable[Offer]:
+    """Offer the cases whose saved predictions hold the plugin's behaviour still."""
+    return ()

@@ -1,0 +1,71 @@
+"""The frozen records that hooks return and that the registry keeps."""
+
+import pkgutil
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One thing that a plugin provides, described without importing it.
+
+    Parameters
+    ----------
+    name : str
+        The short name. The permanent id is ``plugin:name``, and saved models record it.
+    target : str
+        ``"package.module:attribute"`` of the class or factory, imported on first use.
+    summary : str
+        One line for listings.
+    tasks : tuple of str
+        The tasks that it serves.
+    data_types : tuple of str
+        The data types that it accepts.
+    """
+
+    name: str
+    target: str
+    summary: str = ""
+    tasks: tuple[str, ...] = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
+    data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise ValueError(f"A name holds letters, digits, '_', '.' and '-'; got {self.name!r}.")
+        if not isinstance(self.target, str) or not re.fullmatch(r"[\w.]+:[\w.]+", self.target):
+            raise ValueError(f"A target is written 'module:attribute'; got {self.target!r}.")
+        if isinstance(self.tasks, str) or isinstance(self.data_types, str):
+            raise ValueError(f"The tasks and data types of {self.name!r} must be tuples.")
+
+
+@dataclass(frozen=True)
+class Registration:
+    """An accepted offer, with its kind and its provider."""
+
+    kind: str
+    offer: Offer
+    plugin: str
+    distribution: str
+
+    @property
+    def id(self) -> str:
+        """The permanent id, ``plugin:name``."""
+        return f"{self.plugin}:{self.offer.name}"
+
+    def load(self) -> Any:
+        """Import and return the class or factory."""
+        return pkgutil.resolve_name(self.offer.target)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """An installed plugin: either all that it registers, or the error that stopped it."""
+
+    name: str
+    distribution: str
+    version: str
+    registrations: tuple[Registration, ...] = ()
+    error: BaseException | None = None

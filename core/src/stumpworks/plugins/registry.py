@@ -1,0 +1,78 @@
+"""Look-up of registered components by name or by class."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from stumpworks.errors import PluginError
+from stumpworks.plugins.discovery import discover
+from stumpworks.plugins.records import Plugin, Registration
+
+
+@cache
+def _installed() -> tuple[Plugin, ...]:
+    return tuple(discover())
+
+
+def list_plugins(*, strict: bool = False, refresh: bool = False) -> list[Plugin]:
+    """List the installed plugins, broken ones included, without importing their numerics.
+
+    Parameters
+    ----------
+    strict : bool
+        Raise a `PluginError` if any plugin is broken.
+    refresh : bool
+        Scan the entry points again. Otherwise a process scans them once.
+    """
+    if refresh:
+        _installed.cache_clear()
+    if strict:
+        _raise_if_broken(_installed(), "Not every plugin works.")
+    return list(_installed())
+
+
+def list_registered(kind: str) -> list[Registration]:
+    """List what working plugins register of one kind, such as ``"stump"`` or ``"scorer"``."""
+    return [each for plugin in _installed() for each in plugin.registrations if each.kind == kind]
+
+
+def find_registered(kind: str, name: str) -> Registration:
+    """Find a registration by its id, ``plugin:name``, or by its short name while that is unique.
+
+    Raises
+    ------
+    PluginError
+        If the name is unknown or ambiguous. A broken plugin that may provide it is the cause.
+    """
+    known = list_registered(kind)
+    matches = [each for each in known if name in (each.id, each.offer.name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        rivals = " and ".join(f"{each.id} (from {each.distribution})" for each in matches)
+        advice = "Use the full id" if len({m.id for m in matches}) > 1 else "Uninstall one"
+        raise PluginError(f"The {kind} name {name!r} is ambiguous: {rivals}. {advice}.")
+    choices = ", ".join(sorted({each.offer.name for each in known})) or "none"
+    message = f"There is no {kind} named {name!r}. Installed: {choices}."
+    provider = name.rpartition(":")[0]
+    _raise_if_broken([each for each in _installed() if provider in ("", each.name)], message)
+    raise PluginError(message)
+
+
+def registration_of(cls: type, kinds: Iterable[str]) -> Registration | None:
+    """Find the registration of exactly this class, importing no other."""
+    for kind in kinds:
+        for each in list_registered(kind):
+            if each.offer.target.endswith(f":{cls.__qualname__}") and each.load() is cls:
+                return each
+    return None
+
+
+def _raise_if_broken(plugins: Iterable[Plugin], message: str) -> None:
+    broken = [plugin for plugin in plugins if plugin.error is not None]
+    for plugin in broken:
+        message += (
+            f" The plugin {plugin.name!r} (from {plugin.distribution}) failed to load: "
+            f"{type(plugin.error).__name__}: {plugin.error}"
+        )
+    if broken:
+        raise PluginError(message) from broken[0].error

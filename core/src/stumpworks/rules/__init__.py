@@ -1,0 +1,1 @@
+"""A tree as rules: plain data, and the text made from it."""

@@ -1,0 +1,45 @@
+"""The rules below a node, as nested dictionaries or as a flat list."""
+
+from typing import Any
+
+from stumpworks.rules.nodes import Node
+from stumpworks.rules.records import Condition, Rule
+from stumpworks.rules.wording import format_condition
+
+
+def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, Any]:
+    """Describe each node in a dictionary that holds those of its children."""
+    top: dict[str, Any] = {}
+    pending = [(root, top)]
+    while pending:
+        node, entry = pending.pop()
+        entry.update(node=node.index, node_id=node.node_id, is_leaf=node.is_leaf)
+        entry.update(_statistics(node))
+        if not node.is_leaf:
+            left, right = node.conditions
+            entry["feature_name"] = left.feature
+            entry["textual_rule"] = format_condition(left, float_precision)
+            entry["not_textual_rule"] = format_condition(right, float_precision)
+            entry["left_node"], entry["right_node"] = branches = {}, {}
+            pending += zip(node.children, branches, strict=True)
+    return top
+
+
+def flat_rules(root: Node) -> list[Rule]:
+    """List the leaves from left to right, with the conditions on each column merged."""
+    rules = []
+    pending: list[tuple[Node, dict[Any, Condition]]] = [(root, {})]
+    while pending:
+        node, path = pending.pop()
+        if node.is_leaf:
+            rules.append(Rule(node.index, tuple(path.values()), **_statistics(node)))
+        for child, condition in zip(node.children[::-1], node.conditions[::-1], strict=True):
+            key = condition.feature, condition.node
+            merged = path[key].intersect(condition) if key in path else condition
+            pending.append((child, path | {key: merged}))
+    return rules
+
+
+def _statistics(node: Node) -> dict[str, Any]:
+    names = "prediction", "value", "n_samples", "weight", "impurity"
+    return {name: getattr(node, name) for name in names}

@@ -1,0 +1,134 @@
+"""Views of a fitted tree's nodes, made on demand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from stumpworks.components.matrix import MatrixTransformer
+from stumpworks.components.splitters import EXACT_SPLITTERS
+from stumpworks.components.stump import Stump
+from stumpworks.contracts.stump import BaseStump
+from stumpworks.data.schema import Schema
+from stumpworks.engine.tree import Tree
+from stumpworks.rules.conditions import split_conditions
+from stumpworks.rules.records import Condition
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One node of a fitted tree.
+
+    Attributes
+    ----------
+    index : int
+        The node's number, as ``apply`` and ``decision_path`` give it.
+    node_id : str
+        Its path: "R" for the root, then "l" or "r" for each step.
+    """
+
+    tree: Tree = field(repr=False)
+    schema: Schema = field(repr=False)
+    task: str = field(repr=False)
+    predictions: list[Any] = field(repr=False)
+    index: int = 0
+    node_id: str = "R"
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether the node has no children."""
+        return bool(self.tree.is_leaf[self.index])
+
+    @property
+    def left(self) -> "Node | None":
+        """The child whose rows meet the rule."""
+        return None if self.is_leaf else self.children[0]
+
+    @property
+    def right(self) -> "Node | None":
+        """The other child."""
+        return None if self.is_leaf else self.children[1]
+
+    @property
+    def children(self) -> list["Node"]:
+        """The left and the right child; none for a leaf."""
+        first, shared = int(self.tree.left[self.index]), (self.tree, self.schema, self.task)
+        sides = enumerate("" if self.is_leaf else "lr")
+        return [Node(*shared, self.predictions, first + i, self.node_id + s) for i, s in sides]
+
+    @property
+    def prediction(self) -> Any:
+        """The class or value; a tuple of them for several targets."""
+        return self.predictions[self.index]
+
+    @property
+    def value(self) -> tuple[float, ...]:
+        """The share of each class, or the value of each target."""
+        return tuple(self.tree.value[self.index].tolist())
+
+    @property
+    def n_samples(self) -> int:
+        """The number of training rows."""
+        return int(self.tree.n_samples[self.index])
+
+    @property
+    def weight(self) -> float:
+        """The total weight of the training rows."""
+        return float(self.tree.weight[self.index])
+
+    @property
+    def impurity(self) -> float:
+        """The impurity of the training rows, by the tree's criterion."""
+        return float(self.tree.impurity[self.index])
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """The conditions that lead to the left and the right child; none for a leaf."""
+        if self.is_leaf:
+            return ()
+        if self.index not in self.tree.stumps:
+            return split_conditions(self.schema.flat_column(self._column), *self._split)
+        stump = self.tree.stumps[self.index].stump
+        sides = stump.get_conditions()
+        if stump.input_column() is not None and sides[0].statement is None:
+            return sides
+        return tuple(replace(side, node=self.index) for side in sides)
+
+    @property
+    def stump(self) -> BaseStump | None:
+        """The fitted stump. An ``axis`` stump reads the matrix of `Schema.flatten`."""
+        if self.is_leaf:
+            return None
+        if self.index in self.tree.stumps:
+            return self.tree.stumps[self.index].stump
+        stump, splitter = Stump(), EXACT_SPLITTERS[self.task]()
+        splitter.feature_ = self._column
+        splitter.threshold_, splitter.is_categorical_, splitter.missing_left_ = self._split
+        family = [self.index, *(child.index for child in self.children)]
+        impurity, weight = self.tree.impurity[family], self.tree.weight[family]
+        splitter.impurity_ = tuple(impurity.tolist())
+        splitter.gain_ = float(impurity[0] - impurity[1:] @ weight[1:] / weight[0])
+        stump.transformer_ = MatrixTransformer().fit(np.empty((0, self.schema.n_flat_columns)))
+        stump.splitter_, stump.encodings_ = splitter, {}
+        stump.column_ = self.schema.flat_column(self._column)
+        return stump
+
+    def walk(self) -> Iterator["Node"]:
+        """Yield this node and all below it, each before its left and then its right branch."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.children)
+
+    @property
+    def _column(self) -> int:
+        return int(self.tree.column[self.index])
+
+    @property
+    def _split(self) -> tuple[Any, bool, bool]:
+        threshold = float(self.tree.threshold[self.index])
+        missing_left = bool(self.tree.missing_left[self.index])
+        if threshold != threshold:
+            return tuple(self.tree.levels_of(self.index).tolist()), True, missing_left
+        return threshold, False, missing_left

@@ -1,0 +1,88 @@
+"""Rules as plain data. Every renderer reads these."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test on one feature. A value passes if it meets every field that is set.
+
+    Attributes
+    ----------
+    feature : str
+        The column's name, or the name that a stump gives to the feature that it computes.
+    above, at_most : float, Decimal, date, datetime, timedelta or None
+        The value must be ``> above`` and ``<= at_most``. Both are exact, in the column's terms.
+    one_of : tuple or None
+        The value must be one of these levels. If empty, only a missing value can pass.
+    none_of : tuple
+        The value must be none of these levels. A level unseen in training passes.
+    missing : bool
+        Whether a missing value passes.
+    mentions_missing : bool
+        Whether the text says so, which it does when the feature had gaps in training.
+    node : int or None
+        The node whose stump computes the feature; None for a column of the input.
+    statement : str or None
+        The whole text, for a stump that words its own rule.
+    """
+
+    feature: str
+    above: Any = None
+    at_most: Any = None
+    one_of: tuple[Any, ...] | None = None
+    none_of: tuple[Any, ...] = ()
+    missing: bool = False
+    mentions_missing: bool = False
+    node: int | None = None
+    statement: str | None = None
+
+    def intersect(self, other: "Condition") -> Self:
+        """Return the condition that passes what both pass. They must test the same feature."""
+        none_of = tuple(dict.fromkeys(self.none_of + other.none_of))
+        one_of = other.one_of if self.one_of is None else self.one_of
+        if one_of is not None:
+            allowed = set(one_of if other.one_of is None else other.one_of).difference(none_of)
+            one_of, none_of = tuple(level for level in one_of if level in allowed), ()
+        return replace(
+            self,
+            above=max((x for x in (self.above, other.above) if x is not None), default=None),
+            at_most=min((x for x in (self.at_most, other.at_most) if x is not None), default=None),
+            one_of=one_of,
+            none_of=none_of,
+            missing=self.missing and other.missing,
+        )
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One leaf: the conditions that lead to it, and what it predicts.
+
+    Attributes
+    ----------
+    leaf : int
+        The leaf's number, as ``apply`` returns it.
+    conditions : tuple of Condition
+        All must hold. Those on one column are merged into one.
+    prediction : object
+        The class or value; a tuple of them for several targets.
+    value : tuple of float
+        The share of each class, or the value of each target.
+    n_samples, weight, impurity : int, float, float
+        The number, total weight and impurity of the leaf's training rows.
+    note : str
+        Text that a plugin adds after the prediction, such as a calibrated interval.
+    annotations : dict
+        The same as data.
+    """
+
+    leaf: int
+    conditions: tuple[Condition, ...]
+    prediction: Any
+    value: tuple[float, ...]
+    n_samples: int
+    weight: float
+    impurity: float
+    note: str = ""
+    annotations: dict[str, Any] = field(default_factory=dict)

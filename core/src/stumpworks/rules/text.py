@@ -1,0 +1,63 @@
+"""A whole tree as text."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stumpworks.rules.records import Rule
+from stumpworks.rules.wording import format_condition, format_estimate, format_value
+
+
+def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -> str:
+    """Write the nested rules of ``get_rules`` as an indented tree, with notes by leaf."""
+    lines = []
+    pending: list[tuple[int, str | None, dict[str, Any]]] = [(0, None, rules)]
+    while pending:
+        depth, heading, node = pending.pop()
+        indent = "|   " * depth
+        if heading is not None:
+            lines.append(f"{indent[4:]}|--- {heading}")
+        if node["is_leaf"]:
+            note = (notes or {}).get(node["node"], "")
+            outcome = _outcome(node["prediction"], node["value"], node["n_samples"], note)
+            lines.append(f"{indent}{' ' if depth else ''}output: {outcome}")
+        else:
+            pending.append((depth + 1, node["not_textual_rule"], node["right_node"]))
+            pending.append((depth + 1, node["textual_rule"], node["left_node"]))
+    return "\n".join(lines)
+
+
+def format_list(rules: Iterable[Rule], float_precision: int | None = None) -> str:
+    """Write one if/then line for each rule."""
+    return "\n".join(
+        f"if {format_premise(rule, float_precision)} then "
+        + _outcome(rule.prediction, rule.value, rule.n_samples, rule.note)
+        for rule in rules
+    )
+
+
+def format_premise(rule: Rule, float_precision: int | None = None) -> str:
+    """Write the conditions of one rule."""
+    texts = [format_condition(condition, float_precision) for condition in rule.conditions]
+    if len(texts) > 1:  # A stump's own wording may hold an "or".
+        worded = [c.statement is not None and " or " in c.statement for c in rule.conditions]
+        texts = [f"({text})" if wrap else text for text, wrap in zip(texts, worded, strict=True)]
+    return " and ".join(texts) or "always"
+
+
+def format_prediction(prediction: Any, value: tuple[float, ...]) -> str:
+    """Write a leaf's class or value, or those of each target."""
+    parts = prediction if isinstance(prediction, tuple) else (prediction,)
+    text = ", ".join(map(format_estimate if _is_numeric(parts, value) else format_value, parts))
+    return text if len(parts) == 1 else f"({text})"
+
+
+def _is_numeric(parts: tuple[Any, ...], value: tuple[float, ...]) -> bool:
+    return parts == value and all(isinstance(part, float) for part in parts)
+
+
+def _outcome(prediction: Any, value: tuple[float, ...], n_samples: int, note: str) -> str:
+    details = f"{n_samples} row{'' if n_samples == 1 else 's'}"
+    if not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
+        share = max(value)
+        details = f"{share if share == 1 else min(share, 0.999):.1%} of {details}"
+    return f"{format_prediction(prediction, value)}  ({details})" + (f"  {note}" if note else "")

@@ -1,0 +1,64 @@
+"""The text of one value or one condition."""
+
+import datetime
+from typing import Any
+
+from stumpworks.rules.records import Condition
+
+
+def format_condition(condition: Condition, float_precision: int | None = None) -> str:
+    """Write a condition, such as ``18 < age <= 65`` or ``job in {clerk, cook} (or missing)``.
+
+    Numbers are exact, unless ``float_precision`` gives a number of decimals.
+    """
+    if condition.statement is not None:
+        return _printable(condition.statement)
+    name = _printable(condition.feature)
+    low, high = (
+        None if bound is None else format_value(bound, float_precision)
+        for bound in (condition.above, condition.at_most)
+    )
+    if condition.one_of == ():
+        return f"{name} is missing"
+    tests = []
+    if low and high:
+        tests.append(f"{low} < {name} <= {high}")
+    elif low or high:
+        tests.append(f"{name} > {low}" if low else f"{name} <= {high}")
+    if levels := condition.one_of or condition.none_of:
+        tests.append(f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}")
+    if not tests:
+        return f"{name} is {'anything' if condition.missing else 'not missing'}"
+    gaps = " (or missing)" if condition.missing else " (not missing)"
+    return " and ".join(tests) + (gaps if condition.mentions_missing else "")
+
+
+def format_levels(levels: Any) -> str:
+    """Write a set of levels or classes, quoting any that could be misread."""
+    return "{" + ", ".join(map(_level, levels)) + "}"
+
+
+def format_value(value: Any, float_precision: int | None = None) -> str:
+    """Write a threshold or a label exactly, or a float to a number of decimals."""
+    if isinstance(value, float):
+        value = value if float_precision is None else round(value, float_precision)
+        return repr(float(value) + 0.0).removesuffix(".0")
+    if isinstance(value, datetime.timedelta):
+        return f"{format_value(value.total_seconds())} s"
+    return _printable(str(value))
+
+
+def format_estimate(value: float) -> str:
+    """Write a prediction to six significant digits, or to the unit if it has more."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
+
+
+def _level(level: Any) -> str:
+    if isinstance(level, str) and (level.strip() != level or not level or set(level) & set(",{}'")):
+        return repr(level)
+    return format_value(level)
+
+
+def _printable(text: str) -> str:
+    """Keep line breaks and terminal codes in users' text from acting as such."""
+    return text if text.isprintable() else repr(text)

@@ -1,0 +1,43 @@
+"""The saving methods that every model shares."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from stumpworks.errors import ModelFileError
+from stumpworks.saving.atomic import atomic_write
+from stumpworks.saving.reading import MAX_FILE_BYTES, from_document
+from stumpworks.saving.saveable import Saveable
+from stumpworks.saving.writing import to_document
+
+
+class SaveableModel(Saveable):
+    """An estimator with `save`, `to_dict` and `from_dict`.
+
+    A subclass implements ``get_state`` and ``set_state``, and is offered through
+    ``stumpworks_models``.
+    """
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model as JSON. If that fails, an existing file is left as it was."""
+        text = json.dumps(self.to_dict(), allow_nan=False, separators=(",", ":"))
+        if len(text) >= MAX_FILE_BYTES:
+            raise ModelFileError("The model is larger than the limit for a model file, 1 GiB.")
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(f"{text}\n".encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the content of the model's file."""
+        check_is_fitted(self)
+        return to_document(self)
+
+    @classmethod
+    def from_dict(cls, document: dict[str, Any], trusted: Iterable[type] = ()) -> Self:
+        """Rebuild a model from `to_dict`. See `load` for ``trusted``."""
+        model = from_document(document, [cls, *trusted])
+        if not isinstance(model, cls):
+            raise ModelFileError(f"This is a {type(model).__name__}, not a {cls.__name__}.")
+        return model

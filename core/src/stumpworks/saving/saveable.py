@@ -1,0 +1,46 @@
+"""What an object provides in order to appear in a model file."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+
+class Saveable(BaseEstimator):
+    """An object that is saved as its constructor's parameters and its fitted state.
+
+    Both may hold None, booleans, numbers, strings, dates, NumPy arrays, other `Saveable`
+    objects, and lists, tuples and dictionaries of these. An object among the parameters is
+    saved unfitted; one in the state is saved with its own state.
+
+    Attributes
+    ----------
+    state_version : int
+        Raise it when the layout of the state changes, and implement `migrate_state`.
+    """
+
+    state_version: ClassVar[int] = 1
+    # Attributes that only fitting reads, which saving may therefore drop.
+    _transient: ClassVar[tuple[str, ...]] = ()
+
+    def get_state(self) -> dict[str, Any]:
+        """Return all that fitting learned."""
+        return {}
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Restore what `get_state` returned. It comes from a file: raise if it is unsound."""
+        return self
+
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Convert a state saved under an earlier `state_version` to the present layout."""
+        raise ValueError(f"{type(self).__name__} cannot read version {version} of its state")
+
+    def get_saved_params(self) -> dict[str, Any]:
+        """Return the parameters to save. A generator that fitting has used up becomes None."""
+        generators = (np.random.RandomState, np.random.Generator)
+        params = self.get_params(deep=False)
+        return {k: None if isinstance(v, generators) else v for k, v in params.items()}
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a long constructor's ``locals()`` under their own names."""
+        vars(self).update((k, v) for k, v in arguments.items() if k not in ("self", "__class__"))
