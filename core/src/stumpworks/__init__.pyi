@@ -25,5 +25,6 @@ from .plugins.optional import import_optional as import_optional
 from .plugins.records import Offer as Offer
 from .plugins.registry import list_plugins as list_plugins
 from .rules.records import Condition as Condition
+from .rules.records import Pattern as Pattern
 from .rules.records import Rule as Rule
 from .saving.reading import load as load

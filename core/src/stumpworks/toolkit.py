@@ -3,20 +3,29 @@
 from stumpworks.components.splitters import ExactSplitter
 from stumpworks.contracts.calling import call_with, seeded_clone
 from stumpworks.contracts.context import NodeContext
+from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
+from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.modalities import is_frame, take_rows
-from stumpworks.data.schema import Schema
+from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
-from stumpworks.data.targets import read_labels, read_values, read_weights
-from stumpworks.engine.kernels.compiling import kernel, on_compile
-from stumpworks.engine.problem import Limits, Target
-from stumpworks.engine.search import Split, best_split, column_gains, partition_gain
+from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
+from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.kernels.compiling import helper, inlined, kernel, on_compile
+from stumpworks.engine.kernels.layout import TIE
+from stumpworks.engine.problem import Limits, Target, count_repeats
+from stumpworks.engine.search import Split, best_split, column_gains, partition_gain, sides_allowed
 from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
 from stumpworks.engine.tree import Tree
+from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.base import BaseRuleTree
-from stumpworks.models.parameters import check_number, read_seed
+from stumpworks.models.inspection import TreeInspection
+from stumpworks.models.parameters import check_number, read_limits, read_seed
+from stumpworks.models.stumps import make_entrants, read_stumps, supported_types
 from stumpworks.plugins.registry import find_registered, list_registered
+from stumpworks.rules.conditions import split_conditions
+from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
@@ -25,8 +34,10 @@ from stumpworks.saving.model import SaveableModel
 from stumpworks.saving.saveable import Saveable
 
 __all__ = [
+    "TIE",
     "BaseRuleTree",
     "Column",
+    "Data",
     "ExactSplitter",
     "Limits",
     "Node",
@@ -37,14 +48,20 @@ __all__ = [
     "Split",
     "Target",
     "Threads",
+    "Training",
     "Tree",
+    "TreeInspection",
+    "as_distinct",
     "atomic_write",
     "best_split",
     "call_with",
     "categorical_positions",
     "check_number",
+    "class_weights",
     "column_gains",
+    "count_repeats",
     "count_threads",
+    "feature_importances",
     "find_registered",
     "format_condition",
     "format_estimate",
@@ -54,16 +71,31 @@ __all__ = [
     "format_premise",
     "format_tree",
     "format_value",
+    "gather_inputs",
+    "grow_tree",
+    "guess_data_type",
+    "helper",
+    "inlined",
     "is_frame",
     "kernel",
     "list_registered",
+    "make_entrants",
     "on_compile",
     "partition_gain",
+    "read_cells",
     "read_labels",
+    "read_limits",
     "read_seed",
+    "read_stumps",
     "read_values",
     "read_weights",
     "round_threshold",
     "seeded_clone",
+    "sides_allowed",
+    "split_conditions",
+    "split_credit",
+    "supported_types",
     "take_rows",
+    "tree_from_state",
+    "tree_state",
 ]

@@ -1,13 +1,14 @@
 """The contract of a transformer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.contracts.context import NodeContext
-from stumpworks.rules.records import Condition
+from stumpworks.rules.records import Condition, Pattern
 from stumpworks.saving.saveable import Saveable
 
 
@@ -96,3 +97,24 @@ class BaseTransformer(Saveable, ABC):
     ) -> tuple[Condition, Condition]:
         """Reword the conditions of the two sides, for instance by giving each a ``statement``."""
         return left, right
+
+    def sql_expression(self, feature: int, column: Callable[[int], str]) -> str | None:
+        """Write a feature in standard SQL, or return None if it has no such form.
+
+        ``column(j)`` is the SQL of the table's column ``j`` as `transform` sees it: a double,
+        NULL where missing. The arithmetic must be that of `transform`, in the same order. Write
+        each constant as ``CAST('0.1' AS DOUBLE)``, which no database rounds.
+        """
+        position = self.input_column(feature)
+        return None if position is None else column(position)
+
+    def patterns(self, feature: int) -> list[Pattern]:
+        """Return the stretches of series or patches of images that a feature looks for."""
+        return []
+
+    def locate_patterns(self, feature: int, X: np.ndarray) -> np.ndarray:
+        """Return where each of `patterns` matches best, as (rows, patterns, axes) offsets.
+
+        A series has one axis and an image two. The offset is -1 where nothing matches.
+        """
+        return np.empty((len(X), 0, 1), np.intp)

@@ -55,6 +55,31 @@ class Condition:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """What a stump looks for in a series or an image, as data for a picture.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the rule.
+    values : ndarray
+        Of the shape (length,) for a series, or (channels, height, width) for an image.
+    channel : int
+        The channel of the series.
+    dilation : int
+        The number of time steps from one value to the next.
+    normalised : bool
+        Whether windows are compared after z-normalisation.
+    """
+
+    name: str
+    values: Any
+    channel: int = 0
+    dilation: int = 1
+    normalised: bool = False
+
+
 @dataclass(frozen=True)
 class Rule:
     """One leaf: the conditions that lead to it, and what it predicts.

@@ -1,0 +1,1 @@
+"""Conformal prediction, and a guarantee on every rule."""

@@ -1,0 +1,1 @@
+"""Fair splits, and measures of fairness and privacy."""

@@ -1,0 +1,1 @@
+"""Oblique and pivot stumps."""

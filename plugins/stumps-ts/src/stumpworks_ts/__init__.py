@@ -1,0 +1,1 @@
+"""Stumps for time series and images."""

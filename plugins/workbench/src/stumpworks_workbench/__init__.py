@@ -1,0 +1,1 @@
+"""Commands, file readers, pictures, reports and SQL."""
