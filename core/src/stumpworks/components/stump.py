@@ -45,6 +45,7 @@ class Stump(BaseStump):
 
     transformer: BaseTransformer | str | None = None
     splitter: BaseSplitter | str | None = None
+    encodings_: dict[int, Column]
 
     def __init__(
         self,
@@ -64,6 +65,11 @@ class Stump(BaseStump):
         """The splitter's task."""
         splitter = self._make_splitter()
         return None if splitter is None else splitter.task
+
+    @property
+    def refinable(self) -> bool:
+        """Whether the splitter lets refinement refit its nodes."""
+        return getattr(self._make_splitter(), "refinable", True)
 
     def fit(
         self,

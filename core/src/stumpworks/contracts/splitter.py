@@ -37,6 +37,9 @@ class BaseSplitter(Saveable, ABC):
         The splitter's own measure of the split. Competing stumps are rescored by the tree.
     impurity_ : sequence of float or None
         Of the node and its two sides.
+    refinable : bool
+        Whether ``refine=True`` may refit its nodes. False for a split that must meet constraints
+        of its own: a tree with such a stump is left as it grew.
     trust_ : float
         The share of the gain to count when stumps compete.
     _state : tuple of str
@@ -44,6 +47,7 @@ class BaseSplitter(Saveable, ABC):
     """
 
     task: ClassVar[str | None] = None
+    refinable: ClassVar[bool] = True
     feature_: int
     threshold_: Any
     is_categorical_: bool = False

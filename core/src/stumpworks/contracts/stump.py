@@ -24,12 +24,16 @@ class BaseStump(Saveable, ABC):
         The data types that it accepts.
     task : str or None
         ``MODEL_TYPE_CLF`` or ``MODEL_TYPE_REG``; None for both.
+    refinable : bool
+        Whether ``refine=True`` may refit its nodes. False for a split that must meet constraints
+        of its own: a tree with such a stump is left as it grew.
     trust_ : float
         The share of the gain to count when stumps compete.
     """
 
     supported_data_types: Any = (DATA_TYPE_TABULAR,)
     task: Any = None
+    refinable: Any = True
     trust_: float = 1.0
     _transient: ClassVar[tuple[str, ...]] = ("trust_",)
 
@@ -90,7 +94,7 @@ class BaseStump(Saveable, ABC):
         return _fingerprint(self)
 
 
-def _fingerprint(value: Any) -> Hashable:
+def _fingerprint(value: Any) -> Any:
     if isinstance(value, Saveable):
         return type(value), _fingerprint(value.get_params(deep=False))
     if isinstance(value, dict):

@@ -78,7 +78,7 @@ def _images(source: Any) -> np.ndarray:
 
 def _numbers(source: Any, what: str) -> np.ndarray:
     if isinstance(source, np.ma.MaskedArray):
-        source = source.astype(np.float64).filled(np.nan)
+        source = np.ma.filled(source.astype(np.float64), np.nan)
     if isinstance(source, np.ndarray) and source.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
     try:

@@ -92,15 +92,19 @@ def _from_series(series: Any) -> Cells:
         series = series.cast(nw.Datetime("us"))
     if dtype.is_integer() and not series.null_count() and dtype not in (nw.Int128, nw.UInt128):
         return np.asarray(series.to_numpy())
-    if dtype.is_integer() or dtype.is_float():
-        numbers = series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False)
-        if dtype.is_float() or not (np.abs(numbers) >= EXACT_INTEGERS).any():
-            return numbers
-    elif dtype in (nw.Datetime, nw.Date, nw.Duration):
+    if dtype.is_float() or (dtype.is_integer() and _fits_floats(series)):
+        return series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False)
+    if dtype in (nw.Datetime, nw.Date, nw.Duration):
         return _from_array(series.to_numpy())
-    elif dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean):
+    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean):
         return _from_levels(series)
     return _from_array(np.fromiter(series.to_list(), object, len(series)))
+
+
+def _fits_floats(integers: Any) -> bool:
+    if integers.null_count() == len(integers):
+        return True
+    return max(-int(integers.min()), int(integers.max())) <= EXACT_INTEGERS
 
 
 def _from_levels(series: Any) -> Distinct:

@@ -25,6 +25,7 @@ UNSEEN = -1.0
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _DAY = 86_400_000_000
+_YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
 _ROUND_TIMES = (_DAY, _DAY // 24, 60_000_000, 1_000_000, 1_000, 1)
 _DESCRIPTIONS = {NUMBER: "numbers", CATEGORY: "text", DATETIME: "dates", DURATION: "durations"}
 
@@ -89,6 +90,11 @@ class Column:
             if not finite.any():
                 return cls(name, EMPTY, has_missing=True), values
             column = replace(column, has_missing=True)
+        if (
+            kind == DATETIME
+            and not _YEAR_1 <= values[finite].min() <= values[finite].max() <= _YEAR_10000
+        ):
+            raise ValueError(f"Column {name!r} holds a date outside the years 1 to 9999.")
         if kind == DATETIME and not (values[finite] % _DAY).any():
             column = replace(column, kind=DATE)
         return column, values

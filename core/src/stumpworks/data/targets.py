@@ -95,7 +95,7 @@ def _target_columns(y: Any, n_rows: int) -> list[Cells]:
         array = np.asarray(y)
         # NumPy turns the numbers and gaps beside a string into strings.
         y = np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
-    shape = getattr(y, "shape", None) or (0,)
+    shape: tuple[int, ...] = getattr(y, "shape", None) or (0,)
     if len(shape) > 2 or shape[0] != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has the shape {shape}.")
     if len(shape) == 1:

@@ -23,8 +23,10 @@ def flatten_growth(
     n_levels = table["levels_stop"] - table["levels_start"]
     level_rows = growth.nodes.level_rows[gather_ranges(table["levels_start"], n_levels)]
     value = growth.nodes.centres[order, : target.n_slots]
-    # Rounding may leave a mean a hair outside its monotonic bounds.
-    value[:, -1] = np.minimum(np.maximum(value[:, -1], table["lower"]), table["upper"])
+    # Splits on free columns may cross the bounds that monotonic constraints set above them.
+    if (outside := (value[:, -1] < table["lower"]) | (value[:, -1] > table["upper"])).any():
+        bounded = value[:, -1].clip(table["lower"], table["upper"])[outside]
+        value[outside] = np.column_stack([1 - bounded, bounded])[:, -target.n_slots :]
     numbers = enumerate(order.tolist()) if stumps else ()
     return Tree(
         left=number_children(inner),

@@ -76,7 +76,7 @@ def kernel_rows(
     if target.family == ABSOLUTE:
         orders = np.vstack([orders, sort_columns(y)])
     weight, repeats = (
-        _ALL_ONES if each is None else np.require(each, np.float64, "CW")
+        _ALL_ONES if each is None else np.require(each, np.float64, ["C", "W"])
         for each in (target.weight, target.repeats)
     )
     is_category, direction = np.zeros(len(keys), bool), np.zeros(len(keys), np.int64)
@@ -91,7 +91,7 @@ def kernel_rows(
 def count_levels(rows: Rows) -> int:
     """Return the most levels that any category has, missing values included."""
     columns = np.flatnonzero(rows.is_category)
-    return max((np.count_nonzero(rows.keys[j] & NEW_VALUE) for j in columns), default=0)
+    return max((int(np.count_nonzero(rows.keys[j] & NEW_VALUE)) for j in columns), default=0)
 
 
 def new_scratch(

@@ -101,6 +101,7 @@ class Limits:
     max_depth: int = UNLIMITED
     max_leaf_nodes: int = UNLIMITED
     max_features: int = UNLIMITED
+    max_bins: int | None = None
     min_samples_split: int = 2
     min_samples_leaf: int = 1
     min_weight_leaf: float = 0.0

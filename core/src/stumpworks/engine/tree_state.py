@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks.contracts.stump import BaseStump
-from stumpworks.data.column import CATEGORY
+from stumpworks.data.column import CATEGORY, TIMES
 from stumpworks.data.schema import Schema
 from stumpworks.engine.kernels.layout import LEAF
 from stumpworks.engine.tree import NODE_ARRAYS, PlacedStump, Tree, number_children
@@ -35,6 +35,10 @@ def tree_from_state(state: dict[str, Any], schema: Schema, n_slots: int) -> Tree
     tree = Tree(**arrays, levels=state["levels"].astype(np.float64), stumps=stumps)
     _check_structure(tree, schema)
     _check_levels(tree, schema)
+    for position, column in enumerate(schema.columns):
+        if column.kind in TIMES:  # Raises if a threshold is no date.
+            for threshold in tree.threshold[(tree.column == position) & (tree.threshold < np.inf)]:
+                column.decode(threshold)
     statistics = (tree.value, tree.impurity, tree.weight)
     _require(all(np.isfinite(each).all() for each in statistics), "statistics are not finite")
     _require((tree.weight >= 0).all() and (tree.n_samples >= 0).all(), "sizes are negative")

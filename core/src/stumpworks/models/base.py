@@ -49,6 +49,9 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
     categorical_features : sequence, optional
         Names, positions or a mask of columns to treat as categories, besides those of text,
         boolean or categorical type.
+    max_bins : int, optional
+        Bin each numeric column once, into at most this many bins (2 to 255), and let ``axis``
+        split only between bins. By default every threshold is tried.
     prune_useless_leaves : bool
         Whether to collapse subtrees whose leaves all predict the same.
     base_stumps : str, BaseStump or list, optional
@@ -106,10 +109,10 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
         """
         # On a copy, so that a failed fit leaves a fitted model as it was.
         fitted = object.__new__(type(self))
-        vars(fitted).update(vars(self))
+        fitted.__dict__.update(vars(self))
         training = fitted._read_training(X, y, sample_weight, X_ts=X_ts, X_img=X_img, X_txt=X_txt)
         fitted._set_tree(fitted._grow(training), training.schema)
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:

@@ -47,6 +47,7 @@ class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
         class_weight: Any = None,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        max_bins: int | None = None,
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",

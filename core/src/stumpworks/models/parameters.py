@@ -35,13 +35,14 @@ def read_seed(random_state: Any) -> int:
 
 def read_limits(params: Any, schema: Schema, target: Target) -> Limits:
     """Turn an estimator's limits, some of which may be fractions, into counts."""
-    n_rows = len(target.y)
+    n_rows, bins = len(target.y), params.max_bins
     fraction = check_number("min_weight_fraction_leaf", params.min_weight_fraction_leaf, 0, 0.5)
     decrease = check_number("min_impurity_decrease", params.min_impurity_decrease, 0)
     return Limits(
         max_depth=_optional_count("max_depth", params.max_depth),
         max_leaf_nodes=_optional_count("max_leaf_nodes", params.max_leaf_nodes),
         max_features=_max_features(params.max_features, schema.n_flat_columns),
+        max_bins=None if bins is None else check_number("max_bins", bins, 2, 255, whole=True),
         min_samples_split=_rows("min_samples_split", params.min_samples_split, 2, n_rows),
         min_samples_leaf=_rows("min_samples_leaf", params.min_samples_leaf, 1, n_rows),
         min_weight_leaf=fraction * target.total_weight,

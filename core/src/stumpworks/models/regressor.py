@@ -37,6 +37,7 @@ class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        max_bins: int | None = None,
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",

@@ -20,8 +20,8 @@ def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, An
             entry["feature_name"] = left.feature
             entry["textual_rule"] = format_condition(left, float_precision)
             entry["not_textual_rule"] = format_condition(right, float_precision)
-            entry["left_node"], entry["right_node"] = branches = {}, {}
-            pending += zip(node.children, branches, strict=True)
+            for child, key in zip(node.children, ("left_node", "right_node"), strict=True):
+                pending.append((child, entry.setdefault(key, {})))
     return top
 
 

@@ -43,4 +43,4 @@ class Saveable(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a long constructor's ``locals()`` under their own names."""
-        vars(self).update((k, v) for k, v in arguments.items() if k not in ("self", "__class__"))
+        self.__dict__.update((k, v) for k, v in arguments.items() if k not in ("self", "__class__"))

@@ -11,7 +11,14 @@ import numpy as np
 OBJECT = "$object"
 _NON_FINITE = ("nan", "inf", "-inf")
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|datetime64\[\w{1,2}\]")
-_ITEM_TYPES = {"b": {bool}, "i": {int}, "u": {int}, "M": {int}, "f": {int, float, str}, "U": {str}}
+_ITEM_TYPES: dict[str, set[type]] = {
+    "b": {bool},
+    "i": {int},
+    "u": {int},
+    "M": {int},
+    "f": {int, float, str},
+    "U": {str},
+}
 _MAX_TEXT_CHARACTERS = 2**28
 
 
@@ -68,7 +75,7 @@ def _encode_array(array: np.ndarray, encode_object: Callable[[Any], Any]) -> Any
     dtype = "str" if kind in "UT" else array.dtype.name
     if not _DTYPES.fullmatch(dtype):
         return encode_object(array)
-    data = (flat.astype(np.int64) if kind == "M" else flat).tolist()
+    data: list[Any] = (flat.astype(np.int64) if kind == "M" else flat).tolist()
     if kind == "O":
         data = encode(data, encode_object)
     elif kind == "f":

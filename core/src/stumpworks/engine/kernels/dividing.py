@@ -82,7 +82,7 @@ def _mark_subset(
 
 
 @kernel
-def partition(keys: Array, node: Record, goes_left: Array, spill: Array) -> int:
+def partition(keys: Array, node: Record, goes_left: Array, spill: Array) -> np.int64:
     """Move the left rows to the front of the node's stretch, keeping each side in order.
 
     Returns how many go left. There is no branch on the side, which no processor could predict.

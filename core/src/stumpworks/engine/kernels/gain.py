@@ -27,8 +27,8 @@ def sizes_allowed(rows_left: int, weight_left: float, spec: Record, node: Record
 
 @inlined
 def values_allowed(left: float, right: float, direction: int, node: Record) -> bool:
-    """Tell whether the two sides' values respect the monotonic constraints."""
-    return (
+    """Tell whether the two sides' values respect the column's monotonic constraint, if any."""
+    return (direction == 0) | (
         (direction * (right - left) >= 0)
         & (node.lower <= left)
         & (left <= node.upper)

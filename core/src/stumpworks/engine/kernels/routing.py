@@ -29,7 +29,7 @@ def _is_listed(levels: Array, start: int, stop: int, value: float) -> bool:
         half = size >> 1
         place += half if levels[place + half] <= value else 0
         size -= half
-    return size > 0 and levels[place] == value
+    return bool(size > 0 and levels[place] == value)
 
 
 @kernel
@@ -57,4 +57,4 @@ def descend(
                 at[row] = step.left + (right | ((value != value) & step.missing_right))
                 moving[kept] = row
                 kept += np.uint64(step.moves)
-            count = np.int64(kept)
+            count = int(np.int64(kept))
