@@ -1,0 +1,1 @@
+from .reading.files import read_series as read_series

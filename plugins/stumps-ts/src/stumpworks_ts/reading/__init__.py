@@ -1,0 +1,1 @@
+"""Files of series: the .ts format, and the UCR archive's .tsv."""
