@@ -1,0 +1,1 @@
+"""Splits on weighted sums of a few columns."""
