@@ -48,3 +48,5 @@ def stumpworks_models() -> Iterator[Offer]:
 def stumpworks_commands() -> Iterator[Offer]:
     """Offer the commands that concern plugins."""
     yield Offer("plugins", "stumpworks.commands.plugins:plugins", "List the installed plugins.")
+    summary = "Write or check a plugin's reference files."
+    yield Offer("references", "stumpworks.commands.references:references", summary)

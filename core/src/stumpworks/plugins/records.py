@@ -1,8 +1,9 @@
 """The frozen records that hooks return and that the registry keeps."""
 
+import inspect
 import pkgutil
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
@@ -24,6 +25,8 @@ class Offer:
         The tasks that it serves.
     data_types : tuple of str
         The data types that it accepts.
+    example : dict
+        Arguments with which the conformance kit calls the target, if it needs any.
     """
 
     name: str
@@ -31,6 +34,7 @@ class Offer:
     summary: str = ""
     tasks: tuple[str, ...] = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
     data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
+    example: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
@@ -58,6 +62,12 @@ class Registration:
     def load(self) -> Any:
         """Import and return the class or factory."""
         return pkgutil.resolve_name(self.offer.target)
+
+    def make(self, **optional: Any) -> Any:
+        """Call the target with the offer's ``example``, and any optional arguments it names."""
+        target = self.load()
+        named = optional.keys() & inspect.signature(target).parameters.keys()
+        return target(**{name: optional[name] for name in named} | self.offer.example)
 
 
 @dataclass(frozen=True)

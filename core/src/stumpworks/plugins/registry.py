@@ -30,6 +30,15 @@ def list_plugins(*, strict: bool = False, refresh: bool = False) -> list[Plugin]
     return list(_installed())
 
 
+def find_plugin(name: str) -> Plugin:
+    """Find an installed plugin, broken or not, by the name of its entry point."""
+    for plugin in _installed():
+        if plugin.name == name:
+            return plugin
+    names = ", ".join(plugin.name for plugin in _installed())
+    raise PluginError(f"There is no plugin named {name!r}. Installed: {names}.")
+
+
 def list_registered(kind: str) -> list[Registration]:
     """List what working plugins register of one kind, such as ``"stump"`` or ``"scorer"``."""
     return [each for plugin in _installed() for each in plugin.registrations if each.kind == kind]

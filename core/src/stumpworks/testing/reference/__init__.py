@@ -1,0 +1,1 @@
+"""Saved models and predictions, which reveal any later change of behaviour."""

@@ -1,0 +1,111 @@
+"""A reference file: a case's inputs, the model fitted on them, and its predictions."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+
+from stumpworks.data.modalities import Modalities, is_frame
+from stumpworks.saving.atomic import atomic_write
+from stumpworks.saving.reading import from_document
+from stumpworks.saving.values import OBJECT, decode, encode
+from stumpworks.testing.cases import ReferenceCase
+
+INPUTS = ("X", "y", "X_new", "fit_params")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The content of a reference file, in JSON types."""
+
+    inputs: dict[str, Any]
+    model: dict[str, Any]
+    outputs: dict[str, Any]
+
+    @classmethod
+    def take(cls, case: ReferenceCase) -> Self:
+        """Fit a case on its inputs as they will be read back, and record the result."""
+        inputs = encode_inputs(case)
+        case = _with_inputs(case, inputs)
+        model = case.fit_model()
+        return cls(inputs, model.to_dict(), encode(case.outputs(model), _encode_input))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read a file."""
+        return cls(**json.loads(path.read_bytes()))
+
+    def write(self, path: Path) -> None:
+        """Write a file, with a line for each input, output and part of the model."""
+        sections = []
+        for name, section in vars(self).items():
+            lines = (f'"{k}":{json.dumps(v, separators=(",", ":"))}' for k, v in section.items())
+            sections.append(f'"{name}":{{\n' + ",\n".join(lines) + "\n}")
+        path.parent.mkdir(exist_ok=True)
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(("{\n" + ",\n".join(sections) + "\n}\n").encode())
+
+    @property
+    def objects(self) -> list[dict[str, Any]]:
+        """The entry of each object in the saved model."""
+        return [each for each in walk(self.model) if isinstance(each, dict) and OBJECT in each]
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """The version of the file format, and of the state of each class that the model names."""
+        states = {entry[OBJECT]: entry["version"] for entry in self.objects}
+        return {"format": self.model["format_version"]} | states
+
+    def restore(self, case: ReferenceCase) -> ReferenceCase:
+        """Return a case with the stored inputs, and the stored methods, in place of its own."""
+        return replace(_with_inputs(case, self.inputs), methods=tuple(self.outputs))
+
+    def load_model(self) -> Any:
+        """Load the saved model."""
+        return from_document(self.model)
+
+    def load_outputs(self) -> dict[str, Any]:
+        """Return the saved predictions."""
+        return decode(self.outputs, _decode_input)
+
+
+def encode_inputs(case: ReferenceCase) -> dict[str, Any]:
+    """Return a case's inputs in JSON types."""
+    return encode({name: getattr(case, name) for name in INPUTS}, _encode_input)
+
+
+def walk(value: Any) -> Iterator[Any]:
+    """Yield a JSON value and every value within it."""
+    yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from walk(item)
+
+
+def _with_inputs(case: ReferenceCase, inputs: dict[str, Any]) -> ReferenceCase:
+    return replace(case, **decode(inputs, _decode_input))
+
+
+def _encode_input(value: Any) -> Any:
+    if isinstance(value, Modalities):
+        return {OBJECT: "modalities", "parts": encode(value.parts, _encode_input)}
+    if is_frame(value):
+        frame = nw.from_native(value, eager_only=True)
+        columns = frame.to_dict(as_series=False)
+        return {OBJECT: frame.implementation.value, "parts": encode(columns, _encode_input)}
+    if nw.dependencies.is_into_series(value):
+        return encode(nw.from_native(value, series_only=True).to_numpy(), _encode_input)
+    raise TypeError(
+        f"A reference file cannot store a {type(value).__name__}. Give the case arrays, frames, "
+        "lists or Modalities, with None or NaN for missing values."
+    )
+
+
+def _decode_input(entry: dict[str, Any]) -> Any:
+    parts = decode(entry["parts"], _decode_input)
+    if entry[OBJECT] == "modalities":
+        return Modalities(**parts)
+    return nw.from_dict(parts, backend=entry[OBJECT]).to_native()
