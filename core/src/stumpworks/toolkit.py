@@ -1,7 +1,7 @@
 """The further public names that authors of plugins use. Our plugins use no others."""
 
 from stumpworks.components.splitters import ExactSplitter
-from stumpworks.contracts.calling import call_with, seeded_clone
+from stumpworks.contracts.calling import call_fit, call_with, seeded_clone
 from stumpworks.contracts.context import NodeContext
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
@@ -10,10 +10,12 @@ from stumpworks.data.modalities import is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
+from stumpworks.engine.contest import Entrant, Proposal
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel, on_compile
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.problem import Limits, Target, count_repeats
+from stumpworks.engine.restating import restate
 from stumpworks.engine.search import Split, best_split, column_gains, partition_gain, sides_allowed
 from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
@@ -23,6 +25,7 @@ from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.inspection import TreeInspection
 from stumpworks.models.parameters import check_number, read_limits, read_seed
 from stumpworks.models.stumps import make_entrants, read_stumps, supported_types
+from stumpworks.models.training import make_training
 from stumpworks.plugins.registry import find_registered, list_registered
 from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.credit import feature_importances, split_credit
@@ -38,10 +41,12 @@ __all__ = [
     "BaseRuleTree",
     "Column",
     "Data",
+    "Entrant",
     "ExactSplitter",
     "Limits",
     "Node",
     "NodeContext",
+    "Proposal",
     "Saveable",
     "SaveableModel",
     "Schema",
@@ -54,6 +59,7 @@ __all__ = [
     "as_distinct",
     "atomic_write",
     "best_split",
+    "call_fit",
     "call_with",
     "categorical_positions",
     "check_number",
@@ -80,6 +86,7 @@ __all__ = [
     "kernel",
     "list_registered",
     "make_entrants",
+    "make_training",
     "on_compile",
     "partition_gain",
     "read_cells",
@@ -89,6 +96,7 @@ __all__ = [
     "read_stumps",
     "read_values",
     "read_weights",
+    "restate",
     "round_threshold",
     "seeded_clone",
     "sides_allowed",

@@ -15,6 +15,7 @@ class MatrixTransformer(BaseTransformer):
     """The columns of a table, the time points of series or the pixels of images."""
 
     supported_data_types = (DATA_TYPE_TABULAR, DATA_TYPE_TS, DATA_TYPE_IMAGE)
+    learns_from_invented_rows = True
 
     def fit(  # type: ignore[override]
         self,

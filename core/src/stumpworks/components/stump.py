@@ -71,6 +71,11 @@ class Stump(BaseStump):
         """Whether the splitter lets refinement refit its nodes."""
         return getattr(self._make_splitter(), "refinable", True)
 
+    @property
+    def learns_from_invented_rows(self) -> bool:
+        """Whether the transformer accepts them."""
+        return self._make_transformer().learns_from_invented_rows
+
     def fit(
         self,
         X: np.ndarray,
@@ -88,7 +93,8 @@ class Stump(BaseStump):
         splitter = self._make_splitter()
         if splitter is None:
             splitter = EXACT_SPLITTERS[context.target.task if context else guessed_task]()
-        self.transformer_ = transformer = seeded_clone(self._make_transformer(), seed)
+        transformer = seeded_clone(self._make_transformer(), seed)
+        self.transformer_ = transformer = splitter.wrap_transformer(transformer)
         data_type = data_type or transformer.supported_data_types[0]
         others = {"data_type": data_type, "cache": {} if cache is None else cache}
         call_fit(transformer, X, y, idx, sample_weight, others | {"context": context})
@@ -96,13 +102,13 @@ class Stump(BaseStump):
         rows = slice(None) if idx is None else idx
         node = X[rows], y[rows], None if sample_weight is None else np.asarray(sample_weight)[rows]
         self.splitter_ = seeded_clone(splitter, seed)
-        values = self._split(*node, context)
+        values = self._split(*node, context, others["cache"])
         self.trust_ = transformer.trust_ * self.splitter_.trust_
         chosen = self.splitter_.feature_
         kept = transformer.select(chosen)
         if transformer.refit_after_select:
             self.splitter_ = seeded_clone(splitter, seed)
-            values = self._split(*node, context)
+            values = self._split(*node, context, others["cache"])
         elif type(transformer).select is not BaseTransformer.select:
             self.splitter_.feature_ = kept
             self.encodings_ = {kept: self.encodings_[chosen]} if self.encodings_ else {}
@@ -195,7 +201,7 @@ class Stump(BaseStump):
         return features
 
     def _split(
-        self, X: np.ndarray, y: np.ndarray, weight: Any, context: NodeContext | None
+        self, X: np.ndarray, y: np.ndarray, weight: Any, context: NodeContext | None, cache: Any
     ) -> np.ndarray:
         """Fit the splitter on the node's features, and return the chosen one."""
         features, self.encodings_ = self._features(X), {}
@@ -215,7 +221,7 @@ class Stump(BaseStump):
         numerical = np.setdiff1d(candidates, categorical).astype(int).tolist()
         optional = {"sample_weight": weight, "check_input": False, "context": context}
         listed = {"numerical": numerical, "categorical": categorical}
-        call_with(self.splitter_.fit, matrix, y, **listed, **optional)
+        call_with(self.splitter_.fit, matrix, y, **listed, **optional, cache=cache)
         return matrix[:, self.splitter_.feature_]
 
     def _describe(self, values: np.ndarray, columns: tuple[Column, ...]) -> Column:

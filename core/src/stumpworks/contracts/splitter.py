@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpworks.contracts.calling import call_with
 from stumpworks.contracts.context import NodeContext
+from stumpworks.contracts.transformer import BaseTransformer
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.problem import Limits
 from stumpworks.engine.search import sides_allowed
@@ -25,6 +26,8 @@ class BaseSplitter(Saveable, ABC):
     ----------
     task : str or None
         ``MODEL_TYPE_CLF`` or ``MODEL_TYPE_REG``; None for both.
+    exclusive : bool
+        Whether every stump of a tree must have this same splitter, for its promises to hold.
     feature_ : int
         The chosen column.
     threshold_ : float or sequence of float
@@ -48,6 +51,7 @@ class BaseSplitter(Saveable, ABC):
 
     task: ClassVar[str | None] = None
     refinable: ClassVar[bool] = True
+    exclusive: ClassVar[bool] = False
     feature_: int
     threshold_: Any
     is_categorical_: bool = False
@@ -81,6 +85,8 @@ class BaseSplitter(Saveable, ABC):
             False when a stump calls it, with arrays that are already checked.
         context : NodeContext
             The tree's criterion, limits and columns.
+        cache : dict
+            Passed only if the method names it. See `BaseTransformer.fit`.
 
         Raises
         ------
@@ -90,9 +96,13 @@ class BaseSplitter(Saveable, ABC):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Return a mask of the rows that go left."""
-        return _goes_left(
+        return goes_left(
             X[:, self.feature_], self.threshold_, self.is_categorical_, self.missing_left_
         )
+
+    def wrap_transformer(self, transformer: BaseTransformer) -> BaseTransformer:
+        """Return the transformer that a stump is to fit in place of the one that it was given."""
+        return transformer
 
     def limits_at(self, context: NodeContext | None) -> Limits:
         """Combine the tree's least leaf size with this splitter's ``min_samples_leaf``, if any."""
@@ -150,7 +160,7 @@ class BaseGainSplitter(BaseSplitter):
         for feature in sorted([*numerical, *categorical]):
             values = X[:, feature]
             for candidate in _candidates(values, feature in categorical):
-                left = _goes_left(values, *candidate)
+                left = goes_left(values, *candidate)
                 if not sides_allowed(left, sample_weight, limits):
                     continue
                 gain = float(call_with(self.gain, y, left, sample_weight=sample_weight))
@@ -163,9 +173,10 @@ class BaseGainSplitter(BaseSplitter):
         return self
 
 
-def _goes_left(
+def goes_left(
     values: np.ndarray, threshold: Any, is_categorical: bool, missing_left: bool
 ) -> np.ndarray:
+    """Return a mask of the values that a threshold, or a set of levels, sends left."""
     left = np.isin(values, threshold) if is_categorical else values <= threshold
     return left | np.isnan(values) if missing_left else left
 

@@ -27,6 +27,9 @@ class BaseStump(Saveable, ABC):
     refinable : bool
         Whether ``refine=True`` may refit its nodes. False for a split that must meet constraints
         of its own: a tree with such a stump is left as it grew.
+    learns_from_invented_rows : bool
+        Whether ``refine=True`` may add invented rows to a small table. Leave it False if a rule
+        shows or keeps a training row.
     trust_ : float
         The share of the gain to count when stumps compete.
     """
@@ -34,6 +37,7 @@ class BaseStump(Saveable, ABC):
     supported_data_types: Any = (DATA_TYPE_TABULAR,)
     task: Any = None
     refinable: Any = True
+    learns_from_invented_rows: Any = False
     trust_: float = 1.0
     _transient: ClassVar[tuple[str, ...]] = ("trust_",)
 

@@ -26,6 +26,9 @@ class BaseTransformer(Saveable, ABC):
     numerical_, categorical_ : list of int or None
         Which features are numbers and which are levels. If `fit` does not set them, text and
         booleans are levels and the rest are numbers.
+    learns_from_invented_rows : bool
+        Whether ``refine=True`` may add invented rows to a small table. Leave it False if a rule
+        shows or keeps a training row.
     trust_ : float
         The share of the gain to count when stumps compete. A transformer that searches widely
         lowers it, so that it does not win by chance.
@@ -33,6 +36,7 @@ class BaseTransformer(Saveable, ABC):
 
     supported_data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
     refit_after_select: bool = False
+    learns_from_invented_rows: bool = False
     numerical_: list[int] | None = None
     categorical_: list[int] | None = None
     trust_: float = 1.0

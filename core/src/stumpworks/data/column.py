@@ -99,6 +99,19 @@ class Column:
             column = replace(column, kind=DATE)
         return column, values
 
+    def extended(self, cells: Cells) -> Self:
+        """Return the column after more training values. New levels follow the old ones."""
+        if self.kind == EMPTY:
+            return replace(self.learn(self.name, cells)[0], has_missing=True)
+        values = self.encode(cells)
+        later = self.learn(self.name, cells, self.kind == CATEGORY)[0]
+        return replace(
+            self,
+            kind=DATETIME if later.kind == DATETIME else self.kind,
+            levels=tuple(dict.fromkeys(self.levels + later.levels)),
+            has_missing=self.has_missing or bool(np.isnan(values).any()),
+        )
+
     def encode(self, cells: Cells) -> np.ndarray:
         """Convert values to float64, or raise if they are of another kind than in training."""
         if self.kind == CATEGORY:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -60,6 +60,14 @@ class Schema:
         shapes = {data_type: array.shape[1:] for data_type, array in data.items()}
         gaps = tuple(name for name in _GRIDS if name in data and np.isnan(data[name]).any())
         return cls(columns, named, shapes, gaps), data
+
+    def extended(self, inputs: dict[str, Any], owner: str) -> Self:
+        """Return the schema after a further batch, which may bring new levels and gaps."""
+        if not self.columns or DATA_TYPE_TABULAR not in inputs:
+            return self
+        table = Table(inputs[DATA_TYPE_TABULAR])
+        pairs = zip(self.columns, locate_columns(table, self.names, self.named, owner), strict=True)
+        return replace(self, columns=tuple(column.extended(table.cells(j)) for column, j in pairs))
 
     def encode(
         self, inputs: dict[str, Any], owner: str, needed: Iterable[int] | None = None

@@ -38,6 +38,14 @@ def read_labels(y: Any, n_rows: int) -> tuple[list[np.ndarray], np.ndarray]:
     return classes, np.column_stack(codes)
 
 
+def unite_classes(*lists: Any) -> np.ndarray:
+    """Return the sorted union of lists of classes, which must be all text or all not."""
+    arrays = [np.asarray(labels) for labels in lists]
+    if len({isinstance(label, str) for labels in arrays for label in labels.tolist()}) > 1:
+        raise ValueError(f"The labels {arrays[0][:5]} of earlier fits are of another type than y.")
+    return np.unique(np.concatenate(arrays))
+
+
 def read_values(y: Any, n_rows: int) -> np.ndarray:
     """Return numeric targets as a (rows, targets) matrix."""
     columns = []

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
@@ -110,6 +111,18 @@ class Tree:
         return [slice(*pair) for pair in pairwise(ends)]
 
     @cached_property
+    def leaf_ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        """With leaves counted from left to right, each node's first leaf and number of leaves."""
+        first, count = np.zeros(len(self), np.intp), np.ones(len(self), np.intp)
+        upwards = list(self.splits_upwards())
+        for nodes in upwards:
+            count[nodes] = count[self.left[nodes]] + count[self.left[nodes] + 1]
+        for nodes in reversed(upwards):
+            left = self.left[nodes]
+            first[left], first[left + 1] = first[nodes], first[nodes] + count[left]
+        return first, count
+
+    @cached_property
     def used_columns(self) -> list[int]:
         """The columns that the plain tests read."""
         return np.unique(self.column[self.column >= 0]).tolist()
@@ -138,6 +151,17 @@ class Tree:
             for rows in np.split(waiting, np.flatnonzero(np.diff(at[waiting])) + 1):
                 node = int(at[rows[0]])
                 at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
+
+    def paths(self, nodes: np.ndarray) -> sparse.csr_matrix:
+        """Return a matrix with one row for each given node, which marks it and its ancestors."""
+        depths = np.searchsorted([layer.stop for layer in self.layers], nodes, side="right")
+        ends = np.cumsum(depths + 1)
+        marked, places = np.empty(ends[-1], np.intp), ends - 1
+        while nodes.size:
+            marked[places] = nodes
+            nodes, places = self.parent[nodes[nodes > 0]], places[nodes > 0] - 1
+        marks = np.ones(len(marked), np.intp), marked, np.append(0, ends)
+        return sparse.csr_matrix(marks, shape=(len(ends), len(self)))
 
     def subtree(self, root: int = 0, leaves: np.ndarray | None = None) -> Self:
         """Return the tree below a node, cut off at the nodes of the mask ``leaves``."""

@@ -1,10 +1,11 @@
 """What the classifier and the regressor share: fitting, routing and saving."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,18 +13,21 @@ from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.targets import read_weights
 from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.leaf_values import with_shrinkage
 from stumpworks.engine.problem import Target
 from stumpworks.engine.pruning import prune_alike, prune_by_cost
 from stumpworks.engine.threads import count_threads
 from stumpworks.engine.tree import Tree
 from stumpworks.engine.tree_state import tree_from_state, tree_state
-from stumpworks.models.inspection import TreeInspection
-from stumpworks.models.parameters import check_number, read_limits, read_seed
-from stumpworks.models.stumps import make_entrants, read_stumps, supported_types
+from stumpworks.models.explaining import TreeExplanation
+from stumpworks.models.parameters import check_number
+from stumpworks.models.stumps import read_stumps, supported_types
+from stumpworks.models.training import make_training
+from stumpworks.refinement.refining import grow_refined_tree
 from stumpworks.saving.model import SaveableModel
 
 
-class BaseRuleTree(TreeInspection, SaveableModel, ABC):
+class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
     """A decision tree whose splits come from stumps.
 
     Parameters
@@ -59,6 +63,11 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
         ``"axis"``, a test on one column.
     stump_selection : {"best", "random"}
         Whether a node tries every stump, or draws one by weight (and another if it has no split).
+    refine : bool
+        Whether to improve the greedy tree as a whole. It may end with fewer leaves than allowed.
+    shrinkage : float
+        Pulls each leaf's value towards its ancestors': the step from a node of weight ``w`` to
+        its child is multiplied by ``w / (w + shrinkage)``.
     n_jobs : int, optional
         The number of threads; -1 for all processors. The tree does not depend on it.
     random_state : int, optional
@@ -83,6 +92,10 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
     n_jobs: int | None
     random_state: Any
     n_outputs_: int
+    # For subclasses that do not offer these.
+    max_bins: int | None = None
+    refine: bool = False
+    shrinkage: float = 0.0
 
     def fit(
         self,
@@ -107,12 +120,9 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
         X_ts, X_img, X_txt : array-like, optional
             Series, images or text, alone or beside the table ``X``.
         """
-        # On a copy, so that a failed fit leaves a fitted model as it was.
-        fitted = object.__new__(type(self))
-        fitted.__dict__.update(vars(self))
-        training = fitted._read_training(X, y, sample_weight, X_ts=X_ts, X_img=X_img, X_txt=X_txt)
-        fitted._set_tree(fitted._grow(training), training.schema)
-        self.__dict__.update(vars(fitted))
+        with self._all_or_nothing():
+            training = self._read_training(X, y, sample_weight, X_ts=X_ts, X_img=X_img, X_txt=X_txt)
+            self._set_tree(self._grow(training), training.schema)
         return self
 
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:
@@ -124,18 +134,6 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
         """Return each row's prediction. The inputs are given as in `fit`."""
         leaves = self.apply(X, **others)
         return self._predictions.take(leaves, axis=0)
-
-    def decision_path(self, X: Any = None, **others: Any) -> sparse.csr_matrix:
-        """Return a (rows, nodes) matrix that marks the nodes through which each row passes."""
-        at, parent = self.apply(X, **others), self.tree_.parent
-        depths = np.searchsorted([layer.stop for layer in self.tree_.layers], at, side="right")
-        ends = np.cumsum(depths + 1)
-        nodes, places = np.empty(ends[-1], np.intp), ends - 1
-        while at.size:
-            nodes[places] = at
-            at, places = parent[at[at > 0]], places[at > 0] - 1
-        marks = np.ones(len(nodes), np.intp), nodes, np.append(0, ends)
-        return sparse.csr_matrix(marks, shape=(len(ends), len(self.tree_)))
 
     def encode(self, X: Any = None, **others: Any) -> Data:
         """Check inputs against the schema, and return the arrays that the tree routes."""
@@ -185,37 +183,38 @@ class BaseRuleTree(TreeInspection, SaveableModel, ABC):
     def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
         """Encode the targets, and keep what predictions need of them."""
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the model as it was if the block fails."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
-        if self.stump_selection not in ("best", "random"):
-            raise ValueError(
-                f"stump_selection is 'best' or 'random', not {self.stump_selection!r}."
-            )
-        check_number("ccp_alpha", self.ccp_alpha, 0)
         stumps = read_stumps(self.base_stumps, self.task, self.criterion)
         bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
         schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
         n_rows = len(next(iter(data.values())))
         target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
         self.n_outputs_ = target.y.shape[1]
-        if target.weight is not None and not target.weight.all():
-            kept = np.flatnonzero(target.weight)
-            if not kept.size:
-                raise ValueError("Every row has a weight of zero.")
-            data, target = {name: array[kept] for name, array in data.items()}, target.take(kept)
-        limits, entrants = read_limits(self, schema, target), make_entrants(stumps, data)
-        if limits.monotonic_cst is not None and any(stump is not None for _, stump in stumps):
-            raise ValueError("monotonic_cst can be guaranteed only with the axis stump alone.")
-        drawn, seed = self.stump_selection == "random", read_seed(self.random_state)
-        threads = count_threads(self.n_jobs)
-        return Training(data, schema, target, limits, entrants, drawn, seed, threads)
+        return make_training(self, stumps, schema, data, target)
 
     def _grow(self, training: Training) -> Tree:
-        tree = grow_tree(training)
+        tree = grow_refined_tree(training) if self.refine else grow_tree(training)
         if self.ccp_alpha:
             tree = prune_by_cost(tree, self.ccp_alpha)
-        if self.prune_useless_leaves:
-            tree = prune_alike(tree, np.column_stack(self._node_predictions(tree)))
-        return tree
+        return self._prune_useless(self._with_leaf_values(tree, training))
+
+    def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
+        return with_shrinkage(tree, self.shrinkage) if self.shrinkage else tree
+
+    def _prune_useless(self, tree: Tree) -> Tree:
+        if not self.prune_useless_leaves:
+            return tree
+        return prune_alike(tree, np.column_stack(self._node_predictions(tree)))
 
     def _set_tree(self, tree: Tree, schema: Schema) -> None:
         columns = self._node_predictions(tree)

@@ -1,5 +1,6 @@
 """The classification tree."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,13 +8,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from stumpworks.constants import MODEL_TYPE_CLF
-from stumpworks.data.targets import class_weights, read_labels
+from stumpworks.data.targets import class_weights, read_labels, unite_classes
 from stumpworks.engine.problem import Target, count_repeats
 from stumpworks.engine.tree import Tree
-from stumpworks.models.base import BaseRuleTree
+from stumpworks.models.updating import UpdatableTree
 
 
-class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
+class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
     """A classification tree. Its other parameters and methods are those of `BaseRuleTree`.
 
     Parameters
@@ -51,6 +52,8 @@ class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        refine: bool = False,
+        shrinkage: float = 0.0,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -101,6 +104,26 @@ class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
             by_class = class_weights(self.class_weight, self._classes, codes, weight)
             weight = by_class if weight is None else weight * by_class
         return Target(codes, self.criterion, tuple(map(len, self._classes)), weight, repeats)
+
+    def _widened(
+        self, earlier: UpdatableTree, target: Target, announced: Any
+    ) -> tuple[Tree, Target]:
+        """Unite the earlier classes with the batch's, and renumber the tree and the target."""
+        assert isinstance(earlier, RuleTreeClassifier)
+        batch = self._classes
+        if announced is None:
+            announced = batch
+        elif self.n_outputs_ == 1:
+            announced = [announced]
+        self._classes = list(map(unite_classes, earlier._classes, batch, announced))
+        value = np.zeros((len(earlier.tree_), self._n_slots))
+        parts = zip(self._by_target(value), earlier._by_target(earlier.tree_.value), strict=True)
+        for (wide, narrow), now, before in zip(parts, self._classes, earlier._classes, strict=True):
+            wide[:, np.searchsorted(now, before)] = narrow
+        columns = zip(self._classes, batch, target.y.T, strict=True)
+        y = np.column_stack([np.searchsorted(now, own)[codes] for now, own, codes in columns])
+        n_classes = tuple(map(len, self._classes))
+        return replace(earlier.tree_, value=value), replace(target, y=y, n_classes=n_classes)
 
     def _by_target(self, shares: np.ndarray) -> list[np.ndarray]:
         return np.split(shares, np.cumsum([len(labels) for labels in self._classes[:-1]]), axis=1)

@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
-from stumpworks.rules.credit import feature_importances
+from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.extraction import flat_rules, nested_rules
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.records import Rule
@@ -31,7 +31,7 @@ class TreeInspection:
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """The share of the fall in impurity of each column, then each pixel and time point."""
+        """Each column's share of the fall in impurity. `get_credited_names` names them."""
         check_is_fitted(self)
         return feature_importances(self.tree_, self.schema_)
 
@@ -44,6 +44,25 @@ class TreeInspection:
         """Return the number of splits on the longest path."""
         check_is_fitted(self)
         return len(self.tree_.layers) - 1
+
+    def get_size(self) -> dict[str, float]:
+        """Measure how much there is to read.
+
+        Returns
+        -------
+        dict
+            ``leaves``, ``splits`` and ``depth``; ``mean_depth``, over the training weight;
+            ``columns`` that the splits are credited to; and ``conditions`` in the merged rules.
+        """
+        rules, tree = self.list_rules(), self.tree_
+        return {
+            "leaves": len(rules),
+            "splits": len(rules) - 1,
+            "depth": self.get_depth(),
+            "mean_depth": float(tree.weight[1:].sum() / (tree.weight[0] or 1)),
+            "columns": len(np.unique(split_credit(tree, self.schema_).nonzero()[1])),
+            "conditions": sum(len(rule.conditions) for rule in rules),
+        }
 
     def get_predicates(self) -> dict[str, Node]:
         """Return the nodes that are split, by their path: "R", "Rl", "Rr", "Rll", ..."""

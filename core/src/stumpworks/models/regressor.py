@@ -7,21 +7,27 @@ from sklearn.base import RegressorMixin
 
 from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.targets import read_values
+from stumpworks.engine.grower import Training
+from stumpworks.engine.leaf_values import with_quantiles
 from stumpworks.engine.problem import Target, count_repeats
 from stumpworks.engine.tree import Tree
-from stumpworks.models.base import BaseRuleTree
+from stumpworks.models.parameters import check_number
+from stumpworks.models.updating import UpdatableTree
 
 
-class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
+class RuleTreeRegressor(RegressorMixin, UpdatableTree):
     """A regression tree. Its other parameters and methods are those of `BaseRuleTree`.
 
     Parameters
     ----------
     criterion : {"squared_error", "absolute_error", "poisson"}
         The impurity. Leaves hold the weighted mean, or for absolute error the weighted median.
+    leaf_quantile : float, optional
+        Makes every node predict this weighted quantile of its targets; 0.5 is the median.
     """
 
     task = MODEL_TYPE_REG
+    leaf_quantile: float | None = None
 
     def __init__(
         self,
@@ -41,6 +47,9 @@ class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        refine: bool = False,
+        shrinkage: float = 0.0,
+        leaf_quantile: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -48,6 +57,15 @@ class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
 
     def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
         return Target(read_values(y, n_rows), self.criterion, (), weight, count_repeats(weight))
+
+    def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
+        if self.leaf_quantile is not None:
+            level = check_number("leaf_quantile", self.leaf_quantile, 0, 1)
+            if training.limits.monotonic_cst is not None:
+                raise ValueError("monotonic_cst cannot be guaranteed with leaf_quantile.")
+            leaves = tree.apply(training.data, training.schema)
+            tree = with_quantiles(tree, leaves, training.target, level)
+        return super()._with_leaf_values(tree, training)
 
     def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
         return list(tree.value.T)

@@ -39,6 +39,7 @@ def read_stumps(base_stumps: Any, task: str, criterion: str) -> Weighted:
             stumps.append((weight, None if _is_axis(stump, task, criterion) else stump))
     if not stumps:
         raise ValueError("base_stumps holds no stump with a weight above zero.")
+    _check_exclusive([stump for _, stump in stumps])
     return stumps
 
 
@@ -69,6 +70,16 @@ def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[Entrant
     if unused:
         raise ValueError(f"No stump in base_stumps takes the {' or '.join(sorted(unused))} data.")
     return entrants
+
+
+def _check_exclusive(stumps: list[BaseStump | None]) -> None:
+    splitters = [stump._make_splitter() if isinstance(stump, Stump) else None for stump in stumps]
+    exclusive = next((each for each in splitters if each is not None and each.exclusive), None)
+    if exclusive is not None and len({Stump(None, s).cache_namespace() for s in splitters}) > 1:
+        raise ValueError(
+            f"{exclusive!r} cannot keep its promises beside stumps that split in another way. "
+            "Give every stump in base_stumps this same splitter: Stump(transformer, splitter)."
+        )
 
 
 def _is_pair(item: Any) -> bool:

@@ -1,6 +1,7 @@
-"""Which input columns each split is credited to."""
+"""Which input columns each split, and each prediction, is credited to."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -9,28 +10,65 @@ from stumpworks.data.schema import FLAT_TYPES, Schema
 from stumpworks.engine.tree import Tree
 
 
-def split_credit(tree: Tree, schema: Schema) -> sparse.csr_array:
-    """Return a (nodes, flat columns) matrix in which the row of each split sums to 1.
+def credited_names(schema: Schema) -> list[str]:
+    """Name what can be credited: the flat columns, then each input that has none, such as text."""
+    return [schema.flat_column(j).name for j in range(schema.n_flat_columns)] + _wholes(schema)
 
-    A stump that does not name its sources shares the credit evenly over its input. One on text,
-    which has no columns, credits none.
+
+def split_credit(tree: Tree, schema: Schema) -> sparse.csr_array:
+    """Return a (nodes, `credited_names`) matrix in which the row of each split sums to 1.
+
+    A stump that does not name its sources shares the credit evenly over its input.
     """
-    plain = np.flatnonzero(tree.column >= 0)
+    plain, wholes = np.flatnonzero(tree.column >= 0), _wholes(schema)
     nodes, columns, shares = [plain], [tree.column[plain]], [np.ones(len(plain))]
     for node, (stump, data_type) in tree.stumps.items():
-        if data_type in FLAT_TYPES:
-            width = math.prod(schema.shapes[data_type])
+        if data_type in wholes:
+            sources, offset = {0: 1.0}, schema.n_flat_columns + wholes.index(data_type)
+        else:
+            width, offset = math.prod(schema.shapes[data_type]), schema.flat_offset(data_type)
             sources = stump.source_columns() or dict.fromkeys(range(width), 1.0)
-            weights = np.fromiter(sources.values(), float)
-            nodes.append(np.full(len(sources), node))
-            columns.append(schema.flat_offset(data_type) + np.fromiter(sources, int))
-            shares.append(weights / weights.sum())
+        weights = np.fromiter(sources.values(), float)
+        nodes.append(np.full(len(sources), node))
+        columns.append(offset + np.fromiter(sources, int))
+        shares.append(weights / weights.sum())
     places = np.concatenate(nodes), np.concatenate(columns)
-    return sparse.csr_array((np.concatenate(shares), places), (len(tree), schema.n_flat_columns))
+    shape = len(tree), schema.n_flat_columns + len(wholes)
+    return sparse.csr_array((np.concatenate(shares), places), shape)
 
 
 def feature_importances(tree: Tree, schema: Schema) -> np.ndarray:
-    """Return each flat column's share of the total fall in impurity."""
+    """Return the share of the total fall in impurity of each of `credited_names`."""
     loss = tree.impurity * tree.weight
     fall = np.where(tree.is_leaf, 0.0, loss - loss[tree.left] - loss[tree.left + 1]).clip(min=0)
     return split_credit(tree, schema).T @ (fall / (fall.sum() or 1.0))
+
+
+def contributions(tree: Tree, schema: Schema, leaves: np.ndarray) -> np.ndarray:
+    """Split each leaf's value, less the root's, into (leaves, `credited_names`, slots) parts."""
+    distinct, places = np.unique(leaves, return_inverse=True)
+    paths = sparse.csr_array(tree.paths(distinct))[:, 1:]
+    parents = tree.parent[1:]
+    credit, steps = split_credit(tree, schema)[parents], tree.value[1:] - tree.value[parents]
+    parts = [((paths * step) @ credit).toarray() for step in steps.T]
+    return np.stack(parts, axis=-1)[places]
+
+
+def joint_contributions(
+    tree: Tree, schema: Schema, leaves: np.ndarray
+) -> list[dict[tuple[int, ...], np.ndarray]]:
+    """Credit each step of each leaf's path to the set of all the columns met so far."""
+    credit, by_leaf = split_credit(tree, schema), {}
+    for leaf in np.unique(leaves):
+        path, met = tree.paths(np.array([leaf])).indices, set()
+        parts: dict[tuple[int, ...], np.ndarray] = {}
+        for parent, child in pairwise(path):
+            met.update(credit.indices[credit.indptr[parent] : credit.indptr[parent + 1]].tolist())
+            key = tuple(sorted(met))
+            parts[key] = parts.get(key, 0) + tree.value[child] - tree.value[parent]
+        by_leaf[leaf] = parts
+    return [by_leaf[leaf] for leaf in leaves]
+
+
+def _wholes(schema: Schema) -> list[str]:
+    return [data_type for data_type in schema.shapes if data_type not in FLAT_TYPES]

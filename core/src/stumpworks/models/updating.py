@@ -1,0 +1,132 @@
+"""The methods that change a fitted tree without growing it anew."""
+
+import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from stumpworks.data.inputs import gather_inputs
+from stumpworks.data.targets import read_weights
+from stumpworks.engine.grower import Training
+from stumpworks.engine.problem import Target
+from stumpworks.engine.pruning import prune_by_cost
+from stumpworks.engine.restating import restate
+from stumpworks.engine.tree import Tree
+from stumpworks.models.base import BaseRuleTree
+from stumpworks.models.parameters import check_number
+from stumpworks.models.stumps import read_stumps
+from stumpworks.models.training import make_training
+from stumpworks.refinement.absorbing import absorb
+from stumpworks.rules.nodes import Node
+
+
+def _can_pool_batches(model: "UpdatableTree") -> bool:
+    obstacles = {
+        "criterion='absolute_error'": model.criterion == "absolute_error",
+        "class_weight='balanced'": getattr(model, "class_weight", None) == "balanced",
+        "leaf_quantile": getattr(model, "leaf_quantile", None) is not None,
+        "monotonic_cst": getattr(model, "monotonic_cst", None) is not None,
+        "shrinkage": model.shrinkage != 0,
+    }
+    for name, applies in obstacles.items():
+        if applies:
+            raise AttributeError(f"With {name}, partial_fit would need the earlier rows.")
+    return True
+
+
+class UpdatableTree(BaseRuleTree):
+    """A tree that can take further rows. The inputs are given as to ``fit``."""
+
+    @available_if(_can_pool_batches)
+    def partial_fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        **others: Any,
+    ) -> Self:
+        """Learn from a further batch.
+
+        The splits stay. Leaves are split further on the batch, as far as the limits allow, and
+        every node's statistics are pooled with the batch's. New classes and levels are welcome.
+
+        Parameters
+        ----------
+        classes : array-like, optional
+            Classes to give a column of probabilities, even before any row has them.
+        """
+        with self._all_or_nothing():
+            if first := not hasattr(self, "tree_"):
+                self.fit(X, y, sample_weight, **others)
+                if classes is None:
+                    return self
+            tree, batch = self._read_batch(X, y, sample_weight, others, classes)
+            if not first:
+                tree = absorb(tree, batch)
+                tree = prune_by_cost(tree, self.ccp_alpha) if self.ccp_alpha else tree
+            self._set_tree(self._prune_useless(tree), batch.schema)
+        return self
+
+    def update_statistics(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, **others: Any
+    ) -> Self:
+        """Keep the splits, and replace every node's statistics by those of these rows.
+
+        A node that none of them reaches keeps its value, and gets a size of zero.
+        """
+        check_is_fitted(self)
+        if getattr(self, "monotonic_cst", None) is not None:
+            raise ValueError("New statistics could break monotonic_cst: fit the tree again.")
+        with self._all_or_nothing():
+            old, batch = self._read_batch(X, y, sample_weight, others)
+            new = restate(old, old.apply(batch.data, batch.schema), batch.target)
+            new, reached = self._with_leaf_values(new, batch), new.n_samples > 0
+            value = np.where(reached[:, None], new.value, old.value)
+            impurity = np.where(reached, new.impurity, old.impurity)
+            self._set_tree(replace(new, value=value, impurity=impurity), batch.schema)
+        return self
+
+    def subtree(self, node: Node | str | int) -> Self:
+        """Return the branch below a node as a model of its own, which takes the same inputs.
+
+        Parameters
+        ----------
+        node : Node, str or int
+            A node, its path such as ``"Rl"``, or its number.
+        """
+        check_is_fitted(self)
+        if isinstance(node, str):
+            paths = {each.node_id: each for each in self.root.walk()}
+            if node not in paths:
+                raise ValueError(f"The tree has no node {node!r}.")
+            node = paths[node]
+        index = node.index if isinstance(node, Node) else node
+        check_number("node", index, 0, len(self.tree_) - 1, whole=True)
+        branch = copy.copy(self)
+        branch._set_tree(self.tree_.subtree(index), self.schema_)
+        return branch
+
+    def _read_batch(
+        self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], classes: Any = None
+    ) -> tuple[Tree, Training]:
+        earlier, owner = copy.copy(self), type(self).__name__
+        inputs = gather_inputs(X, others, self.schema_.bare_type)
+        schema = self.schema_.extended(inputs, owner)
+        data = schema.encode(inputs, owner)
+        n_rows = len(next(iter(data.values())))
+        target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
+        if target.y.shape[1] != self.n_outputs_:
+            raise ValueError(f"y has {target.y.shape[1]} targets; the tree has {self.n_outputs_}.")
+        tree, target = self._widened(earlier, target, classes)
+        stumps = read_stumps(self.base_stumps, self.task, self.criterion)
+        return tree, make_training(self, stumps, schema, data, target)
+
+    def _widened(
+        self, earlier: "UpdatableTree", target: Target, announced: Any
+    ) -> tuple[Tree, Target]:
+        """Return the earlier tree and the batch's target, with one numbering of the classes."""
+        return earlier.tree_, target

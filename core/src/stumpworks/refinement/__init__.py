@@ -1,0 +1,1 @@
+"""Improving a greedy tree as a whole."""

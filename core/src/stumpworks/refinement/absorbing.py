@@ -1,0 +1,48 @@
+"""Taking a further batch of rows into a fitted tree."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import kl_div
+
+from stumpworks.engine.grower import Training
+from stumpworks.engine.kernels.layout import SQUARED
+from stumpworks.engine.tree import Tree
+from stumpworks.refinement.draft import Draft
+from stumpworks.refinement.proposing import Proposer
+from stumpworks.refinement.reshaping import regrow
+
+
+def absorb(tree: Tree, batch: Training) -> Tree:
+    """Split leaves further on the batch, and pool every node's statistics with the batch's.
+
+    The earlier rows of a leaf that is split are gone. Their weight and value are handed to the
+    new leaves in proportion to the batch's, so what they taught is kept.
+    """
+    root = Draft.of(tree)
+    earlier = {node: index for index, node in enumerate(root.nodes())}
+    regrow(root, Proposer(batch), batch.limits.max_leaf_nodes)
+    grown, source = root.to_tree(batch), np.array([earlier.get(n, -1) for n in root.nodes()])
+    is_new, share = source < 0, np.ones(len(grown))
+    for layer in grown.layers[1:]:
+        nodes = layer.start + np.flatnonzero(is_new[layer])
+        parents = grown.parent[nodes]
+        source[nodes] = source[parents]
+        share[nodes] = share[parents] * grown.weight[nodes] / grown.weight[parents]
+
+    old_weight, old_value = tree.weight[source] * share, tree.value[source]
+    weight = old_weight + grown.weight
+    new_part = grown.weight / np.where(weight, weight, 1)
+    value = old_value + new_part[:, None] * (grown.value - old_value)
+
+    def around_pooled(impurity: np.ndarray, own: np.ndarray) -> np.ndarray:
+        apart = (own - value) ** 2 if batch.target.family == SQUARED else kl_div(own, value)
+        # Only a part without weight can be infinitely far from the pooled value.
+        return (
+            impurity + np.nan_to_num(apart, posinf=0).sum(axis=1) / batch.target.loss_per_impurity
+        )
+
+    impurity = (1 - new_part) * around_pooled(tree.impurity[source], old_value)
+    impurity += new_part * around_pooled(grown.impurity, grown.value)
+    n_samples = grown.n_samples + np.where(is_new, 0, tree.n_samples[source])
+    return replace(grown, n_samples=n_samples, weight=weight, impurity=impurity, value=value)

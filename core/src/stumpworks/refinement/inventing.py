@@ -1,0 +1,70 @@
+"""Invented rows, which keep a tree from fitting the accidents of a small table.
+
+Each is a real row with half of its cells taken from a similar row, labelled by a forest. The
+tree then learns the forest's smoother boundaries from more rows than the table has.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from stumpworks.constants import DATA_TYPE_TABULAR
+from stumpworks.engine.contest import Entrant
+from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.problem import Limits, Target
+from stumpworks.refinement.alternating import P
+
+_TREES = 40
+_NEIGHBOURS = 10
+
+
+def with_invented_rows(training: Training, n_invented: int) -> Training:
+    """Return a training run on the real rows and this many invented ones."""
+    rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to be repeatable.
+    real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
+    parents = np.resize(rng.permutation(len(real)), n_invented)
+    plain = replace(training, entrants=(Entrant(),), n_threads=1)
+    mates = np.concatenate([_similar(plain, part, rng) for part in np.array_split(parents, _TREES)])
+    swapped = rng.random((n_invented, real.shape[1])) < P.get("swap", 0.5)
+    invented = np.where(swapped, real[mates], real[parents])
+    both = target.take(np.concatenate([np.arange(len(real)), parents]))
+    both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
+    factor = len(both.y) / len(real)
+    limits = replace(
+        limits,
+        min_samples_split=math.ceil((limits.min_samples_split - 1) * factor) + 1,
+        min_samples_leaf=math.ceil((limits.min_samples_leaf - 1) * factor) + 1,
+        min_weight_leaf=limits.min_weight_leaf * factor,
+    )
+    entrants = [replace(entrant, cache={}) for entrant in training.entrants]
+    data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
+    return replace(training, data=data, target=both, limits=limits, entrants=entrants)
+
+
+def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw, for each row, one that shares its leaf in a tree on random columns."""
+    limits = Limits(max_features=1, min_samples_leaf=P.get("g", _NEIGHBOURS))
+    tree = grow_tree(replace(training, limits=limits, seed=int(rng.integers(2**32))))
+    leaves = tree.apply(training.data, training.schema)
+    sizes = np.bincount(leaves)
+    places = (np.cumsum(sizes) - sizes)[leaves[rows]] + rng.integers(sizes[leaves[rows]])
+    return np.argsort(leaves, kind="stable")[places]
+
+
+def _forest_labels(training: Training, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    target, total = training.target, np.zeros((len(X), training.target.n_slots))
+    share = P.get("mfc", 0.3) if target.n_classes else P.get("mf", 0.5)
+    limits = Limits(max_features=math.ceil(X.shape[1] * share))
+    for seed in rng.integers(2**32, size=_TREES).tolist():
+        rows = rng.integers(len(target.y), size=len(target.y))
+        rows, counts = np.unique(rows, return_counts=True)
+        drawn: Target = target.take(rows)
+        drawn = replace(drawn, weight=counts * (1.0 if drawn.weight is None else drawn.weight))
+        data = {DATA_TYPE_TABULAR: training.data[DATA_TYPE_TABULAR][rows]}
+        tree = grow_tree(replace(training, data=data, target=drawn, limits=limits, seed=seed))
+        total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
+    if not target.n_classes:
+        return total / _TREES
+    votes = np.split(total, np.cumsum(target.n_classes[:-1], dtype=int), axis=1)
+    return np.column_stack([each.argmax(axis=1) for each in votes])

@@ -1,0 +1,49 @@
+"""The loss of each row, which refinement lowers."""
+
+import numpy as np
+from scipy.special import kl_div
+
+from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC
+from stumpworks.engine.leaf_values import group_quantiles
+from stumpworks.engine.problem import Target
+
+# Keeps the Poisson loss finite for a count that reaches a leaf of zeros.
+_LEAST_RATE = 1e-9
+
+
+def leaf_values(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
+    """Return the (leaves, slots) values that best fit the rows in each leaf."""
+    if target.family == ABSOLUTE:
+        return group_quantiles(target, leaves, count, 0.5)
+    weight, totals = target.weight, np.bincount(leaves, target.weight, count)
+    if target.n_classes:
+        sums = [
+            np.bincount(leaves * size + y, weight, count * size).reshape(count, size)
+            for y, size in zip(target.y.T, target.n_classes, strict=True)
+        ]
+    else:
+        sums = [np.bincount(leaves, y if weight is None else weight * y, count) for y in target.y.T]
+    return np.column_stack(sums) / np.where(totals, totals, 1)[:, None]
+
+
+def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Return each row's weighted loss in its leaf.
+
+    For classes it is the Brier score under either criterion: unlike the log loss, it stays finite
+    when a row moves to a leaf that has not seen its class.
+    """
+    if target.n_classes:
+        slots = target.y + np.cumsum((0, *target.n_classes[:-1]))
+        own = values[leaves[:, None], slots]
+        losses = (values**2).sum(axis=1)[leaves] + (1 - 2 * own).sum(axis=1)
+    elif target.family == LOGARITHMIC:
+        losses = kl_div(target.y, values.clip(min=_LEAST_RATE * values.max())[leaves]).sum(axis=1)
+    else:
+        errors = target.y - values[leaves]
+        losses = (np.abs(errors) if target.family == ABSOLUTE else errors * errors).sum(axis=1)
+    return losses if target.weight is None else losses * target.weight
+
+
+def fitted_losses(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
+    """Return each row's weighted loss once the leaves are fitted to their rows."""
+    return row_losses(target, leaf_values(target, leaves, count), leaves)
