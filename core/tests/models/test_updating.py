@@ -65,7 +65,9 @@ def test_later_batches_may_bring_classes_levels_and_gaps():
     assert model.classes_.tolist() == ["ant", "cat", "dog", "eel"]
     rows = pd.DataFrame({"g": ["a", "m", "n", None], "x": 1.0})
     assert model.predict(rows).tolist() == ["ant", "cat", "dog", "eel"]
-    assert [rule.conditions[0].one_of for rule in model.explain(rows[:2])] == [("a",), ("m",)]
+    assert model.schema_.columns[0].levels == ("m", "n", "a")
+    assert [column.kind for column in model.schema_.columns] == ["category", "number"]
+    assert "g is missing" in model.format_rules()
     with pytest.raises(ValueError, match="another type"):
         model.partial_fit(first, [1, 1, 2, 2])
     assert len(model.classes_) == 4
