@@ -24,7 +24,7 @@ class Columns:
         self.rows, self.target, self.threads = rows, target, threads
         self.n_levels = count_levels(rows)
         self._shares = threads.shares(len(rows.keys))
-        self._scratches = [self._scratch(len(rows.y)) for _ in self._shares]
+        self._scratches = [self._scratch(rows.orders.shape[1]) for _ in self._shares]
         self.spill = self._scratches[0][0].spill
         self._stopped = False
 
@@ -62,19 +62,19 @@ class Columns:
 
     def grow_branches(self, growth: Growth, indices: Sequence[int]) -> None:
         """Grow these nodes to the end, each on one thread. Their rows do not overlap."""
+        branches = {index: growth.branch(index) for index in indices}
 
-        def grow_branch(index: int) -> Growth:
-            branch, scratch = growth.branch(index), self._scratch(growth.size(index))
+        def grow_branch(index: int) -> None:
+            branch, scratch = branches[index], self._scratch(growth.size(index))
             while not branch.finished and not self._stopped:
-                branch.make_room(2, self.n_levels)
+                branch.make_room(self.n_levels)
                 grow_columns(self.rows, *scratch, branch.spec, branch.nodes)
-            return branch
 
         try:
-            branches = self.threads.map(grow_branch, indices)
+            self.threads.map(grow_branch, indices)
         finally:
             self._stopped = True  # After Ctrl-C, the threads stop too.
-        for index, branch in zip(indices, branches, strict=True):
+        for index, branch in branches.items():
             growth.graft(index, branch)
 
     def _scratch(self, size: int) -> tuple[Scratch, Medians | None]:

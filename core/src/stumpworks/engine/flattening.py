@@ -4,56 +4,50 @@ import numpy as np
 
 from stumpworks.data.column import TIMES
 from stumpworks.data.schema import Schema
-from stumpworks.data.tables import categorical_positions
 from stumpworks.engine.growth import Growth
-from stumpworks.engine.kernels.layout import LEAF
+from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
 from stumpworks.engine.problem import Target
 from stumpworks.engine.thresholds import round_threshold
-from stumpworks.engine.tree import PlacedStump, Tree, gather_ranges, number_children, order_nodes
+from stumpworks.engine.tree import NODE_ARRAYS, PlacedStump, Tree
 
 
 def flatten_growth(
-    growth: Growth, stumps: dict[int, PlacedStump], flat: np.ndarray, schema: Schema, target: Target
+    growth: Growth,
+    stumps: dict[int, PlacedStump],
+    flat: np.ndarray,
+    is_category: np.ndarray,
+    schema: Schema,
+    target: Target,
 ) -> Tree:
     """Order the nodes level by level, and turn the rows around each split into a threshold."""
-    order = order_nodes(growth.nodes.table["left"][: growth.progress["nodes"]])
-    table = growth.nodes.table.take(order)
-    inner = table["left"] != LEAF
-    column = np.where(inner, table["column"], LEAF).astype(np.int32)
-    n_levels = table["levels_stop"] - table["levels_start"]
-    level_rows = growth.nodes.level_rows[gather_ranges(table["levels_start"], n_levels)]
-    value = growth.nodes.centres[order, : target.n_slots]
-    # Splits on free columns may cross the bounds that monotonic constraints set above them.
-    if (outside := (value[:, -1] < table["lower"]) | (value[:, -1] > table["upper"])).any():
-        bounded = value[:, -1].clip(table["lower"], table["upper"])[outside]
-        value[outside] = np.column_stack([1 - bounded, bounded])[:, -target.n_slots :]
+    count, table = 2 * int(growth.progress["leaves"]) - 1, growth.nodes.table
+    arrays = {
+        name: np.empty((count, target.n_slots) if name == "value" else count, dtype)
+        for name, dtype in NODE_ARRAYS.items()
+    }
+    order = np.zeros(count, np.int32)
+    copy_nodes(table, growth.nodes.centres, order, *arrays.values())
+    arrays["impurity"] /= target.loss_per_impurity
+    column, threshold = arrays["column"], arrays["threshold"]
+    levels = np.empty(growth.progress["levels"])
+
+    def gaps(mask: np.ndarray) -> list[tuple[int, float, float]]:
+        nodes = np.flatnonzero(mask & (table["high_row"][order] >= 0))
+        ends = (flat[table[end][order[nodes]], column[nodes]] for end in ("low_row", "high_row"))
+        return list(zip(nodes, *(values.tolist() for values in ends), strict=True))
+
+    listed = growth.nodes.level_rows
+    if place_thresholds(flat, table, order, column, is_category, listed, threshold, levels):
+        for node, low, high in gaps(np.isnan(threshold) & ~is_category[column]):
+            threshold[node] = round_threshold(low, high)
+    for position in np.unique(column).tolist() if _has_times(schema) else ():
+        if 0 <= position < len(schema.columns) and schema.columns[position].kind in TIMES:
+            for node, low, high in gaps(column == position):
+                threshold[node] = schema.columns[position].round_time(low, high)
     numbers = enumerate(order.tolist()) if stumps else ()
-    return Tree(
-        left=number_children(inner),
-        column=column,
-        threshold=_thresholds(table, column, flat, schema),
-        missing_left=table["missing_left"] & (column >= 0),
-        n_levels=n_levels,
-        n_samples=(table["stop"] - table["start"]).astype(np.int64),
-        weight=table["weight"].copy(),
-        impurity=table["loss"] / (table["weight"] * target.loss_per_impurity),
-        value=value,
-        levels=flat[level_rows, np.repeat(column, n_levels)].astype(np.float64),
-        stumps={new: stumps[old] for new, old in numbers if inner[new] and old in stumps},
-    )
+    kept = {new: stumps[old] for new, old in numbers if arrays["left"][new] > 0 and old in stumps}
+    return Tree(**arrays, levels=levels, stumps=kept)
 
 
-def _thresholds(
-    table: np.ndarray, column: np.ndarray, flat: np.ndarray, schema: Schema
-) -> np.ndarray:
-    thresholds = np.where(column >= 0, np.inf, 0.0)
-    if categorical := categorical_positions(schema.columns):
-        thresholds[np.isin(column, categorical)] = np.nan
-    nodes = np.flatnonzero((thresholds == np.inf) & (table["high_row"] >= 0))
-    low, high = (flat[table[end][nodes], column[nodes]] for end in ("low_row", "high_row"))
-    thresholds[nodes] = round_threshold(low, high)
-    for position, described in enumerate(schema.columns):
-        if described.kind in TIMES:
-            for i in np.flatnonzero(column[nodes] == position):
-                thresholds[nodes[i]] = described.round_time(float(low[i]), float(high[i]))
-    return thresholds
+def _has_times(schema: Schema) -> bool:
+    return any(column.kind in TIMES for column in schema.columns)

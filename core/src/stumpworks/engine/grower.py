@@ -14,7 +14,7 @@ from stumpworks.engine.contest import Entrant, Proposal, in_random_order
 from stumpworks.engine.flattening import flatten_growth
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import open_children
-from stumpworks.engine.kernels.layout import FLAG_BITS, TIE
+from stumpworks.engine.kernels.layout import FLAG_BITS, TIE, Rows
 from stumpworks.engine.kernels.queue import dequeue, enqueue
 from stumpworks.engine.presorting import kernel_rows, sort_columns
 from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
@@ -73,6 +73,15 @@ class Training:
         arrays = {n: a.astype(float) if a.dtype == np.float32 else a for n, a in self.data.items()}
         return {name: read_only(array) for name, array in arrays.items()}
 
+    @property
+    def axis_only(self) -> bool:
+        """Whether ``axis`` is the only stump."""
+        return all(entrant.stump is None for entrant in self.entrants)
+
+    def threads(self) -> Threads:
+        """Return a pool for the work on the columns: of one thread, if they are small."""
+        return Threads(self.n_threads if self.flat.size >= KEYS_WORTH_THREADS else 1)
+
     def context(self, rows: np.ndarray, target: Target, node_id: str, seed: int) -> NodeContext:
         """Describe one node to the components that are fitted there."""
         data, columns = self.protected_data, self.schema.columns
@@ -82,9 +91,14 @@ class Training:
 
 def grow_tree(training: Training) -> Tree:
     """Grow a tree greedily."""
-    worthwhile = training.flat.size >= KEYS_WORTH_THREADS
-    with Threads(training.n_threads if worthwhile else 1) as threads:
-        return _Grower(training, threads).grow()
+    target, directions = training.target, training.limits.monotonic_cst
+    with training.threads() as threads:
+        keys = sort_columns(training.flat, threads)
+        grower = Grower(
+            training, kernel_rows(target, keys, training.categorical, directions), threads
+        )
+        del keys
+        return grower.grow()
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -94,41 +108,52 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-class _Grower:
-    def __init__(self, training: Training, threads: Threads) -> None:
-        self.training, self.threads = training, threads
+class Grower:
+    """Grows one tree, and uses up the keys of ``rows``."""
+
+    def __init__(self, training: Training, rows: Rows, threads: Threads) -> None:
+        self.training, self.rows, self.threads = training, rows, threads
         target, limits = training.target, training.limits
-        keys = sort_columns(training.flat, threads)
-        self.rows = kernel_rows(target, keys, training.categorical, limits.monotonic_cst)
-        self.columns = Columns(self.rows, target, threads)
-        self.axis_only = all(entrant.stump is None for entrant in training.entrants)
-        self.any_order = limits.max_leaf_nodes >= len(target.y)
+        self.columns = Columns(rows, target, threads)
+        self.axis_only = training.axis_only
+        self.any_order = limits.max_leaf_nodes >= rows.orders.shape[1]
         self.large_node = self._large_node()
         spec = kernel_spec(target, limits, self.large_node)
-        self.growth = Growth.at_root(self.rows, spec, training.seed)
+        self.growth = Growth.at_root(rows, spec, training.seed)
         self.proposals: dict[int, Proposal] = {}
         self.node_ids = {0: "R"}
 
     def grow(self) -> Tree:
+        """Split nodes until none may be split."""
+        self._split_all()
+        # The keys make way for the fitted tree's arrays.
+        self.rows = self.rows._replace(keys=np.empty((0, 0), np.uint32))
+        del self.columns
+        stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
+        flat, schema, target = self.training.flat, self.training.schema, self.training.target
+        return flatten_growth(self.growth, stumps, flat, self.rows.is_category, schema, target)
+
+    def _split_all(self) -> None:
         growth, columns = self.growth, self.columns
-        self._examine(0)
+        if not self.axis_only or growth.size(0) >= self.large_node:
+            self._examine(0)
         while not growth.finished:
-            growth.make_room(2, columns.n_levels)
-            if not self.axis_only or growth.size(growth.nodes.heap[0]) >= self.large_node:
+            growth.make_room(columns.n_levels)
+            waiting = growth.progress["waiting"]
+            if waiting and (
+                not self.axis_only or growth.size(growth.nodes.heap[0]) >= self.large_node
+            ):
                 self._split(dequeue(growth.nodes))
-            elif self.any_order and self.threads.count > 1:
+            elif waiting and self.any_order and self.threads.count > 1:
                 columns.grow_branches(growth, growth.take_waiting())
             else:
                 columns.grow_small_nodes(growth)
-        stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
-        training = self.training
-        return flatten_growth(growth, stumps, training.flat, training.schema, training.target)
 
     def _large_node(self) -> int:
         """Return the size from which threads share a node's columns."""
         if self.threads.count == 1:
             return UNLIMITED
-        n_columns, n_rows = self.rows.keys.shape
+        n_columns, n_rows = len(self.rows.keys), self.rows.orders.shape[1]
         branch = n_rows // (3 * self.threads.count) if self.any_order else 0
         return max(KEYS_WORTH_THREADS // n_columns, branch, 64)
 

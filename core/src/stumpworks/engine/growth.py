@@ -9,32 +9,37 @@ from stumpworks.engine.kernels.queue import enqueue
 from stumpworks.engine.kernels.statistics import summarise
 
 STUMP = -2  # In place of a column: the node has a stump of its own.
-_FIRST_CAPACITY = 512
 
 
 class Growth:
-    """The nodes of a growing tree, or of a branch that another thread grows."""
+    """The nodes of a growing tree, or of a branch that another thread grows.
 
-    def __init__(self, spec: Record, capacity: int = _FIRST_CAPACITY) -> None:
+    There is room from the start for the largest tree that the limits allow. The system provides
+    only the pages that are written, and nothing is ever copied.
+    """
+
+    def __init__(self, spec: Record, table: np.ndarray, centres: np.ndarray, leaves: int) -> None:
         self.spec = spec
+        progress = np.zeros(1, PROGRESS)
         self.nodes = Nodes(
-            table=np.zeros(capacity, NODE),
-            centres=np.empty((capacity, spec["n_slots"] * (1 if spec["one_hot"] else 2))),
-            heap=np.empty(capacity, np.int64),
-            level_rows=np.empty(0, np.int64),
-            progress=np.array([(1, 0, 0, 1, 0)], PROGRESS),
+            table, centres, np.empty(leaves, np.int32), np.empty(0, np.int64), progress
         )
-        self.progress = self.nodes.progress[0]
+        self.progress = progress[0]
+        self.progress["nodes"] = self.progress["leaves"] = 1
 
     @classmethod
-    def at_root(cls, rows: Rows, spec: Record, seed: int, capacity: int = _FIRST_CAPACITY) -> Self:
-        """Start with one node that holds every row."""
-        growth = cls(spec, capacity)
+    def at_root(cls, rows: Rows, spec: Record, seed: int, capacity: int | None = None) -> Self:
+        """Start with one node that holds every row, and room for ``capacity`` nodes."""
+        size = rows.orders.shape[1]
+        capacity = capacity or 2 * most_leaves(spec, size) - 1
+        centres = np.empty((capacity, spec["n_slots"] * (1 if spec["one_hot"] else 2)))
+        growth = cls(spec, np.zeros(capacity, NODE), centres, capacity // 2 + 1)
         root = growth.nodes.table[0]
-        root["stop"], root["left"], root["seed"] = len(rows.y), LEAF, seed
+        root["stop"], root["left"], root["seed"] = size, LEAF, seed
         root["lower"], root["upper"] = -np.inf, np.inf
-        summarise(rows.y, rows.weight, rows.orders, spec, root, growth.nodes.centres[0])
-        root["splittable"] &= spec["max_leaves"] > 1
+        summarise(rows.y, rows.weight, rows.orders, spec, root, centres[0])
+        if spec["max_leaves"] == 1:
+            root["splittable"] = False
         return growth
 
     @property
@@ -48,14 +53,12 @@ class Growth:
         node = self.nodes.table[index]
         return int(node["stop"] - node["start"])
 
-    def make_room(self, n_nodes: int, n_levels: int) -> None:
-        """Ensure that this many more nodes and listed levels fit."""
-        n_nodes += self.progress["nodes"]
-        n_levels += self.progress["levels"]
-        table, centres, heap, level_rows, progress = self.nodes
-        if n_nodes > len(table) or n_levels > len(level_rows):
-            table, centres, heap = (_enlarged(each, n_nodes) for each in (table, centres, heap))
-            self.nodes = Nodes(table, centres, heap, _enlarged(level_rows, n_levels), progress)
+    def make_room(self, n_levels: int) -> None:
+        """Ensure that this many more listed levels fit."""
+        listed, needed = self.nodes.level_rows, self.progress["levels"] + n_levels
+        if needed > len(listed):
+            self.nodes = self.nodes._replace(level_rows=np.zeros(8 * needed, np.int64))
+            self.nodes.level_rows[: len(listed)] = listed
 
     def take_waiting(self) -> list[int]:
         """Empty the queue, and return its nodes, largest first."""
@@ -64,33 +67,30 @@ class Growth:
         return sorted(waiting, key=self.size, reverse=True)
 
     def branch(self, index: int) -> Self:
-        """Return a separate growth whose root is one of the waiting nodes."""
-        branch = type(self)(self.spec)
-        branch.nodes.table[0] = self.nodes.table[index]
-        branch.nodes.centres[0] = self.nodes.centres[index]
-        branch.progress["examined"] = 1
-        enqueue(branch.nodes, self.spec, 0)
+        """Return a growth from a waiting node, with its own queue and stretch of the table."""
+        table, centres = self.nodes[:2]
+        leaves = most_leaves(self.spec, self.size(index), int(table[index]["depth"]))
+        branch, first = type(self)(self.spec, table, centres, leaves), self.progress["nodes"]
+        branch.progress["nodes"] = branch.progress["examined"] = first
+        self.progress["nodes"] = self.progress["examined"] = first + 2 * (leaves - 1)
+        enqueue(branch.nodes, self.spec, index)
         return branch
 
     def graft(self, index: int, branch: "Growth") -> None:
-        """Put a grown branch back in the place of its root."""
-        count, n_levels = branch.progress["nodes"], branch.progress["levels"]
-        self.make_room(count, n_levels)
-        first, first_level = self.progress["nodes"], self.progress["levels"]
-        table = branch.nodes.table[:count]
-        table["left"][table["left"] != LEAF] += first - 1
-        table["levels_start"] += first_level
-        table["levels_stop"] += first_level
-        for mine, theirs in zip(self.nodes[:2], branch.nodes[:2], strict=True):
-            mine[index], mine[first : first + count - 1] = theirs[0], theirs[1:count]
-        self.nodes.level_rows[first_level:][:n_levels] = branch.nodes.level_rows[:n_levels]
-        self.progress["nodes"] = self.progress["examined"] = first + count - 1
-        self.progress["levels"] += n_levels
+        """Take over the leaves and the listed levels of a grown branch."""
+        stop, splits = branch.progress["nodes"], branch.progress["leaves"] - 1
+        self.progress["leaves"] += splits
+        if n_levels := branch.progress["levels"]:
+            self.make_room(n_levels)
+            first = self.progress["levels"]
+            for field in "levels_start", "levels_stop":
+                self.nodes.table[field][index] += first
+                self.nodes.table[field][stop - 2 * splits : stop] += first
+            self.nodes.level_rows[first:][:n_levels] = branch.nodes.level_rows[:n_levels]
+            self.progress["levels"] += n_levels
 
 
-def _enlarged(array: np.ndarray, size: int) -> np.ndarray:
-    if size <= len(array):
-        return array
-    larger = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger.view(np.uint8)[: len(array.view(np.uint8))] = array.view(np.uint8)
-    return larger
+def most_leaves(spec: Record, size: int, depth: int = 0) -> int:
+    """Return how many leaves the limits allow below a node of this size and depth."""
+    by_depth = 1 << min(int(spec["max_depth"]) - depth, 31)
+    return max(1, min(by_depth, int(spec["max_leaves"]), size // int(spec["min_rows_leaf"])))

@@ -16,7 +16,7 @@ from stumpworks.engine.kernels.layout import (
     Rows,
     Scratch,
 )
-from stumpworks.engine.kernels.sorting import pack, unpack
+from stumpworks.engine.kernels.sorting import keep_rows, pack, unpack
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 
@@ -66,8 +66,9 @@ def kernel_rows(
     keys: np.ndarray,
     categorical: Sequence[int] = (),
     monotonic_cst: np.ndarray | None = None,
+    is_kept: np.ndarray | None = None,
 ) -> Rows:
-    """Bundle a target with sorted columns."""
+    """Bundle a target with sorted columns: for all rows, or for those of the mask ``is_kept``."""
     n_rows = len(target.y)
     y = np.array(target.y, np.float64, order="C")
     if len(target.n_classes) > 1:
@@ -75,6 +76,8 @@ def kernel_rows(
     orders = np.arange(0, n_rows << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)[None]
     if target.family == ABSOLUTE:
         orders = np.vstack([orders, sort_columns(y)])
+    if is_kept is not None:
+        orders, keys = select_keys(orders, is_kept), select_keys(keys, is_kept)
     weight, repeats = (
         _ALL_ONES if each is None else np.require(each, np.float64, ["C", "W"])
         for each in (target.weight, target.repeats)
@@ -86,6 +89,13 @@ def kernel_rows(
     return Rows(
         y, weight, repeats, orders, keys, is_category, direction, np.empty(n_rows, np.uint8)
     )
+
+
+def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """Return the keys of some of the rows, which keep their numbers."""
+    kept = np.empty((len(keys), np.count_nonzero(is_kept)), np.uint32)
+    keep_rows(keys, is_kept, kept)
+    return kept
 
 
 def count_levels(rows: Rows) -> int:

@@ -66,7 +66,7 @@ def best_split(
     columns.search(growth, 0)
     if growth.nodes.table[0]["gain"] == -np.inf:
         return None
-    growth.make_room(2, columns.n_levels)
+    growth.make_room(columns.n_levels)
     columns.mark(growth, 0)
     open_children(columns.rows, columns.spill, growth.spec, growth.nodes, 0)
     table = growth.nodes.table[:3]

@@ -44,7 +44,12 @@ class Threads:
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         """Apply a function to each item, and return the results in order."""
         items = list(items)
-        return list((self._pool.map if self._pool and len(items) > 1 else map)(function, items))
+        if not self._pool or len(items) < 2:
+            return list(map(function, items))
+        if len(items) > self.count:
+            return list(self._pool.map(function, items))
+        others = self._pool.map(function, items[1:])  # The caller is awake, so it takes a share.
+        return [function(items[0]), *others]
 
     def shares(self, size: int) -> list[slice]:
         """Cut a range into one slice for each thread."""

@@ -1,6 +1,6 @@
 """A fitted tree as flat arrays, and the routing of rows through it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ from scipy import sparse
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
 from stumpworks.engine.kernels.layout import LEAF
-from stumpworks.engine.kernels.routing import BLOCK, STEP, descend
+from stumpworks.engine.kernels.routing import BLOCK, STEP, descend, write_steps
 from stumpworks.engine.threads import Threads
 
 if TYPE_CHECKING:
@@ -184,28 +184,30 @@ class Tree:
         return np.cumsum(self.n_levels) - self.n_levels
 
     @cached_property
-    def _steps(self) -> np.ndarray:
-        steps, moves = np.empty(len(self), STEP), self.column >= 0
-        steps["moves"] = moves
-        steps["left"] = np.where(moves, self.left, np.arange(len(self)))
-        steps["column"] = np.where(moves, self.column, max(self.column[0], 0))
-        steps["threshold"] = np.where(moves, self.threshold, np.inf)
-        steps["missing_right"] = moves & ~self.missing_left
-        steps["is_category"] = moves & np.isnan(self.threshold)
-        steps["levels_start"] = self._levels_start
-        steps["levels_stop"] = self._levels_start + self.n_levels
-        return steps
+    def _steps(self) -> tuple[np.ndarray, np.ndarray | None]:
+        return join_steps([self])[:2]
 
     def _descend(self, flat: np.ndarray, at: np.ndarray, n_threads: int) -> None:
         def descend_share(share: slice) -> None:
             moving = np.empty(BLOCK, np.uint64)
-            descend(flat, share.start, share.stop, self._steps, self.levels, at, moving)
+            descend(flat, share.start, share.stop, *self._steps, at, moving)
 
         if n_threads == 1 or len(at) < _ROWS_WORTH_THREADS:
             descend_share(slice(0, len(at)))
             return
         with Threads(n_threads) as threads:
             threads.map(descend_share, threads.shares(len(at)))
+
+
+def join_steps(trees: Sequence[Tree]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """Return the steps of some trees, their lists of levels (None without any) and their roots."""
+    ends = np.cumsum([0, *map(len, trees)])
+    steps, listed = np.empty(ends[-1], STEP), 0
+    lists = np.empty(sum(len(tree.levels) + len(tree) // 2 for tree in trees))
+    for tree, root in zip(trees, ends.tolist(), strict=False):
+        tests = tree.left, tree.column, tree.threshold, tree.missing_left, tree.n_levels
+        listed = write_steps(*tests, tree.levels, steps, root, lists, listed)
+    return steps, lists[:listed].copy() if listed else None, ends[:-1]
 
 
 def order_nodes(left: np.ndarray, root: int = 0) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stumpworks.engine.kernels.compiling import kernel
+from stumpworks.engine.kernels.compiling import helper, kernel
 from stumpworks.engine.kernels.layout import LEAF, Array
 
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
@@ -24,23 +24,89 @@ def breadth_first(left: Array, order: Array) -> int:
 
 
 @kernel
-def round_thresholds(low: Array, high: Array, thresholds: Array) -> None:
-    """Round each gap's midpoint to 4 significant digits, or more, to stay in its middle half."""
-    for i in range(len(low)):
-        middle, slack = low[i] / 2 + high[i] / 2, high[i] / 4 - low[i] / 4
-        thresholds[i] = middle if low[i] <= middle < high[i] else low[i]
-        if not middle or not slack > 0:
+def copy_nodes(
+    table: Array,
+    centres: Array,
+    order: Array,
+    left: Array,
+    column: Array,
+    threshold: Array,
+    missing_left: Array,
+    n_levels: Array,
+    n_samples: Array,
+    weight: Array,
+    mean_loss: Array,
+    value: Array,
+) -> None:
+    """Fill a fitted tree's arrays level by level, and ``order`` with each node's old number."""
+    count, last = 1, value.shape[1] - 1
+    for i in range(len(order)):
+        node = table[order[i]]
+        left[i] = column[i] = LEAF
+        if node.left != LEAF:
+            left[i], column[i] = count, node.column
+            order[count], order[count + 1] = node.left, node.left + 1
+            count += 2
+        threshold[i], missing_left[i] = 0.0, node.missing_left & (column[i] >= 0)
+        n_levels[i], n_samples[i] = node.levels_stop - node.levels_start, node.stop - node.start
+        weight[i], mean_loss[i] = node.weight, node.loss / node.weight
+        for slot in range(last + 1):
+            value[i, slot] = centres[order[i], slot]
+        # Splits on free columns may cross the bounds that monotonic constraints set above them.
+        if value[i, last] < node.lower or value[i, last] > node.upper:
+            bound = node.lower if value[i, last] < node.lower else node.upper
+            value[i, 0] = 1 - bound
+            value[i, last] = bound
+
+
+@kernel
+def place_thresholds(
+    X: Array,
+    table: Array,
+    order: Array,
+    column: Array,
+    is_category: Array,
+    level_rows: Array,
+    threshold: Array,
+    levels: Array,
+) -> bool:
+    """Read each split's threshold or levels from its rows; tell whether any is left unrounded."""
+    listed, unrounded = 0, False
+    for i in range(len(order)):
+        node, j = table[order[i]], column[i]
+        if j < 0:
             continue
+        threshold[i] = math.nan if is_category[j] else math.inf
+        for place in range(node.levels_start, node.levels_stop):
+            levels[listed] = X[level_rows[place], j]
+            listed += 1
+        if not is_category[j] and node.high_row >= 0:
+            threshold[i] = _round(np.float64(X[node.low_row, j]), np.float64(X[node.high_row, j]))
+            unrounded |= threshold[i] != threshold[i]
+    return unrounded
+
+
+@kernel
+def round_thresholds(low: Array, high: Array, thresholds: Array) -> None:
+    """Choose a threshold for each gap."""
+    for i in range(len(low)):
+        thresholds[i] = _round(low[i], high[i])
+
+
+@helper
+def _round(low: float, high: float) -> float:
+    """Round a gap's midpoint to 4 significant digits, or more, to stay in its middle half."""
+    middle, slack = low / 2 + high / 2, high / 4 - low / 4
+    if middle and slack > 0:
         fewest = 3 - math.floor(math.log10(abs(middle)))
         for decimals in range(fewest, fewest + 12):
             if abs(decimals) >= len(_EXACT_POWERS):
-                thresholds[i] = math.nan  # Binary arithmetic cannot round this exactly.
-                break
+                return math.nan  # Binary arithmetic cannot round this exactly.
             power = _EXACT_POWERS[abs(decimals)]
             if decimals < 0:
                 rounded = np.rint(middle / power) * power
             else:
                 rounded = np.rint(middle * power) / power
-            if abs(rounded - middle) <= slack and low[i] <= rounded < high[i]:
-                thresholds[i] = rounded
-                break
+            if abs(rounded - middle) <= slack and low <= rounded < high:
+                return rounded
+    return middle if low <= middle < high else low

@@ -36,7 +36,6 @@ def grow_columns(
         if (
             node.stop - node.start >= spec.large_node
             or keys_seen > _KEYS_PER_CALL
-            or progress.nodes + 2 > len(table)
             or progress.levels + len(scratch.levels) > len(nodes.level_rows)
         ):
             return

@@ -1,60 +1,119 @@
-"""Sending rows down a fitted tree."""
+"""Sending rows down fitted trees."""
+
+import math
 
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import inlined, kernel
 from stumpworks.engine.kernels.layout import Array
 
+# Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and three flags.
 # A node where rows stop points to itself, with a threshold that no value exceeds.
-STEP = np.dtype(
-    [
-        ("threshold", "f8"),
-        ("left", "u4"),
-        ("column", "u4"),
-        ("levels_start", "u4"),
-        ("levels_stop", "u4"),
-        ("missing_right", "?"),
-        ("is_category", "?"),
-        ("moves", "?"),
-    ],
-    align=True,
-)
+# A category keeps, in the place of a threshold, where its levels start; their number comes first.
+STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("test", "u4")])
+_MOVES, _MISSING_RIGHT, _CATEGORY, _FLAG_BITS = 1, 2, 4, 3
 BLOCK = 64
 
 
+@kernel
+def write_steps(
+    left: Array,
+    column: Array,
+    threshold: Array,
+    missing_left: Array,
+    n_levels: Array,
+    levels: Array,
+    steps: Array,
+    root: int,
+    lists: Array,
+    listed: int,
+) -> int:
+    """Write a tree from ``steps[root]`` and ``lists[listed]`` on; return where the lists end."""
+    read = 0
+    for node in range(len(left)):
+        step, moves = steps[root + node], column[node] >= 0
+        step.threshold = threshold[node] if moves else math.inf
+        step.left = root + (left[node] if moves else node)
+        flags = _MOVES + _MISSING_RIGHT * (not missing_left[node])
+        step.test = column[node] << _FLAG_BITS | flags if moves else 0
+        if step.threshold != step.threshold:
+            step.threshold, lists[listed] = listed + 1, n_levels[node]
+            step.test |= _CATEGORY
+            for i in range(n_levels[node]):
+                lists[listed + 1 + i] = levels[read + i]
+            listed, read = listed + 1 + n_levels[node], read + n_levels[node]
+    return listed
+
+
 @inlined
-def _is_listed(levels: Array, start: int, stop: int, value: float) -> bool:
-    place, size = np.int64(start), np.int64(stop) - np.int64(start)
+def _is_listed(lists: Array, place: int, value: float) -> bool:
+    size = np.int64(lists[place - 1])
     while size > 1:
         half = size >> 1
-        place += half if levels[place + half] <= value else 0
+        place += half if lists[place + half] <= value else 0
         size -= half
-    return bool(size > 0 and levels[place] == value)
+    return bool(size > 0 and lists[place] == value)
+
+
+@inlined
+def _descend_block(X: Array, steps: Array, lists: Array | None, at: Array, moving: Array) -> None:
+    """Move a block of rows down together, so that their loads from memory overlap."""
+    count = len(at)
+    for j in range(count):
+        moving[j] = at[j] << 32 | j
+    while count:
+        kept = np.uint64(0)
+        for j in range(count):
+            row, step = moving[j] & np.uint64(0xFFFFFFFF), steps[moving[j] >> np.uint64(32)]
+            test = np.uint64(step.test)
+            value = np.float64(X[row, test >> np.uint64(_FLAG_BITS)])
+            right = value > step.threshold
+            if lists is not None and test & np.uint64(_CATEGORY):
+                right = (value == value) & (not _is_listed(lists, np.int64(step.threshold), value))
+            right |= (value != value) & bool(test & np.uint64(_MISSING_RIGHT))
+            node = np.uint64(step.left) + np.uint64(right)
+            at[row], moving[kept] = node, node << np.uint64(32) | row
+            kept += test & np.uint64(_MOVES)
+        count = int(np.int64(kept))
 
 
 @kernel
 def descend(
-    X: Array, first: int, stop: int, steps: Array, levels: Array, at: Array, moving: Array
+    X: Array, first: int, stop: int, steps: Array, lists: Array | None, at: Array, moving: Array
 ) -> None:
-    """Move each row from its node in ``at`` to the next leaf, or node with a stump of its own.
-
-    A block of rows takes each step together, so that their loads from memory overlap.
-    """
+    """Move each row from its node in ``at`` to the next leaf, or node with a stump of its own."""
     for base in range(first, stop, BLOCK):
-        count = min(BLOCK, stop - base)
-        for j in range(count):
-            moving[j] = base + j
-        while count:
-            kept = np.uint64(0)
+        end = min(base + BLOCK, stop)
+        _descend_block(X[base:end], steps, lists, at[base:end], moving)
+
+
+@kernel
+def add_leaves(
+    X: Array,
+    first: int,
+    stop: int,
+    steps: Array,
+    lists: Array | None,
+    roots: Array,
+    slots: Array,
+    values: Array,
+    scores: Array,
+    at: Array,
+    moving: Array,
+) -> None:
+    """Add each tree's leaf to the rows' scores from the tree's slot on, tree after tree."""
+    width = values.shape[1]
+    for tree in range(len(roots)):
+        slot = slots[tree]
+        for base in range(first, stop, BLOCK):
+            count = min(BLOCK, stop - base)
             for j in range(count):
-                row = moving[j]
-                step = steps[np.uint64(at[row])]
-                value = np.float64(X[row, step.column])
-                right = value > step.threshold
-                if step.is_category:
-                    listed = _is_listed(levels, step.levels_start, step.levels_stop, value)
-                    right = (value == value) & (not listed)
-                at[row] = step.left + (right | ((value != value) & step.missing_right))
-                moving[kept] = row
-                kept += np.uint64(step.moves)
-            count = int(np.int64(kept))
+                at[j] = roots[tree]
+            _descend_block(X[base : base + count], steps, lists, at[:count], moving)
+            for j in range(count):
+                score, value = scores[np.uint64(base + j)], values[np.uint64(at[j])]
+                if width == 1:
+                    score[np.uint64(slot)] += value[0]
+                else:
+                    for k in range(width):
+                        score[np.uint64(slot + k)] += value[k]

@@ -46,3 +46,19 @@ def unpack(
             keys[place] = row << FLAG_BITS | (prefix == _ALL) * MISSING | is_new * NEW_VALUE
             previous = prefix
     return len(packed)
+
+
+@kernel
+def keep_rows(keys: Array, is_kept: Array, kept: Array) -> None:
+    """Copy the keys of some of the rows into the same columns of ``kept``."""
+    size = np.uint64(kept.shape[1])
+    for column in range(len(keys)):
+        source, target = keys[column], kept[column]
+        read = written = owed = np.uint64(0)
+        while written < size:
+            key = np.uint64(source[read])
+            keep = np.uint64(is_kept[key >> np.uint64(FLAG_BITS)])
+            owed |= key & np.uint64(NEW_VALUE)
+            target[written] = key | owed
+            owed &= keep ^ np.uint64(1)
+            read, written = read + np.uint64(1), written + keep

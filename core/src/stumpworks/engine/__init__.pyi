@@ -1,0 +1,2 @@
+from .nursery import Nursery as Nursery
+from .summing import TreeSum as TreeSum
