@@ -1,1 +1,6 @@
-"""Forests, boosting and additive models."""
+"""Forests, boosting and additive models, made of stumpworks trees."""
+
+import lazy_loader
+
+# Lazy, so that listing plugins imports no numerics. The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .forest import ForestClassifier as ForestClassifier
+from .forest import ForestRegressor as ForestRegressor

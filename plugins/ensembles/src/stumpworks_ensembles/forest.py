@@ -1,0 +1,297 @@
+"""Random forests."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags
+
+from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks.engine import TreeSum
+from stumpworks.toolkit import (
+    BaseRuleTree,
+    Limits,
+    Schema,
+    Target,
+    Training,
+    Tree,
+    check_number,
+    count_threads,
+    read_limits,
+    read_stumps,
+    tree_from_state,
+    tree_state,
+)
+from stumpworks_ensembles.bagging import Bootstrap, grow_members, out_of_bag_values
+from stumpworks_ensembles.base import TreeEnsemble
+from stumpworks_ensembles.sampling import Urn, random_integers
+from stumpworks_ensembles.tasks import EnsembleClassifier, EnsembleRegressor
+
+
+class BaseForest(TreeEnsemble):
+    """The mean of trees grown on bootstrap samples. Parameters not listed are a single tree's.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    bootstrap : bool
+        Whether each tree gets its own sample, drawn with replacement, or all the rows.
+    max_samples : int or float, optional
+        The size of a sample: a count, or a fraction of the rows. By default, as many as there are.
+    oob_score : bool
+        Whether to predict each training row with the trees that did not see it.
+    n_jobs : int, optional
+        The number of threads, or of workers of the active joblib backend. The forest does not
+        depend on either.
+
+    Attributes
+    ----------
+    oob_score_ : float
+        The accuracy or R² of the out-of-bag predictions.
+    """
+
+    link_: ClassVar[str] = "mean"
+    _member_type: ClassVar[type[BaseRuleTree]]
+    n_estimators: int
+    criterion: str
+    bootstrap: bool
+    max_samples: int | float | None
+    oob_score: bool
+
+    @property
+    def estimators_(self) -> list[BaseRuleTree]:
+        """The members as single trees, made on first use."""
+        if not self._members:
+            names = self._member_type().get_params().keys() & self.get_params(deep=False).keys()
+            params = {name: getattr(self, name) for name in names}
+            self._members.extend(
+                self._member_type(**params | {"random_state": seed}).set_state(
+                    self._member_state() | {"tree": tree_state(tree)}
+                )
+                for tree, seed in zip(self.trees_, self._seeds.tolist(), strict=True)
+            )
+        return self._members
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows drawn for each member, repeats included. A saved model does not keep them."""
+        rows, drawing = self._given_rows, self._bootstrap
+        return [rows[drawing.rows(seed)] if drawing else rows for seed in self._seeds.tolist()]
+
+    def apply(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return a (rows, trees) matrix of the leaves that the rows reach."""
+        data, threads = self.encode(X, **others), count_threads(self.n_jobs)
+        return np.column_stack([tree.apply(data, self.schema_, threads) for tree in self.trees_])
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the schema, and the trees with their seeds."""
+        trees = [tree_state(tree) for tree in self.trees_]
+        score = getattr(self, "oob_score_", None)
+        return super().get_state() | {"trees": trees, "seeds": self._seeds, "oob_score": score}
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        super().set_state(state)
+        width = state["trees"][0]["value"].shape[1]
+        if state["seeds"].shape != (len(state["trees"]),) or state["seeds"].dtype != np.int64:
+            raise ValueError("its seeds do not match its trees")
+        trees = [tree_from_state(tree, self.schema_, width) for tree in state["trees"]]
+        self._set_trees(trees, state["seeds"])
+        if state["oob_score"] is not None:
+            self.oob_score_ = float(state["oob_score"])
+        return self
+
+    def _member_state(self) -> dict[str, Any]:
+        return {"schema": self.schema_.get_state(), "n_outputs": 1}
+
+    @abstractmethod
+    def _keep_out_of_bag(self, values: np.ndarray) -> None:
+        """Store the out-of-bag values of all the given rows."""
+
+    @abstractmethod
+    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
+        """Score values against encoded targets."""
+
+    def _read_stumps(self) -> Any:
+        return read_stumps(self.base_stumps, self.task, self.criterion)
+
+    def _read_limits(self, schema: Schema, target: Target) -> Limits:
+        return read_limits(self, schema, target)
+
+    def _fit(self, training: Training, is_used: np.ndarray) -> None:
+        count = check_number("n_estimators", self.n_estimators, 1, whole=True)
+        seeds, self._given_rows = random_integers(training.seed, count), np.flatnonzero(is_used)
+        self._bootstrap = self._read_bootstrap(training)
+        members = grow_members(training, self._bootstrap, seeds, self.oob_score, self.n_jobs)
+        self._set_trees([member.tree for member in members], seeds)
+        for stale in "oob_score_", "oob_prediction_", "oob_decision_function_":
+            vars(self).pop(stale, None)
+        if self.oob_score:
+            values = out_of_bag_values(members, len(training.target.y))
+            self._score_out_of_bag(values, training.target)
+            padded = np.full((len(is_used), values.shape[1]), np.nan)
+            padded[is_used] = values
+            self._keep_out_of_bag(padded)
+
+    def _read_bootstrap(self, training: Training) -> Bootstrap | None:
+        size = self.max_samples
+        if not self.bootstrap:
+            if self.oob_score or size is not None:
+                raise ValueError("oob_score and max_samples need bootstrap=True.")
+            return None
+        urn = Urn(training)
+        if size is None or isinstance(size, float | np.floating):
+            share = 1 if size is None else check_number("max_samples", size, 1e-12, 1)
+            size = max(1, round(share * len(urn.rows)))
+        return Bootstrap(urn, check_number("max_samples", size, 1, len(urn.rows), whole=True))
+
+    def _score_out_of_bag(self, values: np.ndarray, target: Target) -> None:
+        known = ~np.isnan(values[:, 0])
+        if not known.all():
+            warnings.warn(
+                f"{np.count_nonzero(~known)} row(s) were in every tree's sample, so their "
+                "out-of-bag prediction is NaN. Raise n_estimators.",
+                stacklevel=4,
+            )
+        target = target.take(known) if known.any() else target
+        self.oob_score_ = (
+            float(self._rate(target.y, values[known], target.weight)) if known.any() else np.nan
+        )
+
+    def _set_trees(self, trees: list[Tree], seeds: np.ndarray) -> None:
+        self._sum = TreeSum(trees, np.zeros(trees[0].value.shape[1]), np.zeros(len(trees), int))
+        self._seeds = seeds
+        self._members: list[BaseRuleTree] = []
+
+
+class ForestClassifier(BaseForest, EnsembleClassifier):
+    """A forest of classification trees. See `BaseForest` and `RuleTreeClassifier`.
+
+    Attributes
+    ----------
+    oob_decision_function_ : ndarray of shape (rows, classes)
+        Out-of-bag probabilities, with ``oob_score=True``; NaN for a row that has none.
+    """
+
+    _member_type = RuleTreeClassifier
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        max_features: int | float | str | None = "sqrt",
+        class_weight: Any = None,
+        bootstrap: bool = True,
+        max_samples: int | float | None = None,
+        oob_score: bool = False,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        max_bins: int | None = None,
+        base_stumps: Any = None,
+        stump_selection: str = "best",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return each row's most probable class; the first of any that tie."""
+        best = self._scores(X, others).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return the mean of the trees' class shares."""
+        return self._scores(X, others) / len(self.trees_)
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        super().set_state(state)
+        shares = np.concatenate([tree.value for tree in self.trees_])
+        if shares.shape[1] != len(self.classes_):
+            raise ValueError("its trees do not match its classes")
+        if shares.min() < 0 or not np.allclose(shares.sum(axis=1), 1):
+            raise ValueError("its class shares are not probabilities")
+        return self
+
+    def _member_state(self) -> dict[str, Any]:
+        return super()._member_state() | {"classes": [self.classes_]}
+
+    def _keep_out_of_bag(self, values: np.ndarray) -> None:
+        self.oob_decision_function_ = values
+
+    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
+        return accuracy_score(y[:, 0], values.argmax(axis=1), sample_weight=weight)
+
+
+class ForestRegressor(BaseForest, EnsembleRegressor):
+    """A forest of regression trees, for one or more targets. See `BaseForest`.
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray
+        Out-of-bag predictions, with ``oob_score=True``; NaN for a row that has none.
+    """
+
+    _member_type = RuleTreeRegressor
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        max_features: int | float | str | None = 1.0,
+        bootstrap: bool = True,
+        max_samples: int | float | None = None,
+        oob_score: bool = False,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        max_bins: int | None = None,
+        base_stumps: Any = None,
+        stump_selection: str = "best",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of targets."""
+        return len(self.base_score_)
+
+    def predict(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return the mean of the trees' predictions."""
+        return _by_row(self._scores(X, others) / len(self.trees_))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _member_state(self) -> dict[str, Any]:
+        return super()._member_state() | {"n_outputs": self.n_outputs_}
+
+    def _keep_out_of_bag(self, values: np.ndarray) -> None:
+        self.oob_prediction_ = _by_row(values)
+
+    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
+        return r2_score(y, values, sample_weight=weight)
+
+
+def _by_row(values: np.ndarray) -> np.ndarray:
+    return values[:, 0] if values.shape[1] == 1 else values
