@@ -1,0 +1,1 @@
+"""A stump that asks whether a text contains a word."""

@@ -1,0 +1,197 @@
+"""Every check of the project, run on built wheels, as users install them.
+
+``nox`` runs the default sessions, ``nox -t matrix`` the other combinations of plugins, Pythons,
+dependency versions and installers, and ``nox -l`` lists them all.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+nox.needs_version = ">=2025.10.14"
+nox.options.default_venv_backend = "uv|venv"
+nox.options.download_python = "never"
+nox.options.error_on_missing_interpreters = False
+
+ROOT = Path(__file__).resolve().parent
+MEMBERS = [ROOT / "core", *sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))]
+PROJECTS = {path: nox.project.load_toml(path / "pyproject.toml")["project"] for path in MEMBERS}
+NAMES = [project["name"] for project in PROJECTS.values()]
+WITH_TESTS = [f"{name}[test]" for name in NAMES]
+GROUPS = nox.project.load_toml(ROOT / "pyproject.toml")["dependency-groups"]
+WHEELS = ROOT / ".nox" / "wheels"
+PYTEST = ("pytest", "-q", "--numprocesses=2", "--dist=loadfile")
+QUICK_TESTS = ("tests/reference", "tests/test_combinations.py", "core/tests/data")
+
+# Two test processes already fill two cores.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+_shared_env: dict[str, str] = {}
+
+
+@nox.session(default=False)
+def wheels(session: nox.Session) -> None:
+    """Build each member's wheel, once for all sessions, in .nox/wheels."""
+    shutil.rmtree(WHEELS, ignore_errors=True)
+    session.install("hatchling")
+    for member in MEMBERS:
+        with session.chdir(member):
+            session.run("hatchling", "build", "-t", "wheel", "-d", str(WHEELS), silent=True)
+    # Tied to files, our names can never be resolved to a package of the same name on an index.
+    pins = [f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}" for wheel in WHEELS.glob("*.whl")]
+    (WHEELS / "constraints.txt").write_text("\n".join(pins))
+
+
+@nox.session(default=False, requires=["wheels"], reuse_venv=False)
+def everything(session: nox.Session) -> None:
+    """Install all wheels with the newest dependencies: one environment, so numba compiles once."""
+    _install(session, *WITH_TESTS, *GROUPS["dev"])
+    _shared_env["PATH"] = os.pathsep.join([session.bin, os.environ["PATH"]])
+
+
+@nox.session(python=False, requires=["everything"])
+def lint(session: nox.Session) -> None:
+    """Check style, and who may import whom."""
+    session.run("ruff", "check", env=_shared_env)
+    session.run("ruff", "format", "--check", env=_shared_env)
+    session.run("lint-imports", "--no-cache", env=_shared_env)
+
+
+@nox.session(python=False, requires=["everything"])
+def types(session: nox.Session) -> None:
+    """Check the type annotations of all sources."""
+    sources = [str(path / "src") for path in (*MEMBERS, *ROOT.glob("examples/*/"))]
+    session.run("mypy", *sources, env=_shared_env)
+
+
+@nox.session(python=False, requires=["everything"])
+def tests(session: nox.Session) -> None:
+    """Test everything together. Arguments go to pytest."""
+    session.run(*PYTEST, "--ignore=tests/docs", *session.posargs, env=_shared_env)
+
+
+@nox.session(python=False, requires=["everything"])
+def docs(session: nox.Session) -> None:
+    """Build the site, and run the Python examples of every page."""
+    session.run("mkdocs", "build", "--strict", "--quiet", env=_shared_env)
+    session.run(*PYTEST, "--dist=worksteal", "tests/docs", env=_shared_env)
+
+
+@nox.session(python=False, default=False, requires=["everything"])
+def reference(session: nox.Session) -> None:
+    """Check only the saved references. They are part of `tests`."""
+    session.run(*PYTEST, "tests/reference", *session.posargs, env=_shared_env)
+
+
+@nox.session(default=False, requires=["wheels"], tags=["matrix"])
+@nox.parametrize("member", [nox.param(path, id=path.name) for path in MEMBERS])
+def isolated(session: nox.Session, member: Path) -> None:
+    """Check core alone, or with one plugin and nothing but its declared dependencies."""
+    _install(session, PROJECTS[member]["name"])
+    (package,) = (path.parent.name for path in member.glob("src/*/__init__.py"))
+    session.run("python", "tests/import_all.py", package)
+    plugins = PROJECTS[member].get("entry-points", {}).get("stumpworks", ["core"])
+    session.run("stumpworks", "plugins", *plugins, "--check")
+    if session.posargs:
+        _install(session, f"{PROJECTS[member]['name']}[test]")
+        session.run("pytest", str(member / "tests"), *session.posargs)
+
+
+@nox.session(python=["3.11", "3.12", "3.13"], default=False, requires=["wheels"], tags=["matrix"])
+def pythons(session: nox.Session) -> None:
+    """Run the quick tests, or those given, on each Python that is on the PATH."""
+    _install(session, *WITH_TESTS, "pytest-xdist")
+    _run_quick_tests(session)
+
+
+@nox.session(python="3.11", default=False, requires=["wheels"], tags=["matrix"])
+def lowest(session: nox.Session) -> None:
+    """Run the quick tests, or those given, with each dependency at its declared lower bound."""
+    bounds: dict[str, Version] = {}
+    for project in PROJECTS.values():
+        extras = project.get("optional-dependencies", {}).values()
+        for requirement in map(Requirement, sum(extras, project["dependencies"])):
+            for specifier in requirement.specifier:
+                if specifier.operator == ">=" and requirement.name not in NAMES:
+                    bound = Version(specifier.version)
+                    bounds[requirement.name] = max(bound, bounds.get(requirement.name, bound))
+    _install(session, *WITH_TESTS, "pytest-xdist", *(f"{k}=={v}" for k, v in bounds.items()))
+    _run_quick_tests(session)
+
+
+@nox.session(venv_backend="venv", default=False, requires=["wheels"], tags=["matrix"])
+@nox.parametrize("source", ["wheels", "git"], ids=["wheels", "git"])
+@nox.parametrize("installer", ["pip", "uv"], ids=["pip", "uv"])
+def install(session: nox.Session, installer: str, source: str) -> None:
+    """Install from the wheels or from the last commit's git URL, and run the demo elsewhere."""
+    targets = [f"git+{ROOT.as_uri()}"] if source == "git" else map(str, WHEELS.glob("*.whl"))
+    with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
+        if installer == "uv":
+            session.install("uv")
+            session.run("python", "-m", "uv", "pip", "install", "--quiet", *targets)
+        else:
+            session.install("--no-compile", *targets)
+        if len(_working_plugins(session)) != len(MEMBERS) - 1:
+            session.error("Not every plugin was installed.")
+        session.run("stumpworks", "demo", silent=True)
+
+
+@nox.session(python=False, default=False, requires=["everything"], tags=["matrix"])
+def generated(session: nox.Session) -> None:
+    """Write a new plugin, and run its own noxfile. `tests` runs its tests without that."""
+    with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
+        session.run("stumpworks", "new-plugin", "fresh", env=_shared_env)
+        session.run(sys.executable, "-m", "nox", "-f", "fresh/noxfile.py")
+
+
+@nox.session(default=False, requires=["wheels"])
+def compat(session: nox.Session) -> None:
+    """Check anyone's plugin against this checkout: nox -s compat -- PATH."""
+    if len(session.posargs) != 1:
+        session.error("Give the plugin's folder: nox -s compat -- PATH")
+    folder = Path(session.invoked_from, session.posargs[0]).resolve()
+    _install(session, "stumpworks", "pytest", f"{folder}[test]")
+    plugins = _working_plugins(session)
+    if not plugins:
+        session.error(f"{folder} has no entry point in the group 'stumpworks'.")
+    session.run("stumpworks", "plugins", *plugins, "--check")
+    if (folder / "tests").is_dir():
+        with session.chdir(folder):
+            session.run("pytest", "-q", "tests")
+
+
+@nox.session(default=False, requires=["wheels"])
+def bench(session: nox.Session) -> None:
+    """Run every benchmark, or one with its arguments: nox -s bench -- trees ..."""
+    _install(session, *WITH_TESTS, *GROUPS["bench"])
+    scripts = sorted(path.stem for path in ROOT.glob("benchmarks/*.py") if path.stem != "timing")
+    threads = {"OMP_NUM_THREADS": None, "OPENBLAS_NUM_THREADS": None}
+    for script in session.posargs[:1] or scripts:
+        session.run("python", f"benchmarks/{script}.py", *session.posargs[1:], env=threads)
+
+
+def _install(session: nox.Session, *requirements: str) -> None:
+    # uv would otherwise install the workspace's sources in place of the wheels.
+    options = ["--no-sources"] if session.venv_backend == "uv" else []
+    constraints = (WHEELS / "constraints.txt").relative_to(ROOT)
+    session.install(*options, "--constraint", str(constraints), *requirements)
+
+
+def _run_quick_tests(session: nox.Session) -> None:
+    session.run(*PYTEST, *(session.posargs or QUICK_TESTS))
+    with session.chdir(session.create_tmp()):
+        session.run("stumpworks", "demo", silent=True)
+
+
+def _working_plugins(session: nox.Session) -> list[str]:
+    _, *plugins = json.loads(session.run("stumpworks", "plugins", "--json", silent=True) or "")
+    for plugin in plugins:
+        if plugin["error"]:
+            session.error(f"The plugin {plugin['name']} failed to load: {plugin['error']}")
+    return [plugin["name"] for plugin in plugins]

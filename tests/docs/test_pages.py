@@ -1,0 +1,29 @@
+"""Each page's Python blocks run in order, as one script, in an empty folder."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.markdown import ROOT, blocks
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if any(blocks(page, "python"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
+)
+def test_examples_run(page, tmp_path):
+    source = ""
+    for lines_before, code in blocks(page, "python"):
+        # Padded, so that a traceback gives the page's own line numbers.
+        source += "\n" * (lines_before - source.count("\n")) + code
+    script, folder = tmp_path / f"{page.stem}_page.py", tmp_path / "empty"
+    script.write_text(source, encoding="utf-8")
+    folder.mkdir()
+    env = os.environ | {"MPLBACKEND": "Agg"}
+    run = subprocess.run([sys.executable, script], cwd=folder, env=env, capture_output=True)
+    assert run.returncode == 0, run.stderr.decode()

@@ -1,0 +1,68 @@
+"""The generated, the example and the tutorial's plugin: each is built, installed and tested."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from stumpworks.commands.main import main
+from tests.installing import Site
+from tests.markdown import ROOT, blocks
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "site")
+
+
+def run_its_tests(site, project):
+    arguments = "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", "pyproject.toml", "tests"
+    return site.python(*arguments, cwd=project)
+
+
+def test_a_generated_plugin_passes_as_written(site, tmp_path):
+    site.stumpworks("new-plugin", "my-idea", cwd=tmp_path)
+    site.install(tmp_path / "my-idea")
+    run_its_tests(site, tmp_path / "my-idea")
+    (listed,) = json.loads(site.stumpworks("plugins", "my-idea", "--json"))
+    assert listed["distribution"] == "stumpworks-my-idea"
+    assert {each["kind"] for each in listed["components"]} >= {"stump", "reference_case"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("../up", "lower-case"), ("2d", "lower-case"), ("axis", "already"), ("core", "already")],
+)
+def test_a_bad_name_writes_nothing(name, cause, tmp_path):
+    result = CliRunner().invoke(main, ["new-plugin", name, "-o", str(tmp_path)])
+    assert (result.exit_code, cause in result.output) == (1, True)
+    assert not any(tmp_path.iterdir())
+
+
+def test_existing_files_are_never_overwritten(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    result = CliRunner().invoke(main, ["new-plugin", "idea", "-o", str(tmp_path)])
+    assert "not an empty folder" in result.output
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_the_example_plugin(site):
+    project = ROOT / "examples" / "stumpworks-keyword"
+    site.install(project)
+    run_its_tests(site, project)
+    ((_, example),) = blocks(project / "README.md", "python")
+    assert 'text contains "refund"' in site.python("-c", example)
+
+
+def test_the_tutorial_ends_in_a_working_plugin(site, tmp_path):
+    """The tutorial's files are the blocks whose first line is their path, as a comment."""
+    project, page = tmp_path / "project", ROOT / "docs" / "plugins" / "tutorial.md"
+    for _, code in blocks(page, "toml", "py"):
+        path = project / code.partition("\n")[0].removeprefix("# ")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(code)
+    site.install(project)
+    site.stumpworks("references", "--plugin", "jump")
+    run_its_tests(site, project)
+    *_, (_, shown) = blocks(page, "text")
+    assert site.python("try_it.py", cwd=project) == shown
