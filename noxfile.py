@@ -26,7 +26,7 @@ PROJECTS = {path: nox.project.load_toml(path / "pyproject.toml")["project"] for 
 NAMES = [project["name"] for project in PROJECTS.values()]
 WITH_TESTS = [f"{name}[test]" for name in NAMES]
 GROUPS = nox.project.load_toml(ROOT / "pyproject.toml")["dependency-groups"]
-WHEELS = ROOT / ".nox" / "wheels"
+WHEELS = ROOT / ".nox" / "dist"
 PYTEST = ("pytest", "-q", "--numprocesses=2", "--dist=loadfile")
 QUICK_TESTS = ("tests/reference", "tests/test_combinations.py", "core/tests/data")
 
@@ -37,7 +37,7 @@ _shared_env: dict[str, str] = {}
 
 @nox.session(default=False)
 def wheels(session: nox.Session) -> None:
-    """Build each member's wheel, once for all sessions, in .nox/wheels."""
+    """Build each member's wheel, once for all sessions, in .nox/dist."""
     shutil.rmtree(WHEELS, ignore_errors=True)
     session.install("hatchling")
     for member in MEMBERS:
@@ -66,7 +66,9 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=False, requires=["everything"])
 def types(session: nox.Session) -> None:
     """Check the type annotations of all sources."""
-    sources = [str(path / "src") for path in (*MEMBERS, *ROOT.glob("examples/*/"))]
+    sources = [
+        str(path.relative_to(ROOT) / "src") for path in (*MEMBERS, *ROOT.glob("examples/*/"))
+    ]
     session.run("mypy", *sources, env=_shared_env)
 
 

@@ -62,7 +62,7 @@ def test_the_tutorial_ends_in_a_working_plugin(site, tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(code)
     site.install(project)
-    site.stumpworks("references", "--plugin", "jump")
+    site.stumpworks("references", "--plugin", "jump", cwd=project)  # Among its sources.
     run_its_tests(site, project)
     *_, (_, shown) = blocks(page, "text")
     assert site.python("try_it.py", cwd=project) == shown

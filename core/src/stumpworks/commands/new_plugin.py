@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import click
 import importlib_metadata
@@ -48,7 +49,7 @@ def _fields(given: str) -> dict[str, str]:
     name = re.sub(r"^stumpworks[-_]", "", given)
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
         raise ValueError(
-            f"A plugin's name is lower-case letters and digits, joined by '-' or '_'; got {given!r}."
+            f"A name is lower-case letters and digits, joined by '-' or '_'; got {given!r}."
         )
     distribution = f"stumpworks-{name}".replace("_", "-")
     owners = {each.offer.name: each for each in list_registered("stump")}
@@ -65,7 +66,7 @@ def _fields(given: str) -> dict[str, str]:
     }
 
 
-def _requirement(core: importlib_metadata.Distribution) -> str:
+def _requirement(core: Any) -> str:
     """Say where a distribution was installed from, in the form that pip takes."""
     origin = core.origin
     if origin is None:

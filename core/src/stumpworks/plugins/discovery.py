@@ -1,8 +1,9 @@
 """Loading of entry points, each plugin whole or not at all."""
 
+import difflib
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import importlib_metadata
@@ -53,10 +54,11 @@ def _offers(module: Any) -> Iterator[tuple[str, Offer]]:
     manager.add_hookspecs(hooks)
     _check_hooks(manager, module)
     manager.register(module)
-    manager.check_pending()
     for kind, hook in hooks.HOOKS.items():
         names = set()
         for offers in getattr(manager.hook, hook)():
+            if not isinstance(offers, Iterable):
+                raise TypeError(f"{hook} must yield its offers, or return a list of them")
             for offer in offers:
                 if not isinstance(offer, Offer):
                     raise TypeError(f"{hook} must give Offer records, and gave {offer!r}")
@@ -69,9 +71,12 @@ def _offers(module: Any) -> Iterator[tuple[str, Offer]]:
 def _check_hooks(manager: pluggy.PluginManager, module: Any) -> None:
     """Refuse the mistakes that pluggy lets pass in silence."""
     for name, function in inspect.getmembers(module, inspect.isroutine):
-        if manager.parse_hookimpl_opts(module, name) is None:
+        if (options := manager.parse_hookimpl_opts(module, name)) is None:
             if name.startswith(f"{hooks.PROJECT}_"):
                 raise TypeError(f"{name} lacks the @hookimpl decorator")
+        elif (hook := options.get("specname") or name) not in hooks.HOOKS.values():
+            (nearest,) = difflib.get_close_matches(hook, hooks.HOOKS.values(), n=1, cutoff=0)
+            raise TypeError(f"{hook} is not a hook. Did you mean {nearest}?")
         elif arguments := list(inspect.signature(function).parameters):
             raise TypeError(
                 f"{name} declares the argument {arguments[0]!r}, but hooks are passed none, "

@@ -1,10 +1,11 @@
 """Look-up of registered components by name or by class."""
 
+import os
 from collections.abc import Iterable
 from functools import cache
 
 from stumpworks.errors import PluginError
-from stumpworks.plugins.discovery import discover
+from stumpworks.plugins.discovery import ONLY_VARIABLE, discover
 from stumpworks.plugins.records import Plugin, Registration
 
 
@@ -32,11 +33,14 @@ def list_plugins(*, strict: bool = False, refresh: bool = False) -> list[Plugin]
 
 def find_plugin(name: str) -> Plugin:
     """Find an installed plugin, broken or not, by the name of its entry point."""
-    for plugin in _installed():
-        if plugin.name == name:
-            return plugin
+    matches = [plugin for plugin in _installed() if plugin.name == name]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        rivals = " and ".join(plugin.distribution for plugin in matches)
+        raise PluginError(f"The plugin name {name!r} is used by {rivals}. Uninstall one.")
     names = ", ".join(plugin.name for plugin in _installed())
-    raise PluginError(f"There is no plugin named {name!r}. Installed: {names}.")
+    raise PluginError(f"There is no plugin named {name!r}. Installed: {names}.{_limit()}")
 
 
 def list_registered(kind: str) -> list[Registration]:
@@ -61,7 +65,7 @@ def find_registered(kind: str, name: str) -> Registration:
         advice = "Use the full id" if len({m.id for m in matches}) > 1 else "Uninstall one"
         raise PluginError(f"The {kind} name {name!r} is ambiguous: {rivals}. {advice}.")
     choices = ", ".join(sorted({each.offer.name for each in known})) or "none"
-    message = f"There is no {kind} named {name!r}. Installed: {choices}."
+    message = f"There is no {kind} named {name!r}. Installed: {choices}.{_limit()}"
     provider = name.rpartition(":")[0]
     _raise_if_broken([each for each in _installed() if provider in ("", each.name)], message)
     raise PluginError(message)
@@ -74,6 +78,11 @@ def registration_of(cls: type, kinds: Iterable[str]) -> Registration | None:
             if each.offer.target.endswith(f":{cls.__qualname__}") and each.load() is cls:
                 return each
     return None
+
+
+def _limit() -> str:
+    only = os.environ.get(ONLY_VARIABLE)
+    return "" if only is None else f" {ONLY_VARIABLE}={only!r} limits which plugins load."
 
 
 def _raise_if_broken(plugins: Iterable[Plugin], message: str) -> None:

@@ -19,6 +19,8 @@ from stumpworks.testing.reference.files import encode_inputs
 
 def check_determinism(case: ReferenceCase) -> None:
     """Check that two fits give the same model, and leave the global generators alone."""
+    # One draw from each, or reseeding one to the state that it already has would pass unseen.
+    random.random(), np.random.random()  # noqa: NPY002
     generators = _global_generators()
     first, second = case.fit_model(), case.fit_model()
     advice = (

@@ -102,10 +102,12 @@ def check_arguments_unchanged(trial: Trial) -> None:
 
 def check_row_order(trial: Trial) -> None:
     """Check that shuffling the training rows gives as good a split, unless it is drawn."""
-    if not trial.is_random:
-        order = np.random.default_rng(0).permutation(len(trial.y))
+    if trial.is_random:
+        return
+    loss, rng = _loss(trial.fit(max_depth=1)), np.random.default_rng(0)
+    for _ in range(3):
         require(
-            np.isclose(_loss(trial.fit(max_depth=1)), _loss(trial.fit(order, max_depth=1))),
+            np.isclose(_loss(trial.fit(rng.permutation(len(trial.y)), max_depth=1)), loss),
             "Shuffling the training rows changes the split. Choose rows by their values, or at "
             "random with random_state, and never by their position.",
         )

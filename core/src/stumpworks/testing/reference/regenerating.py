@@ -70,9 +70,8 @@ def _changes(old: Snapshot, new: Snapshot) -> list[str]:
         changes.append(f"a saved model does not load: {error}")
     else:
         if difference := model_difference(*models):
-            rules = difflib.unified_diff(
-                *map(_rules, models), "old rules", "new rules", lineterm=""
-            )
+            before, after = map(_rules, models)
+            rules = difflib.unified_diff(before, after, "old rules", "new rules", lineterm="")
             changes += [difference, *rules]
     return [change for change in changes if change]
 
