@@ -1,1 +1,6 @@
-"""Conformal prediction, and a guarantee on every rule."""
+"""Conformal prediction for any estimator, and a guarantee on every rule of a tree."""
+
+import lazy_loader
+
+# Lazy, so that listing plugins imports no numerics. The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,41 @@
+"""Labels and groups, from any library, as positions in a list."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpworks.toolkit import as_distinct, read_cells, read_labels
+
+
+def class_positions(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
+    """Return the position of each row's label among the model's classes."""
+    found, codes = read_one_target(y, n_rows)
+    known = {label: position for position, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in known]:
+        raise ValueError(
+            f"y holds the label {unknown[0]!r}, which is unknown to the model. Its classes are "
+            f"{np.array2string(classes, separator=', ', threshold=20)}."
+        )
+    return np.array([known[label] for label in found.tolist()], np.intp)[codes]
+
+
+def read_one_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted labels of a single target, and each row's position among them."""
+    classes, codes = read_labels(y, n_rows)
+    if len(classes) != 1:
+        raise ValueError(f"Prediction sets need one column of labels; y has {len(classes)}.")
+    return classes[0], codes[:, 0]
+
+
+def read_groups(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
+    """Return the sorted groups, with None last if any is missing, and each row's position."""
+    if isinstance(groups, list | tuple | range):
+        groups = np.array(groups, object)
+    shape = getattr(groups, "shape", None) or ((len(groups),) if hasattr(groups, "type") else ())
+    if shape != (n_rows,):
+        raise ValueError(f"The groups need one value for each of {n_rows} rows; got {shape}.")
+    values, positions, _ = as_distinct(read_cells(groups))
+    values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+    order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
+    levels = [values[at] for at in order] + [None] * bool((positions < 0).any())
+    return levels, np.append(np.argsort(order), len(order)).astype(np.intp)[positions]

@@ -1,0 +1,320 @@
+"""Fitting and calibration, which the regressor and the classifier share."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import indexable
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+
+from stumpworks import MODEL_TYPE_REG, BaseScorer
+from stumpworks.toolkit import BaseRuleTree, call_with, read_seed, read_weights, take_rows
+from stumpworks_conformal.calibration.ranks import read_alpha, rows_needed
+from stumpworks_conformal.calibration.rows import Rows, join_folds, read_column
+from stumpworks_conformal.labels import read_groups
+from stumpworks_conformal.models import training
+from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT
+from stumpworks_conformal.models.certified import CertifiedRules
+from stumpworks_conformal.models.evaluation import Evaluation
+from stumpworks_conformal.models.grouping import Grouping
+from stumpworks_conformal.models.training import Member, Recipe, count_rows
+from stumpworks_conformal.scorers.lookup import read_scorer
+from stumpworks_conformal.trees.pooling import training_rows_needed
+from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
+
+# However few the rows, a leaf need not hold more than one part in this many. Pools do the rest.
+_FEWEST_LEAVES = 8
+
+
+class BaseConformal(CertifiedRules, Evaluation):
+    """An estimator whose predictions come with a coverage guarantee.
+
+    Parameters
+    ----------
+    estimator : estimator, optional
+        Any scikit-learn estimator or pipeline, which receives ``X`` as it is given. By default a
+        stumpworks tree. It is copied, never changed.
+    alpha : float
+        The share of outcomes that may be missed: 0.1 asks for 90% coverage.
+    scorer : str or BaseScorer
+        How an outcome is scored. "auto" is "lac" for classes; for numbers it is "signed" if
+        each leaf is calibrated, and "absolute" otherwise.
+    groups : "auto", None, "leaf", "class", a column name, a function of X, or a list of these
+        What gets a threshold of its own. "auto" is "leaf" for a `RuleTreeRegressor` without
+        ``cv`` or the user's groups, and None otherwise.
+    cv : None, int, splitter, "loo" or "oob"
+        How `fit` gets its scores: from held-out rows; by CV+ over that many shuffled folds or a
+        splitter's; by jackknife+; or from a bagged estimator's out-of-bag predictions.
+    calibration_size : float or int
+        The share, or number, of rows that `fit` holds out. A share grows, up to a half, if that
+        is what a finite threshold takes.
+    n_jobs : int, optional
+        The number of folds that joblib fits at once.
+    random_state : int, optional
+        The seed that draws the held-out rows or the folds.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted copy that `predict` uses. With ``cv`` it is trained on all rows.
+    scorer_ : BaseScorer
+        The fitted scorer.
+    folds_ : list of (estimator, scorer)
+        Those of each fold, under CV+.
+    scheme_ : {"split", "cv+", "oob"}
+        Where the scores came from.
+    """
+
+    _out_of_bag_attribute: ClassVar[str]
+    scorer: Any
+    groups: Any
+    calibration_size: Any
+    n_jobs: int | None
+    random_state: Any
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        likelihood_ratio: Any = None,
+        uniforms: Any = None,
+        cv_groups: Any = None,
+    ) -> Self:
+        """Train a clone of the estimator, and calibrate it on rows that it did not see.
+
+        Parameters
+        ----------
+        X, y
+            As the estimator takes them. Rows are picked by position.
+        sample_weight : array-like, optional
+            Passed to the estimator, or to a pipeline's last step. Calibration counts every row
+            once, but leaves out those of weight zero.
+        groups, likelihood_ratio, uniforms : array-like, optional
+            As in `calibrate`, for all rows.
+        cv_groups : array-like, optional
+            The groups for a splitter such as ``GroupKFold``.
+        """
+        with self._on_a_copy() as model:
+            (X,) = indexable(X)
+            n_rows = count_rows(X)
+            targets, y = model._read_training_targets(y, n_rows)
+            scheme = SPLIT if self.cv is None else OUT_OF_BAG if _is_oob(self.cv) else CV_PLUS
+            scorer = model._plan(self._estimator, scheme, groups, likelihood_ratio)
+            known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
+            weight = read_weights(sample_weight, n_rows)
+            if weight is not None and not weight.any():
+                raise ValueError("Every row has a weight of zero.")
+            alpha = float(read_alpha(self.alpha)) / model.n_outputs_
+            recipe = Recipe(model._prepare(n_rows, scorer), scorer, alpha, X, targets, weight)
+            model._calibrate_on(model._train(recipe, known, cv_groups), levels, trained=True)
+        return self
+
+    def calibrate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        likelihood_ratio: Any = None,
+        uniforms: Any = None,
+    ) -> Self:
+        """Calibrate a copy of an estimator that is already fitted, replacing any calibration.
+
+        After `fit` or loading, that is ``estimator_``.
+
+        Parameters
+        ----------
+        X, y
+            Rows that played no part in training or choosing the estimator.
+        groups : array-like, optional
+            Each row's group, which gets its own threshold. New rows then need theirs.
+        likelihood_ratio : array-like, optional
+            For covariate shift: each row's density among new rows over that among these. New
+            rows then need theirs.
+        uniforms : array-like, optional
+            For classes: an independent uniform number for each row, which randomises the score
+            and breaks ties. New rows then need theirs.
+        """
+        if self.cv is not None:
+            raise ValueError(f"cv={self.cv!r} trains its own models: call fit, or set cv=None.")
+        with self._on_a_copy() as model:
+            trained = getattr(self, "_trained", False)
+            if not trained:
+                model.estimator_ = copy.deepcopy(_fitted(self._estimator))
+            (X,) = indexable(X)
+            y = model._read_calibration_targets(y, count_rows(X), trained)
+            scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
+            if not (trained and repr(scorer) == repr(self.scorer_)):
+                alpha = float(read_alpha(self.alpha)) / model.n_outputs_
+                call_with(scorer.fit, model.estimator_, None, None, alpha=alpha)
+                model.scorer_ = scorer
+            known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
+            held = model._score(Member(model.estimator_, model.scorer_), X, known)
+            model._calibrate_on(held, levels, trained)
+        return self
+
+    def min_leaf_rows(self, n_rows: int) -> int:
+        """Return the ``min_samples_leaf`` that `fit` gives a tree on this many rows of one target.
+
+        It is what a leaf needs to expect enough calibration rows, but at most an eighth of the
+        training rows. `fit` sets it on a stumpworks tree whose own is 1, unless ``groups`` leaves
+        the leaves out.
+        """
+        model = copy.copy(self)
+        model.n_outputs_ = 1
+        return model._min_leaf_rows(n_rows, model._plan(self._estimator, SPLIT))
+
+    @abstractmethod
+    def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets for the estimator, and the same as numbers for calibration."""
+
+    @abstractmethod
+    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool) -> np.ndarray:
+        """Return the targets as numbers, for a fitted ``estimator_``."""
+
+    @abstractmethod
+    def _check_enough_rows(self, alpha: Fraction) -> None:
+        """Warn of strata that are too small."""
+
+    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
+        """Reduce calibration rows to what the model has to hold."""
+        return rows
+
+    @contextmanager
+    def _on_a_copy(self) -> Iterator[Self]:
+        """Work on a copy, so that a failure leaves a calibrated model as it was."""
+        model = object.__new__(type(self))
+        vars(model).update(vars(self))
+        yield model
+        vars(self).update(vars(model))
+
+    def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
+        """Settle the scheme and the strata, and return an unfitted scorer."""
+        is_regressor = self.task == MODEL_TYPE_REG
+        if _is_auto(self.groups):
+            is_ours = isinstance(estimator, BaseRuleTree) and scheme == SPLIT
+            grouping = Grouping(leaf=is_regressor and is_ours and groups is None)
+        else:
+            grouping = Grouping.read(self.groups)
+        if grouping.leaf and not is_tree(estimator):
+            raise ValueError(f"groups='leaf' needs a single tree, not {type(estimator).__name__}.")
+        if grouping.leaf and scheme != SPLIT:
+            raise ValueError("groups='leaf' needs cv=None: each fold would have other leaves.")
+        if grouping.label and is_regressor:
+            raise ValueError("groups='class' needs a classifier.")
+        if ratio is not None and scheme != SPLIT:
+            raise ValueError("likelihood_ratio needs cv=None.")
+        self.scheme_, self._grouping, self.folds_ = scheme, grouping, []
+        default = "lac" if not is_regressor else "signed" if grouping.leaf else "absolute"
+        return read_scorer(default if _is_auto(self.scorer) else self.scorer, self.task)
+
+    def _read_known(
+        self, X: Any, y: np.ndarray, groups: Any, ratio: Any, uniforms: Any
+    ) -> tuple[Rows, list[Any] | None]:
+        """Return all that is known of the rows before any prediction, and the list of groups."""
+        if uniforms is not None and self.task == MODEL_TYPE_REG:
+            raise ValueError("A regressor takes uniforms only in predict_p and predict_cdf.")
+        values = self._grouping.values(X, groups)
+        levels, group = (None, None) if values is None else read_groups(values, len(y))
+        weight = read_column("likelihood_ratio", ratio, len(y))
+        uniforms = read_column("uniforms", uniforms, len(y), high=1)
+        return Rows(y, y, group=group, weight=weight, uniforms=uniforms), levels
+
+    def _prepare(self, n_rows: int, scorer: BaseScorer) -> Any:
+        """Return a clone of the estimator, set up for the scheme."""
+        estimator = clone(self._estimator)
+        last = final_step(estimator, thaw=False)
+        if self.scheme_ == OUT_OF_BAG and getattr(last, "oob_score", None) is False:
+            last.set_params(oob_score=True)
+        has_rules = self._grouping.leaf or (_is_auto(self.groups) and last is estimator)
+        is_unsized = isinstance(last, BaseRuleTree) and last.get_params()["min_samples_leaf"] == 1
+        if self.scheme_ == SPLIT and has_rules and is_unsized:
+            last.set_params(min_samples_leaf=self._min_leaf_rows(n_rows, scorer))
+        return estimator
+
+    def _count_held_out(self, n_rows: int, scorer: BaseScorer) -> int:
+        needed = rows_needed(self._threshold_level(self.alpha, scorer))
+        return training.count_held_out(self.calibration_size, n_rows, needed)
+
+    def _min_leaf_rows(self, n_rows: int, scorer: BaseScorer) -> int:
+        n_held, level = (
+            self._count_held_out(n_rows, scorer),
+            self._threshold_level(self.alpha, scorer),
+        )
+        ratio = n_held / (n_rows - n_held)
+        if self._grouping.leaf:
+            least = training_rows_needed(level, ratio)
+        else:
+            least = round(rows_needed(level) / ratio)
+        return max(1, min(least, (n_rows - n_held) // _FEWEST_LEAVES))
+
+    def _train(self, recipe: Recipe, known: Rows, cv_groups: Any) -> Rows:
+        """Fit the members that the scheme calls for, and return their scored held-out rows."""
+        n_rows, seed = len(known), read_seed(self.random_state)
+        counted = np.ones(n_rows, bool) if recipe.weight is None else recipe.weight > 0
+        if self.scheme_ == CV_PLUS:
+            folds = training.make_folds(self.cv, recipe.y, cv_groups, seed)
+            folds = [(train, held[counted[held]]) for train, held in folds if counted[held].any()]
+            jobs = (delayed(recipe.train)(rows) for rows in [None, *(train for train, _ in folds)])
+            (self.estimator_, self.scorer_), *self.folds_ = Parallel(self.n_jobs)(jobs)
+            return join_folds(
+                [
+                    self._score(member, take_rows(recipe.X, held), known.take(held))
+                    for member, (_, held) in zip(self.folds_, folds, strict=True)
+                ],
+                [held for _, held in folds],
+            )
+        if self.scheme_ == SPLIT:
+            n_held = self._count_held_out(int(counted.sum()), recipe.scorer)
+            train, held = training.hold_out(counted, n_held, seed)
+            self.estimator_, self.scorer_ = member = recipe.train(train)
+        else:
+            self.estimator_, self.scorer_ = recipe.train()
+            held, stand_in = training.out_of_bag(
+                self.estimator_, self._out_of_bag_attribute, counted
+            )
+            member = Member(stand_in, self.scorer_)
+        return self._score(member, take_rows(recipe.X, held), known.take(held))
+
+    def _score(self, member: Member, X: Any, known: Rows) -> Rows:
+        prediction = self._predict_for(member, X)
+        has_leaves = self.scheme_ == SPLIT and is_tree(member.estimator)
+        leaf = apply_tree(member.estimator, X) if has_leaves else None
+        rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
+        return self._keep(member.scorer, rows)
+
+    def _calibrate_on(self, held: Rows, levels: list[Any] | None, trained: bool) -> None:
+        self._fitted_alpha, self._trained = self.alpha, trained
+        self._set_calibration(held, levels)
+        self._check_enough_rows(read_alpha(self.alpha))
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _is_oob(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == OUT_OF_BAG
+
+
+def _fitted(estimator: Any) -> Any:
+    try:
+        if hasattr(estimator, "__sklearn_tags__"):
+            check_is_fitted(estimator)
+    except NotFittedError as error:
+        raise NotFittedError(
+            f"calibrate needs a fitted estimator, and this {type(estimator).__name__} is not. "
+            "Fit it first, or call fit to train and calibrate at once."
+        ) from error
+    return estimator

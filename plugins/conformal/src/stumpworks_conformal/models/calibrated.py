@@ -1,0 +1,197 @@
+"""What a calibrated model holds, how it reads new rows, and how it is saved."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from stumpworks import BaseScorer
+from stumpworks.toolkit import SaveableModel
+from stumpworks_conformal.calibration.ranks import is_sequence, read_alpha, read_alphas
+from stumpworks_conformal.calibration.rows import Rows, check_held, read_column
+from stumpworks_conformal.calibration.strata import Strata
+from stumpworks_conformal.models.grouping import Grouping, group_positions
+from stumpworks_conformal.models.training import Member
+from stumpworks_conformal.scorers.lookup import read_scorer
+from stumpworks_conformal.trees.pooling import Pooling
+from stumpworks_conformal.trees.structure import apply_tree, is_tree, tree_shape
+
+SPLIT, CV_PLUS, OUT_OF_BAG = "split", "cv+", "oob"
+
+
+class Calibrated(SaveableModel, ABC):
+    """An estimator together with its scored calibration rows."""
+
+    task: ClassVar[str]
+    _default_tree: ClassVar[type]
+    estimator: Any
+    alpha: float
+    cv: Any
+
+    estimator_: Any
+    scorer_: BaseScorer
+    folds_: list[Member]
+    scheme_: str
+    n_outputs_: int
+    classes_: np.ndarray
+    # The level that the pools were made for, and whether `fit` trained the estimator.
+    _fitted_alpha: float
+    _trained: bool
+    _grouping: Grouping
+    _held: Rows
+    _strata: Strata
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the estimator's predictions."""
+        self._check_calibrated()
+        return self.estimator_.predict(X)
+
+    @available_if(lambda self: is_tree(getattr(self, "estimator_", self._estimator)))
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the number of each row's leaf, if the estimator is a tree."""
+        self._check_calibrated()
+        return apply_tree(self.estimator_, X)
+
+    @property
+    def n_calibration_(self) -> int:
+        """The number of calibration scores."""
+        return len(self._held)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The estimator's number of columns."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the estimator's columns, if it has any."""
+        return self.estimator_.feature_names_in_
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the fitted estimators and scorers, and the calibration rows."""
+        return {
+            "members": [[self.estimator_, self.scorer_], *map(list, self.folds_)],
+            "scheme": self.scheme_,
+            "alpha": self._fitted_alpha,
+            "n_outputs": self.n_outputs_,
+            "grouping": self._grouping._asdict(),
+            "levels": self._strata.levels,
+            "held": self._held.arrays(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        members = [Member(model, read_scorer(s, self.task)) for model, s in state["members"]]
+        (self.estimator_, self.scorer_), *self.folds_ = members
+        self.scheme_, self._fitted_alpha, self._trained = state["scheme"], state["alpha"], True
+        self.n_outputs_, self._grouping = state["n_outputs"], Grouping(**state["grouping"])
+        if self.scheme_ not in ([CV_PLUS] if self.folds_ else [SPLIT, OUT_OF_BAG]):
+            raise ValueError(f"its scheme {self.scheme_!r} is unknown, or does not fit its folds")
+        if not all(callable(getattr(member.estimator, "predict", None)) for member in members):
+            raise ValueError("it holds no estimator")
+        held, levels = Rows(**state["held"]), state["levels"]
+        has_leaves = self._grouping.leaf or (self.scheme_ == SPLIT and is_tree(self.estimator_))
+        n_nodes = len(tree_shape(self.estimator_).parent) if has_leaves else 0
+        counts = {"group": len(levels or ()), "fold": len(self.folds_), "leaf": n_nodes}
+        check_held(held, counts)
+        self._set_calibration(held, levels)
+        return self
+
+    def get_saved_params(self) -> dict[str, Any]:
+        """Return the parameters, with a splitter replaced by its number of folds."""
+        is_plain = self.cv is None or isinstance(self.cv, int | str)
+        return super().get_saved_params() | ({} if is_plain else {"cv": len(self.folds_) or None})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_held")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self._estimator, "__sklearn_tags__"):
+            inner = get_tags(self._estimator)
+            tags.input_tags, tags.non_deterministic = inner.input_tags, inner.non_deterministic
+            if tags.regressor_tags:
+                tags.target_tags.multi_output = inner.target_tags.multi_output
+        return tags
+
+    @property
+    def _estimator(self) -> Any:
+        return self._default_tree() if self.estimator is None else self.estimator
+
+    @abstractmethod
+    def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
+        """Build the calibrators from ``_held`` and ``_strata``."""
+
+    @abstractmethod
+    def _predict_for(self, member: Member, X: Any) -> np.ndarray:
+        """Return the checked result of the scorer's ``predict``."""
+
+    @abstractmethod
+    def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
+        """Return the intervals or the sets at one level."""
+
+    def _ties(self, X: Any, prediction: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def _check_calibrated(self) -> None:
+        if not hasattr(self, "_held"):
+            raise NotFittedError(
+                f"This {type(self).__name__} is not calibrated. Call fit, or call calibrate if "
+                "its estimator is already fitted."
+            )
+
+    def _threshold_level(self, alpha: Any, scorer: BaseScorer) -> Fraction:
+        """Return the share of alpha that falls to one threshold."""
+        return read_alpha(alpha) / (self.n_outputs_ * (2 if scorer.signed else 1))
+
+    def _set_calibration(self, held: Rows, levels: list[Any] | None) -> None:
+        level, pooling = self._threshold_level(self._fitted_alpha, self.scorer_), None
+        if self._grouping.leaf:
+            pooling = Pooling(tree_shape(self.estimator_), len(held), level)
+        classes = self.classes_.tolist() if self._grouping.label else None
+        self._held, self._strata = held, Strata(pooling, levels, classes)
+        repeats = 1 if held.row is None else int(np.bincount(held.row).max())
+        self._make_calibrators([m.scorer for m in self.folds_] or [self.scorer_], repeats)
+
+    def _read_rows(
+        self, X: Any, groups: Any = None, likelihood_ratio: Any = None, uniforms: Any = None
+    ) -> Rows:
+        """Describe new rows in the same terms as the calibration rows."""
+        self._check_calibrated()
+        groups, levels = self._grouping.values(X, groups), self._strata.levels
+        _check_both("groups", groups, self._held.group)
+        _check_both("likelihood_ratio", likelihood_ratio, self._held.weight)
+        if self._held.uniforms is not None:
+            _check_both("uniforms", uniforms, self._held.uniforms)
+        if self.folds_:
+            prediction = np.stack([self._predict_for(member, X) for member in self.folds_], axis=1)
+        else:
+            prediction = self._predict_for(Member(self.estimator_, self.scorer_), X)
+        n_rows = len(prediction)
+        return Rows(
+            prediction,
+            leaf=apply_tree(self.estimator_, X) if self._grouping.leaf else None,
+            group=group_positions(groups, levels, n_rows) if levels else None,
+            weight=read_column("likelihood_ratio", likelihood_ratio, n_rows),
+            uniforms=read_column("uniforms", uniforms, n_rows, high=1),
+            ties=self._ties(X, prediction),
+        )
+
+    def _at_levels(
+        self, answer: Callable[[Fraction], np.ndarray], alpha: Any, name: str = "alpha"
+    ) -> np.ndarray:
+        """Answer at one level; or at each of several, along a last axis."""
+        answers = [answer(a) for a in read_alphas(self.alpha if alpha is None else alpha, name)]
+        return np.stack(answers, axis=-1) if is_sequence(alpha) else answers[0]
+
+
+def _check_both(name: str, new: Any, calibrated: Any) -> None:
+    if new is None and calibrated is not None:
+        raise ValueError(f"The model was calibrated with {name}=, so new rows need it too.")
+    if new is not None and calibrated is None:
+        raise ValueError(f"The model was calibrated without {name}=. Pass it to calibration too.")

@@ -1,0 +1,168 @@
+"""A calibrated tree's rules, each with its interval or set, and what export needs."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from stumpworks import MODEL_TYPE_REG, BaseScorer, Rule
+from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
+from stumpworks_conformal.calibration.ranks import read_alpha
+from stumpworks_conformal.calibration.rows import Rows
+from stumpworks_conformal.diagnostics import binomial_lower_bound
+from stumpworks_conformal.models.calibrated import SPLIT, Calibrated
+from stumpworks_conformal.models.training import Member, StandIn
+from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
+from stumpworks_conformal.scorers.learned import LeafScorer
+from stumpworks_conformal.trees.structure import final_step
+
+
+class CertifiedRules(Calibrated):
+    """The methods that show what calibration found for each rule."""
+
+    def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:
+        """Return a paragraph on what this model guarantees, and what that assumes."""
+        self._check_calibrated()
+        level = read_alpha(self.alpha if alpha is None else alpha)
+        has_bounds = self._bounds_precision and isinstance(
+            final_step(self.estimator_), BaseRuleTree
+        )
+        sure = read_alpha(confidence, name="confidence") if has_bounds else None
+        return describe_guarantee(self, self._held, self._strata, level, sure)
+
+    def list_rules(self, alpha: float | None = None, *, confidence: float = 0.95) -> list[Rule]:
+        """Return one `Rule` for each leaf of a stumpworks tree, with a note and annotations.
+
+        The annotations are ``n_calibration``, the leaf's calibration rows; ``pooled_with``, the
+        other leaves that share its threshold, or None if thresholds are not by leaf; ``n_pool``,
+        the rows behind that threshold; and ``interval`` or ``set``, which is None if it differs
+        among the leaf's rows. Classes add ``n_correct`` and ``precision_bound``. Under ``cv`` the
+        tree has no calibration rows of its own, and its counts are None.
+
+        Parameters
+        ----------
+        alpha : float, optional
+            Overrides the model's own.
+        confidence : float
+            The probability that the precision bounds of all rules hold at once.
+        """
+        rules, level = self._tree.list_rules(), read_alpha(self.alpha if alpha is None else alpha)
+        risk = float(1 - read_alpha(confidence, name="confidence"))
+        leaves = np.array([rule.leaf for rule in rules])
+        columns = self._counts(leaves, level)
+        columns["interval" if self.task == MODEL_TYPE_REG else "set"] = self._by_rule(rules, level)
+        if self.task != MODEL_TYPE_REG:
+            columns |= self._precision(rules, leaves, risk)
+        annotations = [
+            {name: None if column is None else column[at] for name, column in columns.items()}
+            for at in range(len(rules))
+        ]
+        return [
+            replace(rule, note=describe_rule(found), annotations=found)
+            for rule, found in zip(rules, annotations, strict=True)
+        ]
+
+    def format_rules(
+        self,
+        alpha: float | None = None,
+        *,
+        style: str = "tree",
+        confidence: float = 0.95,
+        guarantee: bool = True,
+    ) -> str:
+        """Return the rules of `list_rules` as text, followed by the `guarantee` unless False.
+
+        ``style`` is "tree" for an indented tree, or "list" for one if/then line a leaf.
+        """
+        if style not in ("tree", "list"):
+            raise ValueError(f"style must be 'tree' or 'list'; got {style!r}.")
+        rules = self.list_rules(alpha, confidence=confidence)
+        notes = {rule.leaf: rule.note for rule in rules}
+        text = format_list(rules) if style == "list" else format_tree(self._tree.get_rules(), notes)
+        return f"{text}\n\n{self.guarantee(alpha, confidence=confidence)}" if guarantee else text
+
+    def print_rules(self, alpha: float | None = None, **options: Any) -> None:
+        """Print the text of `format_rules`."""
+        print(self.format_rules(alpha, **options))
+
+    @property
+    def _tree(self) -> BaseRuleTree:
+        self._check_calibrated()
+        if not isinstance(tree := final_step(self.estimator_), BaseRuleTree):
+            raise ValueError(f"Rules need a stumpworks tree, not {type(tree).__name__}.")
+        return tree
+
+    @property
+    def _bounds_precision(self) -> bool:
+        return self.task != MODEL_TYPE_REG and self.scheme_ == SPLIT and self._held.weight is None
+
+    def _row_dependence(self) -> str | None:
+        """Name what, besides the leaf and the prediction, a row's answer depends on."""
+        causes = {
+            "fold": "CV+",
+            "group": "the user's groups",
+            "weight": "likelihood ratios",
+            "uniforms": "uniforms",
+            "ties": "a tie-break",
+        }
+        return next((causes[name] for name in self._held.arrays() if name in causes), None)
+
+    def _check_marginal(self, scorers: tuple[type, ...]) -> None:
+        self._check_calibrated()
+        cause = self._row_dependence()
+        if type(self.scorer_) not in scorers:
+            cause = type(self.scorer_).__name__
+        if self._grouping.leaf or self.n_outputs_ > 1:
+            cause = "per-leaf calibration" if self._grouping.leaf else "several targets"
+        if cause:
+            raise ValueError(f"With {cause}, one fixed threshold does not describe the model.")
+
+    def _counts(self, leaves: np.ndarray, alpha: Fraction) -> dict[str, Any]:
+        columns: dict[str, Any] = dict.fromkeys(("n_calibration", "pooled_with"))
+        columns["n_pool"] = [len(self._held)] * len(leaves)
+        if self._held.leaf is not None:
+            counts = np.bincount(self._held.leaf, minlength=leaves.max() + 1)
+            columns["n_calibration"] = counts[leaves].tolist()
+        if pooling := self._strata.pooling:
+            step, _ = pooling.steps(self._threshold_level(alpha, self.scorer_))[-1]
+            pools, members = pooling.pools(step), pooling.members(step)
+            totals = np.bincount(pools[self._held.leaf], minlength=len(members))
+            columns["n_pool"] = totals[pools[leaves]].tolist()
+            columns["pooled_with"] = [
+                tuple(other for other in members[pools[leaf]] if other != leaf)
+                for leaf in leaves.tolist()
+            ]
+        return columns
+
+    def _by_rule(self, rules: list[Rule], alpha: Fraction) -> list[Any] | None:
+        """Return each rule's interval or set, by the same steps as for a row in its leaf."""
+        leaves, scorer = np.array([rule.leaf for rule in rules]), self.scorer_
+        values = np.array([rule.value for rule in rules])
+        if self._row_dependence():
+            return None
+        if type(scorer).predict is BaseScorer.predict:
+            prediction = self._predict_for(Member(StandIn(self._tree, values), scorer), None)
+        elif isinstance(scorer, LeafScorer) and scorer.is_leafwise:
+            prediction = scorer.from_leaves(values if self.n_outputs_ > 1 else values[:, 0], leaves)
+        else:
+            return None
+        answers = self._answer(Rows(prediction, leaf=leaves), alpha)
+        if self.task != MODEL_TYPE_REG:
+            return [tuple(self.classes_[members].tolist()) for members in answers]
+        return [
+            tuple(map(tuple, ends) if self.n_outputs_ > 1 else ends) for ends in answers.tolist()
+        ]
+
+    def _precision(self, rules: list[Rule], leaves: np.ndarray, risk: float) -> dict[str, Any]:
+        if not self._bounds_precision:
+            return dict.fromkeys(("n_correct", "precision_bound"))
+        held, position = self._held, {c: at for at, c in enumerate(self.classes_.tolist())}
+        predicted = np.zeros(leaves.max() + 1, np.intp)
+        predicted[leaves] = [position[rule.prediction] for rule in rules]
+        trials, correct = (
+            np.bincount(rows, minlength=len(predicted))[leaves]
+            for rows in (held.leaf, held.leaf[predicted[held.leaf] == held.y])
+        )
+        bounds = binomial_lower_bound(correct, trials, risk / len(rules))
+        return {"n_correct": correct.tolist(), "precision_bound": bounds.tolist()}

@@ -1,0 +1,181 @@
+"""Prediction sets around any classifier that gives probabilities."""
+
+from fractions import Fraction
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from stumpworks import MODEL_TYPE_CLF, BaseScorer, RuleTreeClassifier
+from stumpworks_conformal.calibration.ranks import read_alpha
+from stumpworks_conformal.calibration.rows import (
+    Rows,
+    check_finite,
+    check_held,
+    check_probabilities,
+)
+from stumpworks_conformal.calibration.sets import Sets, keep_true_class
+from stumpworks_conformal.labels import class_positions, read_one_target
+from stumpworks_conformal.models.base import BaseConformal
+from stumpworks_conformal.models.calibrated import SPLIT
+from stumpworks_conformal.models.training import Member
+from stumpworks_conformal.scorers.classification import LACScorer
+from stumpworks_conformal.trees.ties import class_ties, path_distance
+
+
+class ConformalClassifier(ClassifierMixin, BaseConformal):
+    """Sets of classes that hold the true one with a probability of at least 1 - alpha.
+
+    Its other parameters and methods are those of `BaseConformal`. The prediction methods take
+    ``groups=``, ``likelihood_ratio=`` and ``uniforms=`` if calibration did. Given to them alone,
+    ``uniforms=`` smooths the p-values, and the sets with them.
+
+    Parameters
+    ----------
+    never_empty : bool
+        Whether a set that would be empty gets the likeliest class.
+    tie_break : "distance" or callable, optional
+        Orders rows of equal score, as all in one leaf are, to make sets smaller. "distance" is
+        that from the thresholds on the row's path. A function of X returns a confidence for each
+        row. A rule then no longer has one set.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the columns of sets, p-values and probabilities.
+    """
+
+    task = MODEL_TYPE_CLF
+    _default_tree = RuleTreeClassifier
+    _out_of_bag_attribute = "oob_decision_function_"
+    never_empty: bool
+    tie_break: Any
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        alpha: float = 0.1,
+        *,
+        scorer: Any = "auto",
+        groups: Any = "auto",
+        cv: Any = None,
+        calibration_size: float | int = 0.25,
+        never_empty: bool = False,
+        tie_break: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the estimator's probabilities; 0 for a class that its training rows lacked."""
+        self._check_calibrated()
+        return self._in_class_order(self.estimator_, self.estimator_.predict_proba(X))
+
+    def predict_set(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
+        """Return a (rows, classes) mask of the classes in each row's set.
+
+        ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
+        """
+        return self._at_levels(partial(self._answer, self._read_rows(X, **per_row)), alpha)
+
+    def predict_p(self, X: Any, **per_row: Any) -> np.ndarray:
+        """Return the (rows, classes) p-values. A set holds the classes whose p exceeds alpha."""
+        rows = self._read_rows(X, **per_row)
+        return self._sets.p_values(rows)
+
+    def marginal_thresholds(self, alpha: float | None = None) -> np.ndarray:
+        """Return a q for each class, such that it is in the set if ``1 - p <= q``."""
+        self._check_marginal((LACScorer,))
+        level, row = read_alpha(self.alpha if alpha is None else alpha), Rows(np.zeros(1))
+        thresholds = self._sets.calibrator.thresholds(row, level, every_class=True)
+        return thresholds[0] + np.zeros(len(self.classes_))
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the classes and the tie-break, beside what every calibrated model saves."""
+        return super().get_state() | {"classes": self.classes_, "tie_break": self._tie_break}
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        self.classes_, self._tie_break = state["classes"], state["tie_break"]
+        held = Rows(**state["held"])
+        check_held(held, {"y": len(self.classes_)})
+        if self.classes_.ndim != 1 or held.prediction.ndim != 1 or state["n_outputs"] != 1:
+            raise ValueError("its classes or its scores are not a list")
+        if self._tie_break != (None if held.ties is None else "distance"):
+            raise ValueError("its tie-break does not fit its calibration rows")
+        return super().set_state(state)
+
+    def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
+        if not (self.tie_break in (None, "distance") or callable(self.tie_break)):
+            raise ValueError(f"tie_break is None, 'distance' or a function: {self.tie_break!r}.")
+        if self.tie_break is not None and scheme != SPLIT:
+            raise ValueError("tie_break needs cv=None.")
+        self._tie_break = self.tie_break
+        return super()._plan(estimator, scheme, groups, ratio)
+
+    def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        if getattr(y, "shape", ())[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        self.n_outputs_, (self.classes_, codes) = 1, read_one_target(y, n_rows)
+        return self.classes_[codes], codes
+
+    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool) -> np.ndarray:
+        if not trained:
+            if not hasattr(self.estimator_, "classes_"):
+                raise ValueError(f"{type(self.estimator_).__name__} is no classifier: no classes_.")
+            self.n_outputs_, self.classes_ = 1, np.asarray(self.estimator_.classes_)
+        return self._read_outcomes(y, n_rows)
+
+    def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:
+        return class_positions(y, self.classes_, n_rows)
+
+    def _predict_for(self, member: Member, X: Any) -> np.ndarray:
+        estimator, scorer = member
+        if type(scorer).predict is not BaseScorer.predict:
+            return self._in_class_order(estimator, scorer.predict(estimator, X))
+        if not hasattr(estimator, "predict_proba"):
+            raise ValueError(
+                f"Sets need probabilities, and {type(estimator).__name__} has no predict_proba. "
+                "Wrap it in CalibratedClassifierCV."
+            )
+        return check_probabilities(self._in_class_order(estimator, estimator.predict_proba(X)))
+
+    def _in_class_order(self, estimator: Any, probabilities: Any) -> np.ndarray:
+        own, given = np.asarray(estimator.classes_), np.asarray(probabilities, np.float64)
+        if given.shape[1:] != own.shape:
+            raise ValueError(f"Expected a probability for {len(own)} classes; got {given.shape}.")
+        if np.array_equal(own, self.classes_):
+            return given
+        matrix = np.zeros((len(given), len(self.classes_)))
+        matrix[:, class_positions(own, self.classes_, len(own))] = given
+        return matrix
+
+    def _ties(self, X: Any, prediction: np.ndarray) -> np.ndarray | None:
+        if self._tie_break is None:
+            return None
+        if not callable(self._tie_break):
+            return class_ties(path_distance(self.estimator_, X), prediction)
+        confidence = np.asarray(self._tie_break(X), np.float64)
+        if confidence.shape != (len(prediction),):
+            raise ValueError(f"tie_break must return one number a row; got {confidence.shape}.")
+        return class_ties(check_finite("The tie-break", confidence), prediction)
+
+    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
+        return keep_true_class(scorer, rows)
+
+    def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
+        self._sets = Sets(scorers, self._held, self._strata, repeats)
+
+    def _check_enough_rows(self, alpha: Fraction) -> None:
+        self._sets.check(alpha)
+
+    def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
+        sets = self._sets.predict(rows, alpha)
+        if self.never_empty:
+            empty = np.flatnonzero(~sets.any(axis=1))
+            chances = rows.prediction[empty].mean(axis=1) if self.folds_ else rows.prediction[empty]
+            sets[empty, chances.argmax(axis=1)] = True
+        return sets

@@ -1,0 +1,106 @@
+"""How a calibrated model does on rows whose outcome is known."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from stumpworks import MODEL_TYPE_REG
+from stumpworks_conformal.calibration.ranks import read_alpha
+from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate, within
+from stumpworks_conformal.models.calibrated import Calibrated
+from stumpworks_conformal.trees.structure import apply_tree, is_tree
+
+_WIDTH_BINS = 5
+
+
+class Evaluation(Calibrated):
+    """The diagnostics. Give them rows that neither training nor calibration used."""
+
+    def evaluate(
+        self, X: Any, y: Any, alpha: float | None = None, **per_row: Any
+    ) -> dict[str, float]:
+        """Return summary measures.
+
+        They are ``coverage``; for intervals, the mean ``width`` and ``interval_score``; for sets,
+        the mean ``set_size`` and the shares that are ``empty`` and ``singletons``.
+        """
+        alpha = self.alpha if alpha is None else alpha
+        answers, y = self._answers_and_outcomes(X, y, alpha, per_row)
+        sizes, measures = self._sizes(answers), {"coverage": self._covered(answers, y).mean()}
+        if self.task == MODEL_TYPE_REG:
+            measures["width"] = sizes.mean()
+            measures["interval_score"] = interval_score(answers, y, alpha / self.n_outputs_)
+        else:
+            measures["set_size"] = sizes.mean()
+            measures["empty"], measures["singletons"] = np.mean(sizes == 0), np.mean(sizes == 1)
+        return {name: float(value) for name, value in measures.items()}
+
+    def coverage_table(
+        self,
+        X: Any,
+        y: Any,
+        by: Any = None,
+        alpha: float | None = None,
+        *,
+        confidence: float = 0.95,
+        **per_row: Any,
+    ) -> list[Coverage]:
+        """Return the coverage of each part of the rows, with its count and confidence bounds.
+
+        Parameters
+        ----------
+        X, y
+            The rows and their outcomes.
+        by : None, "leaf", "class", "group", "size" or array-like
+            What divides the rows; by default nothing. "size" is the size of the set, or the
+            greatest width in each fifth of the intervals. An array gives each row's part.
+        alpha : float, optional
+            Overrides the model's own.
+        confidence : float
+            That of each line's bounds.
+        """
+        answers, y = self._answers_and_outcomes(X, y, alpha, per_row)
+        sizes = self._sizes(answers)
+        if by is None:
+            by = np.full(len(y), "all")
+        elif isinstance(by, str):
+            by = self._parts(by, X, y, sizes, per_row.get("groups"))
+        return tabulate(self._covered(answers, y), sizes, by, confidence)
+
+    @abstractmethod
+    def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:
+        """Return the targets as numbers."""
+
+    def _answers_and_outcomes(
+        self, X: Any, y: Any, alpha: Any, per_row: dict[str, Any]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows, level = self._read_rows(X, **per_row), self.alpha if alpha is None else alpha
+        return self._answer(rows, read_alpha(level)), self._read_outcomes(y, len(rows))
+
+    def _covered(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return within(answers, y) if self.task == MODEL_TYPE_REG else answers[np.arange(len(y)), y]
+
+    def _sizes(self, answers: np.ndarray) -> np.ndarray:
+        if self.task == MODEL_TYPE_REG:
+            return np.diff(answers).reshape(len(answers), -1).mean(axis=1)
+        return answers.sum(axis=1)
+
+    def _parts(self, by: str, X: Any, y: np.ndarray, sizes: np.ndarray, groups: Any) -> Any:
+        if by == "leaf" and is_tree(self.estimator_):
+            return apply_tree(self.estimator_, X)
+        if by == "class" and self.task != MODEL_TYPE_REG:
+            return self.classes_[y]
+        if by == "group" and self._strata.levels:
+            return self._grouping.values(X, groups)
+        if by == "size" and self.task == MODEL_TYPE_REG:
+            widths = sizes.astype(np.float32)  # Equal widths differ in their last bits.
+            shares = np.arange(1, _WIDTH_BINS + 1) / _WIDTH_BINS
+            tops = np.quantile(widths, shares, method="inverted_cdf")
+            return tops[np.searchsorted(tops, widths)].astype(str).astype(float)
+        if by == "size":
+            return sizes
+        raise ValueError(
+            f"by={by!r} does not apply here. It takes 'leaf' for a tree, 'class' for a classifier, "
+            "'group' for a model calibrated with groups, 'size', or one value for each row."
+        )

@@ -1,0 +1,213 @@
+"""Prediction intervals and predictive distributions around any regressor."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from stumpworks import MODEL_TYPE_REG, BaseScorer, RuleTreeRegressor
+from stumpworks.toolkit import read_values
+from stumpworks_conformal.calibration.edges import LOWER, UPPER
+from stumpworks_conformal.calibration.intervals import Intervals
+from stumpworks_conformal.calibration.ranks import read_alpha
+from stumpworks_conformal.calibration.rows import Rows, check_finite
+from stumpworks_conformal.models.base import BaseConformal
+from stumpworks_conformal.models.training import Member
+from stumpworks_conformal.scorers.regression import AbsoluteScorer, BandScorer, SignedScorer
+
+
+class ConformalRegressor(RegressorMixin, BaseConformal):
+    """Intervals that hold the target with a probability of at least 1 - alpha.
+
+    Its other parameters and methods are those of `BaseConformal`. With several targets, each
+    takes an equal share of alpha, so that all are covered at once, and every result has an axis
+    of targets after that of rows.
+
+    The prediction methods take ``groups=`` and ``likelihood_ratio=`` if calibration did.
+
+    Parameters
+    ----------
+    bounds : (float or None, float or None), optional
+        The least and greatest value that a target can take. Intervals are cut to them.
+    """
+
+    task = MODEL_TYPE_REG
+    _default_tree = RuleTreeRegressor
+    _out_of_bag_attribute = "oob_prediction_"
+    bounds: Any
+    _intervals: list[Intervals]
+    _signed: list[Intervals]
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        alpha: float = 0.1,
+        *,
+        scorer: Any = "auto",
+        groups: Any = "auto",
+        cv: Any = None,
+        calibration_size: float | int = 0.25,
+        bounds: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict_interval(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
+        """Return a (rows, 2) matrix of lower and upper ends.
+
+        ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
+        """
+        return self._at_levels(partial(self._answer, self._read_rows(X, **per_row)), alpha)
+
+    def predict_quantiles(self, X: Any, levels: Any, **per_row: Any) -> np.ndarray:
+        """Return quantiles of each row's predictive distribution: (rows,), or (rows, levels).
+
+        They are rounded away from the median: the target falls below a low quantile, or above a
+        high one, no more often than the level says.
+        """
+        rows = self._read_rows(X, **per_row)
+
+        def quantile(level: Fraction) -> np.ndarray:
+            tail = (level, LOWER) if 2 * level < 1 else (1 - level, UPPER)
+            return self._by_target(self._distributions(), rows, lambda d, r, _: d.edge(r, *tail))
+
+        return self._clip(self._at_levels(quantile, levels, "Each of levels"))
+
+    def predict_cdf(self, X: Any, y: Any, **per_row: Any) -> np.ndarray:
+        """Return each row's predictive distribution function at ``y``, in the shape of `predict_p`.
+
+        Ties count half, or for the share that ``uniforms=`` gives. With uniforms, the value at
+        the true target is exactly uniform under split calibration.
+        """
+        rows = self._read_rows(X, **per_row)
+        above = np.full(len(rows), 0.5) if rows.uniforms is None else 1 - rows.uniforms
+        return self._at_values(
+            self._distributions(), rows, y, lambda d, r, v: 1 - d.tail(r, v, UPPER, above)
+        )
+
+    def predict_p(self, X: Any, y: Any, **per_row: Any) -> np.ndarray:
+        """Return the conformal p-value of the claim that a row's target is ``y``.
+
+        ``y`` is a number, one for each row, or a (1 or rows, values) grid, which the result
+        follows. ``uniforms=``, one for each row, smooths the p-values.
+        """
+        rows = self._read_rows(X, **per_row)
+        return self._at_values(self._intervals, rows, y, Intervals.p_values)
+
+    def marginal_offsets(self, alpha: float | None = None) -> tuple[float, float]:
+        """Return (a, b) such that every interval is the prediction plus them, before ``bounds``."""
+        self._check_marginal((AbsoluteScorer, SignedScorer))
+        level = read_alpha(self.alpha if alpha is None else alpha)
+        low, high = self._intervals[0].predict(Rows(np.zeros(1)), level)[0].tolist()
+        return low, high
+
+    def _distributions(self) -> list[Intervals]:
+        """Return the calibrators of a signed form of the score, made on first use."""
+        if self._signed:
+            return self._signed
+        if not isinstance(self.scorer_, BandScorer):
+            raise ValueError("A predictive distribution needs a signed scorer or a BandScorer.")
+        scorers = [copy.copy(scorer) for scorer in self._intervals[0].scorers]
+        for scorer in scorers:
+            scorer.signed = True
+        self._signed[:] = self._calibrate_targets(scorers, self._intervals[0].sides[UPPER].repeats)
+        return self._signed
+
+    def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        return (y := self._read_calibration_targets(y, n_rows)), y
+
+    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool = False) -> np.ndarray:
+        y = self._read_outcomes(y, n_rows)
+        self.n_outputs_, (low, high) = y.size // n_rows, self._limits()
+        if self.bounds is not None and (outside := y[(y < low) | (y > high)]).size:
+            raise ValueError(f"y holds {outside[0]}, which is outside bounds={self.bounds}.")
+        return y
+
+    def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:
+        values = read_values(y, n_rows)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def _predict_for(self, member: Member, X: Any) -> np.ndarray:
+        prediction = np.asarray(member.scorer.predict(member.estimator, X), np.float64)
+        if self.n_outputs_ == 1 and prediction.shape[1:2] == (1,):
+            prediction = prediction[:, 0]
+        is_plain = type(member.scorer).predict is BaseScorer.predict
+        expected = () if self.n_outputs_ == 1 else (self.n_outputs_,)
+        if prediction.shape[1 : None if is_plain else 1 + len(expected)] != expected:
+            raise ValueError(
+                f"y has {self.n_outputs_} target(s), but the predictions have the shape "
+                f"{prediction.shape}."
+            )
+        return check_finite("The estimator's prediction", prediction)
+
+    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
+        # An estimator may return a view of its input, which the caller can change later.
+        prediction = rows.prediction
+        return rows if prediction.flags.owndata else replace(rows, prediction=prediction.copy())
+
+    def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
+        if self._held.y.size != len(self._held) * self.n_outputs_:
+            raise ValueError("The calibration rows do not have one value for each target.")
+        self._intervals = self._calibrate_targets(scorers, repeats)
+        self._signed = self._intervals if self.scorer_.signed else []
+
+    def _calibrate_targets(self, scorers: list[BaseScorer], repeats: int) -> list[Intervals]:
+        held = self._held
+        if self.n_outputs_ == 1:
+            return [Intervals(scorers, held, self._strata, repeats)]
+        columns = zip(held.prediction.swapaxes(0, 1), held.y.T, strict=True)
+        targets = [replace(held, prediction=prediction, y=y) for prediction, y in columns]
+        return [Intervals(scorers, target, self._strata, repeats) for target in targets]
+
+    def _check_enough_rows(self, alpha: Fraction) -> None:
+        self._intervals[0].check(alpha / self.n_outputs_)
+
+    def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
+        level = alpha / self.n_outputs_
+        return self._clip(
+            self._by_target(self._intervals, rows, lambda i, r, _: i.predict(r, level))
+        )
+
+    def _by_target(
+        self, calibrators: list[Intervals], rows: Rows, answer: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        if self.n_outputs_ == 1:
+            return answer(calibrators[0], rows, 0)
+        columns = np.moveaxis(rows.prediction, 2 if self.folds_ else 1, 0)
+        answers = [
+            answer(calibrator, replace(rows, prediction=column), target)
+            for target, (calibrator, column) in enumerate(zip(calibrators, columns, strict=True))
+        ]
+        return np.stack(answers, axis=1)
+
+    def _at_values(
+        self, calibrators: list[Intervals], rows: Rows, y: Any, answer: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """Answer for a value of each row and target, or for a grid of them along a last axis."""
+        y = check_finite("y", np.asarray(y, np.float64))
+        shape = (len(rows), self.n_outputs_)[: 1 if self.n_outputs_ == 1 else 2]
+        shape += y.shape[len(shape) :][:1]
+        try:
+            grid = np.broadcast_to(y, shape).reshape(len(rows), self.n_outputs_, -1)
+        except ValueError as error:
+            raise ValueError(f"y has the shape {y.shape}; it must fit {shape}.") from error
+        answers = self._by_target(calibrators, rows, lambda c, r, j: answer(c, r, grid[:, j]))
+        return answers.reshape(shape)
+
+    def _clip(self, values: np.ndarray) -> np.ndarray:
+        return values if self.bounds is None else values.clip(*self._limits())
+
+    def _limits(self) -> tuple[float, float]:
+        match (None, None) if self.bounds is None else self.bounds:
+            case (Real() | None as low, Real() | None as high):
+                low, high = -np.inf if low is None else low, np.inf if high is None else high
+                if low < high:
+                    return float(low), float(high)
+        raise ValueError(f"bounds must be (low, high), numbers or None; got {self.bounds!r}.")

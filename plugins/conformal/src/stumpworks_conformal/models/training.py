@@ -1,0 +1,114 @@
+"""Which rows each copy of the estimator is trained on, and its training."""
+
+import copy
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.model_selection import KFold, LeaveOneOut, check_cv
+from sklearn.pipeline import Pipeline
+
+from stumpworks import BaseScorer
+from stumpworks.toolkit import call_with, check_number, take_rows
+from stumpworks_conformal.trees.structure import final_step
+
+
+class Member(NamedTuple):
+    """A fitted estimator, and the scorer that was fitted beside it."""
+
+    estimator: Any
+    scorer: BaseScorer
+
+
+class Recipe(NamedTuple):
+    """All that training a member takes, to send to a worker."""
+
+    estimator: Any
+    scorer: BaseScorer
+    alpha: float
+    X: Any
+    y: np.ndarray
+    weight: np.ndarray | None
+
+    def train(self, rows: np.ndarray | None = None) -> Member:
+        """Fit copies of the estimator and the scorer on some rows; by default on all."""
+        X, y, weight = self.X, self.y, self.weight
+        if rows is not None:
+            X, y, weight = take_rows(X, rows), y[rows], None if weight is None else weight[rows]
+        estimator, scorer = clone(self.estimator), copy.deepcopy(self.scorer)
+        estimator.fit(X, y, **({} if weight is None else {_weight_name(estimator): weight}))
+        call_with(scorer.fit, estimator, X, y, alpha=self.alpha)
+        return Member(estimator, scorer)
+
+
+class StandIn:
+    """An estimator that gives a scorer predictions made beforehand."""
+
+    def __init__(self, estimator: Any, predictions: np.ndarray) -> None:
+        self.estimator = estimator
+        self.predict = self.predict_proba = lambda X: predictions
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.estimator, name)
+
+
+def count_rows(X: Any) -> int:
+    """Return the number of rows of any input."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def count_held_out(size: Any, n_rows: int, needed: int) -> int:
+    """Return how many rows to calibrate on. A share grows, up to half, to reach ``needed``."""
+    if n_rows < 2:
+        raise ValueError(f"Holding out calibration rows takes at least 2; got {n_rows} sample(s).")
+    if isinstance(size, float | np.floating) and 0 < size < 1:
+        return min(max(math.ceil(size * n_rows), min(needed, n_rows // 2)), n_rows - 1)
+    return int(check_number("calibration_size, unless a share,", size, 1, n_rows - 1, whole=True))
+
+
+def hold_out(counted: np.ndarray, n_held: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Divide the rows of a mask at random. Stratifying would make them unlike new rows."""
+    order = np.random.RandomState(seed).permutation(np.flatnonzero(counted))
+    return np.sort(order[n_held:]), np.sort(order[:n_held])
+
+
+def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> list[tuple[Any, Any]]:
+    """Return the training and the held-out rows of each fold."""
+    if isinstance(cv, str) and cv != "loo":
+        raise ValueError(f"cv takes None, a number, a splitter, 'loo' or 'oob'; got {cv!r}.")
+    if isinstance(cv, int | np.integer):
+        cv = KFold(int(cv), shuffle=True, random_state=seed)
+    splitter, positions = LeaveOneOut() if isinstance(cv, str) else check_cv(cv), np.arange(len(y))
+    if groups is None and "Group" in type(splitter).__name__:
+        raise ValueError(f"{type(splitter).__name__} needs each row's group: pass cv_groups=.")
+    folds = [(positions[a], positions[b]) for a, b in splitter.split(positions, y, groups)]
+    if not folds or any(not held.size or np.isin(held, train).any() for train, held in folds):
+        raise ValueError("Each fold of cv must hold out some rows, and not also train on them.")
+    return folds
+
+
+def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.ndarray, StandIn]:
+    """Return the rows that a member of the bag left out, and an estimator that predicts them."""
+    bag, n_rows = final_step(estimator), len(counted)
+    if not (hasattr(bag, attribute) and hasattr(bag, "estimators_samples_")):
+        raise ValueError(
+            f"cv='oob' needs a bagged estimator with {attribute} and estimators_samples_, such "
+            f"as a forest; {type(bag).__name__} has none."
+        )
+    predictions, left_out = getattr(bag, attribute), np.zeros(n_rows, bool)
+    for drawn in bag.estimators_samples_:
+        left_out |= np.bincount(drawn, minlength=n_rows) == 0
+    is_known = ~np.isnan(predictions).reshape(n_rows, -1).any(axis=1)
+    if not (rows := np.flatnonzero(counted & left_out & is_known)).size:
+        raise ValueError("cv='oob' found no row that a member of the bag left out.")
+    return rows, StandIn(estimator, predictions[rows])
+
+
+def _weight_name(estimator: Any) -> str:
+    """Address sample weights to the last step of any pipelines."""
+    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
+        name, step = estimator.steps[-1]
+        return f"{name}__{_weight_name(step)}"
+    return "sample_weight"
