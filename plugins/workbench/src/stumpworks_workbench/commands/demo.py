@@ -1,0 +1,44 @@
+"""``stumpworks demo``."""
+
+from pathlib import Path
+
+import click
+
+from stumpworks_workbench.commands import options as shared
+from stumpworks_workbench.commands.console import running, stopping_at_once
+
+# The loader in scikit-learn, its arguments, the target's name, and the data's description.
+_DATA: dict[str, tuple[str, dict[str, bool], str, str]] = {
+    "cancer": ("load_breast_cancer", {}, "diagnosis", "the Wisconsin breast cancer data"),
+    "diabetes": ("load_diabetes", {"scaled": False}, "progression", "Efron et al.'s diabetes data"),
+}
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(_DATA)), default="cancer")
+@click.option("-o", "--output", type=shared.OUTPUT, help="Where to save the model.")
+@shared.report_option
+@shared.style_option
+@shared.json_option
+def demo(name: str, output: Path | None, report: Path | None, style: str, as_json: bool) -> None:
+    """Do what `fit` does, on real data that comes with scikit-learn.
+
+    The cancer data has two classes, and the diabetes data a numeric target.
+    """
+    shared.check_outputs([output, report], [])
+    with running() as console:
+        import polars as pl
+        from sklearn import datasets
+
+        from stumpworks_workbench.commands import fitting
+
+        loader, arguments, target, description = _DATA[name]
+        bundle = getattr(datasets, loader)(**arguments)
+        X = pl.DataFrame(bundle.data, list(map(str, bundle.feature_names)), orient="row")
+        y = bundle.target_names[bundle.target] if "target_names" in bundle else bundle.target
+        dataset = fitting.Dataset(description, X, pl.Series(target, y), fitting.Reading(target))
+        with stopping_at_once():
+            outcome = fitting.learn(dataset, None, fitting.Recipe(), console)
+        fitting.save(outcome, console, output, report)
+        fitting.print_outcome(outcome, console, style, as_json)
+        console.say("\nNow your own data: stumpworks fit DATA --target COLUMN -o model.json")

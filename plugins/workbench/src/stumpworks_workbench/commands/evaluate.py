@@ -1,0 +1,44 @@
+"""``stumpworks evaluate``."""
+
+from pathlib import Path
+
+import click
+
+from stumpworks_workbench.commands import options as shared
+from stumpworks_workbench.commands.console import running
+from stumpworks_workbench.files.options import ReadOptions
+
+
+@click.command()
+@shared.model_argument
+@shared.data_argument
+@shared.target_option
+@shared.alpha_option()
+@shared.group_option
+@shared.json_option
+@shared.reading_options
+def evaluate(
+    model_file: Path,
+    data: Path,
+    target: str | None,
+    alpha: float | None,
+    groups: tuple[str, ...],
+    as_json: bool,
+    options: ReadOptions,
+) -> None:
+    """Measure the score and the coverage of MODEL on DATA, which it should not have seen."""
+    with running() as console:
+        from stumpworks_workbench.commands.printing import print_evaluation, print_json
+        from stumpworks_workbench.modelling.evaluation import evaluate_model
+        from stumpworks_workbench.modelling.inputs import ModelInput
+        from stumpworks_workbench.modelling.saved import load_model
+
+        model, reading = load_model(model_file, alpha)
+        source = ModelInput(data, model, reading, options)
+        X, y, columns = source.labelled(target, groups)
+        console.note(*source.notes)
+        evaluation = evaluate_model(model, X, y, columns.to_dict())
+        if as_json:
+            print_json(vars(evaluation) | {"notes": console.notes})
+        else:
+            print_evaluation(evaluation, "rows", model)

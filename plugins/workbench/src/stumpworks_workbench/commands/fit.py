@@ -1,0 +1,73 @@
+"""``stumpworks fit``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks_workbench.commands import options as shared
+from stumpworks_workbench.commands.console import running, stopping_at_once
+from stumpworks_workbench.files.options import ReadOptions
+
+_LEAVES = click.IntRange(1, 1024)
+_COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
+
+
+@click.command()
+@shared.data_argument
+@click.option("--target", metavar="COLUMN", help="The column to predict. Series need none.")
+@click.option("-o", "--output", type=shared.OUTPUT, help="Where to save the model.")
+@shared.alpha_option(default=0.1, show_default=True)
+@click.option(
+    "--stump",
+    "stumps",
+    metavar="NAME",
+    multiple=True,
+    help="A kind of split, of those that `stumpworks plugins` lists. By default axis for a "
+    "table, and shapelet for series.",
+)
+@click.option("--task", type=click.Choice([MODEL_TYPE_CLF, MODEL_TYPE_REG]), help="Else inferred.")
+@click.option("--leaves", type=_LEAVES, help="The number of rules, instead of choosing it.")
+@click.option("--max-leaves", type=_LEAVES, default=32, show_default=True, help="The most to try.")
+@click.option("--refine/--no-refine", default=True, help="Improve the grown tree as a whole.")
+@shared.calibrate_by_option
+@click.option("--test", type=shared.INPUT, help="Test on this file, not on a fifth of DATA.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For dealing the rows.")
+@click.option("--drop", **_COLUMNS, help="Do not learn from this column.")
+@click.option("--text", **_COLUMNS, help="Read this column as text, whatever it looks like.")
+@click.option("--number", **_COLUMNS, help="Read this column as numbers, whatever it looks like.")
+@shared.group_option
+@shared.report_option
+@shared.style_option
+@shared.json_option
+@shared.reading_options
+def fit(
+    data: Path,
+    target: str | None,
+    output: Path | None,
+    task: str | None,
+    test: Path | None,
+    report: Path | None,
+    style: str,
+    as_json: bool,
+    options: ReadOptions,
+    **choices: Any,
+) -> None:
+    """Learn a small tree from DATA, calibrate it on held-out rows, and test it on others.
+
+    DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
+    """
+    shared.check_outputs([output, report], [data, test])
+    columns = {name: choices.pop(name) for name in ("drop", "text", "number", "groups")}
+    with running() as console:
+        from stumpworks_workbench.commands import fitting
+
+        with stopping_at_once():
+            console.progress("Reading")
+            dataset = fitting.read_dataset(data, target, options, **columns)
+            test_file = (test, options) if test else None
+            outcome = fitting.learn(dataset, task, fitting.Recipe(**choices), console, test_file)
+        fitting.save(outcome, console, output, report)
+        fitting.print_outcome(outcome, console, style, as_json)
+        console.say(f"Saved {output}." if output else "To keep the model, pass -o model.json.")

@@ -1,0 +1,88 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stumpworks_workbench.files.options import ReadOptions
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+
+
+def _check_alpha(_: click.Context, __: click.Parameter, alpha: float | None) -> float | None:
+    if alpha is not None and not 0 < alpha < 1:
+        raise click.BadParameter("it lies between 0 and 1. For 90% coverage, pass 0.1.")
+    return alpha
+
+
+model_argument = click.argument("model_file", metavar="MODEL", type=INPUT)
+data_argument = click.argument("data", type=INPUT)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+report_option = click.option("--report", type=OUTPUT, help="Also write an HTML report.")
+target_option = click.option(
+    "--target", metavar="COLUMN", help="The target, if its name is not that of training."
+)
+group_option = click.option(
+    "--group", "groups", metavar="COLUMN", multiple=True, help="Give coverage by this column too."
+)
+style_option = click.option(
+    "--style",
+    type=click.Choice(["tree", "list"]),
+    default="tree",
+    help="Print an indented tree (the default), or one if/then line a rule.",
+)
+alpha_option = functools.partial(
+    click.option,
+    "--alpha",
+    type=float,
+    callback=_check_alpha,
+    help="The share of rows whose interval or set may miss.",
+)
+calibrate_by_option = click.option(
+    "--calibrate-by",
+    type=click.Choice(["rule", "class", "all"]),
+    help="Guarantee coverage within each rule, within each class, or over all rows.",
+)
+
+_READING = (
+    click.option(
+        "--na", metavar="TEXT", multiple=True, help="A further marker of a missing value."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first."),
+    click.option("--encoding", metavar="NAME", default="utf-8", help="If it is not UTF-8."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options on how to read a table, and pass them on as one ``options`` argument."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        options = ReadOptions(**{f.name: arguments.pop(f.name) for f in fields(ReadOptions)})
+        command(options=options, **arguments)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_READING), gathered)
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace another file."""
+    taken = [path.resolve() for path in inputs if path]
+    for path in filter(None, outputs):
+        resolved = path.resolve()
+        if resolved in taken or any(map(functools.partial(_is_same_file, path), taken)):
+            raise click.UsageError(f"{path} is named twice, and writing it would lose its content.")
+        if not os.access(resolved.parent, os.W_OK) or not resolved.parent.is_dir():
+            raise click.UsageError(f"The folder of {path} does not exist, or is not writable.")
+        taken.append(resolved)
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)

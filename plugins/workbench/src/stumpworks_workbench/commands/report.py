@@ -1,0 +1,52 @@
+"""``stumpworks report``."""
+
+from pathlib import Path
+
+import click
+
+from stumpworks_workbench.commands import options as shared
+from stumpworks_workbench.commands.console import running
+from stumpworks_workbench.files.options import ReadOptions
+
+
+@click.command()
+@shared.model_argument
+@click.argument("data", type=shared.INPUT, required=False)
+@click.option("-o", "--output", type=shared.OUTPUT, required=True, help="The HTML file.")
+@click.option("--title", help="The heading of the page.")
+@shared.target_option
+@shared.alpha_option()
+@shared.group_option
+@shared.reading_options
+def report(
+    model_file: Path,
+    data: Path | None,
+    output: Path,
+    title: str | None,
+    target: str | None,
+    alpha: float | None,
+    groups: tuple[str, ...],
+    options: ReadOptions,
+) -> None:
+    """Write one self-contained HTML page on MODEL; with labelled DATA, on its coverage too."""
+    shared.check_outputs([output], [model_file, data])
+    if groups and not data:
+        raise click.UsageError("--group needs DATA.")
+    with running() as console:
+        from stumpworks_workbench.files.output import write_text
+        from stumpworks_workbench.modelling.evaluation import evaluate_model
+        from stumpworks_workbench.modelling.inputs import ModelInput
+        from stumpworks_workbench.modelling.saved import load_model
+        from stumpworks_workbench.report.page import render_page
+
+        model, reading = load_model(model_file, alpha)
+        evaluation, facts = None, []
+        if data:
+            source = ModelInput(data, model, reading, options)
+            X, y, columns = source.labelled(target, groups)
+            console.note(*source.notes)
+            evaluation = evaluate_model(model, X, y, columns.to_dict())
+            facts = [f"The test rows are those of {data.name}.", *console.notes]
+        title = title or (f"Predicting {reading.target}" if reading.target else model_file.name)
+        write_text(render_page(model, evaluation, title, facts), output)
+        console.say(f"Wrote {output}.")

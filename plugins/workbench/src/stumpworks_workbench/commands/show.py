@@ -1,0 +1,26 @@
+"""``stumpworks show``."""
+
+from pathlib import Path
+
+import click
+
+from stumpworks_workbench.commands import options as shared
+from stumpworks_workbench.commands.console import running
+
+
+@click.command()
+@shared.model_argument
+@shared.alpha_option()
+@shared.style_option
+@shared.json_option
+def show(model_file: Path, alpha: float | None, style: str, as_json: bool) -> None:
+    """Print the rules of MODEL, and what is guaranteed of them."""
+    with running():
+        from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
+        from stumpworks_workbench.modelling.saved import load_model
+
+        model, reading = load_model(model_file, alpha)
+        if as_json:
+            print_json(describe_model(model) | {"target": reading.target})
+        else:
+            print_model(model, style)

@@ -1,0 +1,176 @@
+"""A later table, streamed in batches and typed as the model's training table was."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from stumpworks.toolkit import Column, Schema
+from stumpworks_workbench.files.formats import open_table
+from stumpworks_workbench.files.header import find_columns, tidy
+from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.parser import (
+    DATES,
+    MARKERS,
+    NUMBERS,
+    NUMERIC_MARKERS,
+    Cells,
+    Parser,
+    as_text,
+    is_text,
+    read_each,
+)
+from stumpworks_workbench.files.source import RECORD, Source
+
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_ADVICE = "The model needs one here. Correct it, or pass --na with it if it marks a missing value."
+
+
+class Batch(NamedTuple):
+    """Some rows: the model's input, their targets if asked for, and columns to copy as they are."""
+
+    X: Any
+    y: pl.Series | None
+    copied: pl.DataFrame
+
+
+class SchemaReader:
+    """Reads a table by a model's schema, so that no column's type depends on this file.
+
+    Parameters
+    ----------
+    path : Path
+        The file.
+    schema : Schema
+        The model's columns.
+    options : ReadOptions
+        What the user says of the file.
+    habits : mapping
+        The styles of numbers and dates in the training file.
+    target : Column, optional
+        The target, if the file has to hold it.
+    copy : sequence of str
+        Further columns to pass on.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        schema: Schema,
+        options: ReadOptions,
+        habits: Mapping[str, str],
+        target: Column | None = None,
+        copy: Sequence[str] = (),
+    ) -> None:
+        targets = [target] if target else []
+        self.schema, self.target = schema, target
+        self.columns = {column.name: column for column in [*schema.columns, *targets]}
+        source = open_table(path, [*self.columns, *copy], options)
+        self.parser, self.notes = Parser(source, options, habits), source.notes
+        names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(source.names)]
+        self.copied = dict(zip(copy, find_columns(names, copy, path), strict=True))
+        others = find_columns(names, [column.name for column in targets], path)
+        if schema.named or set(schema.names) <= set(names):
+            self.positions = find_columns(names, schema.names, path) + others
+        else:
+            unwanted = {*others, *self.copied.values()}
+            self.positions = _by_position(source, len(schema.columns), unwanted) + others
+        self.unseen: dict[str, tuple[str, int]] = {}
+
+    def __iter__(self) -> Iterator[Batch]:
+        for rows in self.parser.source.data_rows():
+            pairs = zip(self.columns, self.positions, strict=True)
+            typed = read_each(self._read, [Cells(n, rows[str(j)], rows[RECORD]) for n, j in pairs])
+            y = typed.pop(self.target.name) if self.target else None
+            copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
+            yield Batch(pl.DataFrame(typed), y, copied)
+        for name, (example, count) in self.unseen.items():
+            self.notes.append(
+                f"Column {name!r} has a level that training did not see in {count:,} "
+                f"row(s), such as {example!r}. Those rows take the 'not in' side."
+            )
+
+    def _read(self, cells: Cells, patient: bool) -> pl.Series:
+        column, values = self.columns[cells.name], cells.values
+        if column.kind == "empty":
+            return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
+        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+            raise ValueError(f"Column {cells.name!r} holds {values.dtype} values, unlike training.")
+        level_types = set(map(type, column.levels))
+        if level_types == {bool}:
+            return self._booleans(cells)
+        if str in level_types:
+            return self._levels(cells._replace(values=as_text(values)), column)
+        notation = DATES if column.kind in ("date", "datetime") else NUMBERS
+        if is_text(values):
+            cells = cells._replace(values=as_text(values))
+            if column.kind == "duration":
+                raise ValueError(
+                    f"Column {cells.name!r} holds durations, which need a Parquet file."
+                )
+            if notation is NUMBERS and (plain := self._plain_numbers(cells)) is not None:
+                return self.parser.finite(cells, plain)
+            values = self.parser.parse(cells, notation, _ADVICE, patient)
+        return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
+
+    def _plain_numbers(self, cells: Cells) -> pl.Series | None:
+        """Take a short cut for a column that is known to have a decimal point, if it is clean."""
+        if self.parser.styles.get(cells.name) != ".":
+            return None
+        numbers = cells.values.cast(pl.Float64, strict=False)
+        is_clean = numbers.null_count() == cells.values.null_count()
+        return numbers if is_clean and not (numbers.abs() >= 2**53).any() else None
+
+    def _booleans(self, cells: Cells) -> pl.Series:
+        words = self.parser.unmarked(as_text(cells.values), NUMERIC_MARKERS).str.to_lowercase()
+        if not (known := words.is_in(list(_BOOLEANS))).all():
+            self.parser.refuse(cells, ~known, f"is not true or false. {_ADVICE}")
+        return words.replace_strict(_BOOLEANS, return_dtype=pl.Boolean)
+
+    def _levels(self, cells: Cells, column: Column) -> pl.Series:
+        """Spell each value as the model's level is spelt. A marker that is a level stays one."""
+        known = {tidy(str(level)): str(level) for level in column.levels}
+        known |= {level: level for level in column.levels}
+        spelt, unseen = {}, []
+        distinct = cells.values.drop_nulls().unique()
+        for value, unmarked in zip(distinct, self.parser.unmarked(distinct, MARKERS), strict=True):
+            level = known.get(value, known.get(tidy(value)))
+            if tidy(value) in self.parser.options.na:
+                level = None
+            elif level is None and unmarked is not None:
+                unseen.append(level := value)
+            if level != value:
+                spelt[value] = level
+        if unseen:
+            self._account_for_unseen(cells, column, unseen)
+        if not spelt:
+            return cells.values
+        return cells.values.replace(list(spelt), pl.Series(list(spelt.values()), dtype=pl.String))
+
+    def _account_for_unseen(self, cells: Cells, column: Column, unseen: list[str]) -> None:
+        padded = {str(x).lstrip("0") or "0": x for x in column.levels if str(x).isdigit()}
+        shortened = [v for v in unseen if len(padded.get(v.strip(), "")) > len(v.strip())]
+        if shortened:
+            level = padded[shortened[0].strip()]
+            reason = f"was {level!r} in training. Save the column as text, with its leading zeros."
+            self.parser.refuse(cells, cells.values == shortened[0], reason)
+        is_unseen = cells.values.is_in(unseen)
+        if column is self.target:
+            self.parser.refuse(cells, is_unseen, "is not a class that the model knows.")
+        example, count = self.unseen.get(cells.name, (cells.values.filter(is_unseen)[0], 0))
+        self.unseen[cells.name] = example, count + int(is_unseen.sum())
+
+
+def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int]:
+    """Match the columns of a model that was fitted on an array, which had no names."""
+    positions = [j for j in range(len(source.names)) if j not in unwanted]
+    names = [source.names[j] for j in positions]
+    has_numbers = pl.Series(names, dtype=pl.String).cast(pl.Float64, strict=False).count()
+    if len(names) != n_columns or (has_numbers and names != list(map(str, range(n_columns)))):
+        raise ValueError(
+            f"The model was fitted without column names, so {source.path} needs a header and "
+            f"exactly {n_columns} column(s) of features, in the order of training."
+        )
+    source.notes.append("The model has no column names, so columns were taken by position.")
+    return positions

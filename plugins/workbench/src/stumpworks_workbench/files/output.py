@@ -1,0 +1,67 @@
+"""Writing a table batch by batch. The file appears only once it is whole."""
+
+import gzip
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow.parquet
+
+from stumpworks.toolkit import atomic_write
+from stumpworks_workbench.files.formats import PARQUET, WORKBOOKS, extension
+
+_FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
+_PLAIN_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
+    """Write CSV, TSV (either may be gzipped) or Parquet; CSV to standard output for no path."""
+    if path is None:
+        _write_delimited(frames, sys.stdout.buffer, ",")
+        return
+    if extension(path) in WORKBOOKS:
+        raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
+    with atomic_write(path) as temporary:
+        if extension(path) in PARQUET:
+            _write_parquet(frames, temporary)
+        else:
+            with (gzip.open if path.suffix.lower() == ".gz" else open)(temporary, "wb") as file:
+                _write_delimited(frames, file, "\t" if extension(path) == ".tsv" else ",")
+
+
+def write_text(text: str, path: Path | None) -> None:
+    """Write UTF-8 text to a file, or to standard output for no path."""
+    if path is None:
+        sys.stdout.buffer.write(text.encode())
+        return
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    tables = (frame.to_arrow() for frame in frames)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) -> None:
+    for position, frame in enumerate(frames):
+        names = _inert(pl.Series(frame.columns))
+        safe = pl.DataFrame(dict(zip(names, map(_inert, frame), strict=True)))
+        safe.write_csv(file, include_header=not position, separator=separator)
+
+
+def _inert(values: pl.Series) -> pl.Series:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return values
+    text = values.cast(pl.String)
+    is_formula = text.str.contains(_FORMULA_START)
+    if not is_formula.any():
+        return text
+    return ("'" + text).zip_with(is_formula & ~text.str.contains(_PLAIN_NUMBER), text)

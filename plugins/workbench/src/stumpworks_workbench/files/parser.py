@@ -1,0 +1,164 @@
+"""Cells as numbers or dates, in the one style that the file allows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn
+
+import polars as pl
+
+from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.source import Source
+from stumpworks_workbench.files.spellings import Readings, read_dates, read_numbers
+
+MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
+# These may be real levels of a text column, but they are never numbers or dates.
+NUMERIC_MARKERS = (*MARKERS, "na", "NAN", "-nan", "NaT", "None", "none", "Null", "missing", ".")
+SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+
+
+class Notation(NamedTuple):
+    """A kind of value that has several styles, and the option that chooses among them."""
+
+    noun: str
+    option: str
+    styles: dict[str, str]
+    read: Callable[[pl.Series, Sequence[str]], Readings]
+
+
+NUMBERS = Notation(
+    "number", "decimal", {".": "a decimal point", ",": "a decimal comma"}, read_numbers
+)
+DATES = Notation(
+    "date", "date_order", {"dmy": "the day first", "mdy": "the month first"}, read_dates
+)
+
+
+class Cells(NamedTuple):
+    """One column of a batch, and the numbers of its records."""
+
+    name: str
+    values: pl.Series
+    records: pl.Series
+
+
+class AmbiguousError(Exception):
+    """A column has two readings. Another column of the file may yet decide between them."""
+
+
+@dataclass
+class Parser:
+    """Parses the columns of one file, and keeps each in the same style from batch to batch.
+
+    Attributes
+    ----------
+    habits : mapping
+        By option, the style of the training file. It decides, with a note, if this file cannot.
+    styles : dict
+        The style of each column for which it has mattered.
+    shown : dict
+        By option, the styles that columns of this file have shown beyond doubt.
+    """
+
+    source: Source
+    options: ReadOptions
+    habits: Mapping[str, str] = field(default_factory=dict)
+    styles: dict[str, str] = field(default_factory=dict)
+    shown: dict[str, set[str]] = field(
+        default_factory=lambda: {"decimal": set(), "date_order": set()}
+    )
+
+    def unmarked(self, text: pl.Series, markers: Sequence[str] = NUMERIC_MARKERS) -> pl.Series:
+        """Remove padding, and make null of each marker of a missing value."""
+        text = text.str.strip_chars()
+        is_marker = text.is_in([*markers, *SHEET_ERRORS, *self.options.na])
+        return text.set(is_marker.fill_null(False), None) if is_marker.any() else text
+
+    def readings(self, name: str, text: pl.Series, notation: Notation) -> Readings:
+        """Return the readings that leave the fewest values unread."""
+        fixed = self.styles.get(name) or getattr(self.options, notation.option)
+        readings = notation.read(text, [fixed] if fixed else list(notation.styles))
+        fewest = min(values.null_count() for values in readings.values())
+        return {style: v for style, v in readings.items() if v.null_count() == fewest}
+
+    def parse(self, cells: Cells, notation: Notation, advice: str, patient: bool) -> pl.Series:
+        """Read every value, or raise. A ``patient`` call relies only on the file's own evidence."""
+        text = self.unmarked(cells.values)
+        readings = self.readings(cells.name, text, notation)
+        (style, values), *others = readings.items()
+        if (unread := values.is_null() & text.is_not_null()).any():
+            known = self.styles.get(cells.name) or getattr(self.options, notation.option)
+            manner = f" with {notation.styles[known]}" if known else ""
+            self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
+        if others and (differ := values.ne_missing(others[0][1])).any():
+            style = self._settle(cells, notation, differ, patient)
+            self.styles[cells.name] = style
+        elif not others and cells.name not in self.styles:
+            self.styles[cells.name] = style
+            self.shown[notation.option].add(style)
+        return readings[style]
+
+    def finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
+        """Refuse infinity, and make null of NaN and of the user's numeric markers."""
+        if numbers.dtype.is_float():
+            numbers = numbers.cast(pl.Float64).fill_nan(None)
+        for marker in pl.Series(self.options.na, dtype=pl.String).cast(pl.Float64, strict=False):
+            if marker is not None:
+                numbers = numbers.set((numbers == marker).fill_null(False), None)
+        if numbers.dtype.is_float() and (infinite := numbers.is_infinite()).any():
+            self.refuse(
+                cells, infinite, "is not a finite number. Name it with --na, or correct it."
+            )
+        return numbers
+
+    def refuse(self, cells: Cells, faulty: pl.Series, reason: str) -> NoReturn:
+        """Raise an error that names the first faulty cell."""
+        first = int(faulty.arg_true()[0])
+        place = f"{self.source.path}, {self.source.locate(cells.records[first])}"
+        raise ValueError(
+            f"{place}, column {cells.name!r}: {str(cells.values[first])[:60]!r} {reason}"
+        )
+
+    def _settle(self, cells: Cells, notation: Notation, differ: pl.Series, patient: bool) -> str:
+        if len(shown := self.shown[notation.option]) == 1:
+            return next(iter(shown))
+        if patient:
+            raise AmbiguousError(cells.name)
+        flag = "--" + notation.option.replace("_", "-")
+        has_comma = cells.values.str.contains(",", literal=True).any()
+        if notation is NUMBERS and self.source.decimal and not has_comma:
+            return self.source.decimal
+        if (habit := self.habits.get(notation.option)) in notation.styles and not shown:
+            self.source.notes.append(
+                f"Column {cells.name!r} can be read in two ways. It was read with "
+                f"{notation.styles[habit]}, like the training file; {flag} changes that."
+            )
+            return habit
+        choices = " or ".join(f"{flag} {s} for {words}" for s, words in notation.styles.items())
+        self.refuse(cells, differ, f"can be read in two ways. Pass {choices}.")
+
+
+def read_each(
+    read: Callable[[Cells, bool], pl.Series | None], columns: Sequence[Cells]
+) -> dict[str, pl.Series]:
+    """Read the columns that are beyond doubt first, since they show the style of the others."""
+    results, doubtful = dict.fromkeys(cells.name for cells in columns), []
+    for cells in columns:
+        try:
+            results[cells.name] = read(cells, True)
+        except AmbiguousError:
+            doubtful.append(cells)
+    for cells in doubtful:
+        results[cells.name] = read(cells, False)
+    return {name: values for name, values in results.items() if values is not None}
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Write any column as text, with no ".0" after a whole number."""
+    text = values.fill_nan(None) if values.dtype.is_float() else values
+    text = text.cast(pl.String)
+    return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+
+
+def is_text(values: pl.Series) -> bool:
+    """Tell whether a column has no type but text."""
+    return values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null)

@@ -1,0 +1,95 @@
+"""A table of any format as batches of cells that are not yet typed."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+RECORD = "record"
+MAX_COLUMNS = 100_000
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|totaal|totale", re.IGNORECASE)
+
+
+@dataclass
+class Source:
+    """An opened table.
+
+    Attributes
+    ----------
+    path : Path
+        The file.
+    names : list of str
+        The names in its header.
+    batches : iterator of DataFrame
+        Its rows. Columns are named by position, and ``RECORD`` numbers the rows.
+    locate : callable
+        Turns a record's number into the place where the user finds it, such as "line 7".
+    typed : bool
+        Whether the format has types of its own, so that text in it is meant as text.
+    decimal : str or None
+        The decimal mark that goes with the format, for numbers that could be read with either.
+    notes : list of str
+        What the user should know of the reading. It grows as the batches are read.
+    """
+
+    path: Path
+    names: list[str]
+    batches: Iterator[pl.DataFrame]
+    locate: Callable[[int], str]
+    typed: bool = False
+    decimal: str | None = "."
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.names) > MAX_COLUMNS:
+            raise ValueError(f"{self.path} has more than the limit of {MAX_COLUMNS:,} columns.")
+
+    def data_rows(self) -> Iterator[pl.DataFrame]:
+        """Yield the batches without their empty rows. Refuse no rows, or a last row of totals."""
+        last, n_empty = None, 0
+        for batch in self.batches:
+            rows = batch if self.typed or len(self.names) == 1 else _without_empty_rows(batch)
+            n_empty += len(batch) - len(rows)
+            if len(rows):
+                if last is not None:
+                    yield last
+                last = rows
+        if last is None:
+            raise ValueError(f"{self.path} has no rows of data.")
+        if n_empty:
+            self.notes.append(f"Skipped {n_empty:,} row(s) in which every cell is empty.")
+        if not self.typed:
+            self._refuse_totals(last)
+        yield last
+
+    def _refuse_totals(self, rows: pl.DataFrame) -> None:
+        for column in rows.drop(RECORD):
+            label = (column[-1] or "").strip()
+            if label and _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1:
+                raise ValueError(
+                    f"{self.path}, {self.locate(rows[RECORD][-1])} starts with {label!r}, so it "
+                    "seems to hold totals and not data. Delete it, or if it is data, move it up."
+                )
+            if label:
+                return
+
+
+def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Name the columns by position, and number the rows across the frames."""
+    done = 0
+    for frame in frames:
+        frame.columns = list(map(str, range(frame.width)))
+        yield frame.with_columns(pl.int_range(done, done + len(frame)).alias(RECORD))
+        done += len(frame)
+
+
+def _without_empty_rows(batch: pl.DataFrame) -> pl.DataFrame:
+    """Test each further column only on the rows that are empty so far, which are few."""
+    empty = pl.int_range(len(batch), eager=True)
+    for name in batch.columns[:-1]:
+        empty = empty.filter(batch[name].gather(empty).str.strip_chars().fill_null("") == "")
+        if empty.is_empty():
+            return batch
+    return batch.filter(~pl.int_range(pl.len()).is_in(empty.implode()))

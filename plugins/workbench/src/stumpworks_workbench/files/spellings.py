@@ -1,0 +1,104 @@
+"""The ways in which numbers and dates are written.
+
+Each function reads text in every style that it is given, with null for a value that does not fit.
+"""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+Readings = dict[str, pl.Series]
+
+_GAP = "[ '\u2019]"
+_NUMBER = {
+    ".": rf"^[+-]?([1-9][0-9]{{0,2}}((,[0-9]{{2}})*(,[0-9]{{3}})+|({_GAP}[0-9]{{3}})+)|[0-9]*)"
+    r"(\.[0-9]*)?([eE][+-]?[0-9]+)?$",
+    ",": rf"^[+-]?([1-9][0-9]{{0,2}}((\.|{_GAP})[0-9]{{3}})+|[0-9]*)(,[0-9]+)?([eE][+-]?[0-9]+)?$",
+}
+_GROUPING = {".": f",|{_GAP}", ",": rf"\.|{_GAP}"}
+_CURRENCY = "[$€£¥₹]"
+
+# Each shape of a date, as it is once its parts are joined by "-", with its format in each order.
+_DATES = {
+    r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",) * 2,
+    r"\d\d?-\d\d?-\d{4}": ("%d-%m-%Y", "%m-%d-%Y"),
+    r"\d\d?-\d\d?-\d\d": ("%d-%m-%y", "%m-%d-%y"),
+    r"\d\d?-[A-Za-z]{3,9}-\d{4}": ("%d-%B-%Y",) * 2,
+    r"\d\d?-[A-Za-z]{3,9}-\d\d": ("%d-%B-%y",) * 2,
+    r"[A-Za-z]{3,9}-\d\d?-\d{4}": ("%B-%d-%Y",) * 2,
+}
+_TIMES = {
+    "": "",
+    r" \d\d?:\d\d:\d\d(\.\d+)?": " %H:%M:%S%.f",
+    r" \d\d?:\d\d": " %H:%M",
+    r" \d\d?:\d\d:\d\d(\.\d+)?[+-]\d\d(:?\d\d)?": " %H:%M:%S%.f%#z",
+    r" \d\d?:\d\d[+-]\d\d(:?\d\d)?": " %H:%M%#z",
+    r" \d\d?:\d\d:\d\d[AaPp][Mm]": " %I:%M:%S%p",
+    r" \d\d?:\d\d[AaPp][Mm]": " %I:%M%p",
+}
+_DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
+_VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
+
+
+def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
+    """Read numbers under each decimal mark, with any grouping, currency sign or percent sign."""
+    plain = _cast(text)
+    if "." in marks and plain.null_count() == text.null_count():
+        if not text.str.contains(".", literal=True).any():
+            return dict.fromkeys(marks, plain)
+        if not text.head(100).str.contains(_NUMBER[","]).all():
+            return {".": plain}
+    text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    if len(signs := text.str.extract(f"({_CURRENCY})").drop_nulls().unique()) == 1:
+        text = text.str.replace(f" ?{re.escape(signs[0])} ?", "")
+    text = text.str.replace(" ?%$", "e-2").str.replace(r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
+    readings = {}
+    for mark in marks:
+        digits = text.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
+        readings[mark] = _cast(
+            pl.select(pl.when(text.str.contains(_NUMBER[mark])).then(digits))[:, 0]
+        )
+    return readings
+
+
+def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
+    """Read dates and moments with the day or the month first. A zone's time becomes UTC."""
+    distinct = text.drop_nulls().unique()
+    joined = (
+        distinct.str.replace(_VERSION, "")
+        .str.replace(_DATE_PARTS, "${1}-${2}-${3} ${4}")
+        .str.replace(r" ?(Z|UTC)$", "")
+        .str.replace(r" ([AaPp][Mm]|[+-][\d:]+)?$", "${1}")
+    )
+    shapes = joined.str.replace_all(r"\d", "0").str.replace_all("[B-LNOQ-Zb-lnoq-z]", "a").unique()
+    formats = [
+        (f"^{date}{time}$", by_order, time_format)
+        for date, by_order in _DATES.items()
+        for time, time_format in _TIMES.items()
+        if any(re.fullmatch(date + time, shape) for shape in shapes.head(1000))
+    ]
+    readings = {}
+    for order in orders:
+        parsed = [
+            pl.when(joined.str.contains(shape)).then(_moments(joined, dates[order == "mdy"] + time))
+            for shape, dates, time in formats
+        ]
+        nothing = joined.clear(len(joined)).cast(pl.Datetime("us"))
+        moments = pl.select(pl.coalesce(*parsed, nothing))[:, 0]
+        readings[order] = text.replace_strict(distinct, moments, return_dtype=moments.dtype)
+    return readings
+
+
+def _cast(text: pl.Series) -> pl.Series:
+    """Return floats, or integers if they are too large for floats to hold exactly."""
+    numbers = text.cast(pl.Float64, strict=False)
+    if (numbers.abs() >= 2**53).any():
+        integers = text.cast(pl.Int128, strict=False)
+        if integers.null_count() == numbers.null_count():
+            return integers
+    return numbers
+
+
+def _moments(text: pl.Series, layout: str) -> pl.Series:
+    return text.str.to_datetime(layout, time_unit="us", strict=False).dt.replace_time_zone(None)

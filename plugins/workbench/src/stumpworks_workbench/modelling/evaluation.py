@@ -1,0 +1,93 @@
+"""Score and coverage on labelled rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import is_classifier, is_regressor
+
+from stumpworks.toolkit import as_distinct, format_value, read_cells
+from stumpworks_conformal import Coverage
+from stumpworks_workbench.modelling.parts import is_calibrated, is_tree
+
+MAX_GROUPS = 200
+_WORDING = {
+    "accuracy": ("Accuracy", ".1%"),
+    "majority_accuracy": ("Accuracy of always naming the commonest class", ".1%"),
+    "r2": ("R²", ".3f"),
+    "rmse": ("Root mean squared error", ",.6g"),
+    "mae": ("Mean absolute error", ",.6g"),
+    "coverage": ("Coverage", ".1%"),
+    "width": ("Mean interval width", ",.6g"),
+    "set_size": ("Mean set size", ".2f"),
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What some labelled rows show of a model.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows.
+    scores : dict
+        Accuracy or R², and for a calibrated model the coverage and the mean width or set size.
+    overall : Coverage or None
+        The coverage of all the rows, with its confidence bounds.
+    by_rule, by_class : list of Coverage
+        The same for each leaf of a tree and each class.
+    by_group : dict
+        The same for the values of each of the user's columns.
+    """
+
+    n_rows: int
+    scores: dict[str, float]
+    overall: Coverage | None = None
+    by_rule: list[Coverage] = field(default_factory=list)
+    by_class: list[Coverage] = field(default_factory=list)
+    by_group: dict[str, list[Coverage]] = field(default_factory=dict)
+
+    def worded_scores(self) -> dict[str, str]:
+        """Return the main scores as text, by their names in words."""
+        return {
+            name: format(self.scores[key], layout)
+            for key, (name, layout) in _WORDING.items()
+            if key in self.scores
+        }
+
+
+def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Evaluation:
+    """Score a model, and break down the coverage of a calibrated one."""
+    y, predicted = np.asarray(y), model.predict(X)
+    if is_classifier(model):
+        commonest = np.bincount(as_distinct(read_cells(y)).positions).max()
+        scores = {"accuracy": np.mean(y == predicted), "majority_accuracy": commonest / len(y)}
+    elif is_regressor(model):
+        scores = {
+            "r2": metrics.r2_score(y, predicted) if len(y) > 1 else np.nan,
+            "rmse": metrics.root_mean_squared_error(y, predicted),
+            "mae": metrics.mean_absolute_error(y, predicted),
+        }
+    else:
+        raise ValueError(f"A {type(model).__name__} has no target to be scored against.")
+    if not is_calibrated(model):
+        return Evaluation(len(y), scores)
+    return Evaluation(
+        len(y),
+        scores | model.evaluate(X, y),
+        model.coverage_table(X, y, by=None)[0],
+        model.coverage_table(X, y, by="leaf") if is_tree(model) else [],
+        model.coverage_table(X, y, by="class") if is_classifier(model) else [],
+        {name: model.coverage_table(X, y, by=_labels(name, g)) for name, g in groups.items()},
+    )
+
+
+def _labels(name: str, values: Any) -> np.ndarray:
+    distinct = as_distinct(read_cells(np.array(values, object) if type(values) is list else values))
+    if len(distinct.values) > MAX_GROUPS:
+        raise ValueError(f"{name!r} has more than the limit of {MAX_GROUPS} groups.")
+    labels = [format_value(value).strip() for value in distinct.values]
+    return np.array([*labels, "(missing)"], dtype=object)[distinct.positions]

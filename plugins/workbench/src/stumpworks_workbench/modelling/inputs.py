@@ -1,0 +1,108 @@
+"""The rows of a file, whether a table or series, as a model needs them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
+from stumpworks.toolkit import Column, Schema
+from stumpworks_workbench.files.by_schema import Batch, SchemaReader
+from stumpworks_workbench.files.formats import extension
+from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.parser import as_text
+from stumpworks_workbench.modelling.parts import classes_of, estimator_of
+from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.modelling.training import Labelled
+
+
+def read_series(path: Path, labelled: bool = True) -> tuple[np.ndarray, pl.Series | None]:
+    """Read a .ts or UCR .tsv file, with the plugin that models series."""
+    X, y = import_optional("stumpworks_ts", "./plugins/stumps-ts").read_series(
+        path, labelled=labelled
+    )
+    return X, None if y is None else pl.Series("label", y.tolist())
+
+
+def with_targets(X: Any, y: pl.Series, groups: pl.DataFrame, notes: list[str]) -> tuple[Any, ...]:
+    """Leave out the rows that have no target, and say so."""
+    if not y.count():
+        raise ValueError(f"The target {y.name!r} has no values.")
+    if not y.has_nulls():
+        return X, y, groups
+    notes.append(f"Left out {y.null_count():,} row(s) in which the target {y.name!r} is missing.")
+    rows = y.is_not_null().arg_true().to_numpy()
+    return X[rows], y[rows], groups[rows] if groups.width else groups
+
+
+class ModelInput:
+    """A file to which a fitted model is applied. ``notes`` grows as the file is read."""
+
+    def __init__(self, path: Path, model: Any, reading: Reading, options: ReadOptions) -> None:
+        self.path, self.model, self.reading = path, model, reading
+        self.options = replace(options, na=(*reading.na, *options.na))
+        self.schema: Schema = estimator_of(model).schema_
+        self.notes: list[str] = []
+        if reading.series_columns:
+            self.schema = Schema(tuple(map(Column, reading.series_columns)), named=True)
+        elif self.schema.bare_type not in (DATA_TYPE_TABULAR, DATA_TYPE_TS):
+            kinds = " and ".join(self.schema.shapes)
+            raise ValueError(f"The model takes {kinds} data, which only Python can give it.")
+        if self.schema.columns and extension(path) == ".ts":
+            raise ValueError(f"{path} holds series, but the model was fitted on a table.")
+
+    def batches(
+        self, copy: Sequence[str] = (), target: Column | None = None, labelled: bool | None = None
+    ) -> Iterator[Batch]:
+        """Stream the rows. ``labelled`` tells if a .tsv file of series starts with a label."""
+        if self.schema.columns:
+            habits = self.reading.habits
+            reader = SchemaReader(self.path, self.schema, self.options, habits, target, copy)
+            yield from reader
+            self.notes += reader.notes
+        elif copy:
+            raise ValueError(f"A file of series has no column {copy[0]!r}.")
+        else:
+            yield Batch(*self._series(labelled), pl.DataFrame())
+
+    def labelled(self, target: str | None, groups: Sequence[str] = ()) -> Labelled:
+        """Read all the rows with their targets, which are typed like the model's classes."""
+        name, classes = target or self.reading.target, classes_of(self.model)
+        if name is None and self.schema.columns:
+            raise ValueError("The model does not record its target's name. Pass --target.")
+        column = Column(name or "", "category" if classes else "number", tuple(classes or ()))
+        inputs, targets, copies = zip(*self.batches(groups, column, labelled=True), strict=True)
+        if targets[0] is None:
+            raise ValueError(f"{self.path} has no labels.")
+        X = inputs[0] if len(inputs) == 1 else pl.concat(inputs, how="vertical_relaxed")
+        X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
+        return Labelled(X, _like_classes(y, classes), copied)
+
+    def _series(self, labelled: bool | None) -> tuple[np.ndarray, pl.Series | None]:
+        X, y = read_series(self.path, labelled is not False)
+        if labelled is not None or extension(self.path) != ".tsv":
+            return X, y
+        length = self.schema.shapes[DATA_TYPE_TS][-1]
+        if X.shape[-1] == length:
+            return X, y
+        if X.shape[-1] != length - 1:
+            raise ValueError(
+                f"The series of {self.path} are not as long as those of training, so it is unclear "
+                "if its first column is a label. Pass --labelled or --unlabelled."
+            )
+        self.notes.append("By its width the file has no labels; if it has, pass --labelled.")
+        return read_series(self.path, labelled=False)
+
+
+def _like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:
+    if classes is None:
+        if not y.dtype.is_numeric():
+            raise ValueError(f"The model predicts numbers, but the file's target has {y[0]!r}.")
+        return y.cast(pl.Float64).to_numpy()
+    known, text = as_text(pl.Series(classes)), as_text(y)
+    if len(unknown := text.filter(~text.is_in(known.implode()))):
+        raise ValueError(f"The target {y.name!r} has {unknown[0]!r}, a class that the model lacks.")
+    return text.replace_strict(known, pl.Series(classes)).to_numpy()

@@ -1,0 +1,52 @@
+"""The parts of any model, calibrated or not, that the workbench reads."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from stumpworks.toolkit import Tree, TreeInspection
+from stumpworks_conformal import ConformalClassifier, ConformalRegressor
+
+
+def is_calibrated(model: Any) -> bool:
+    """Tell whether a model gives intervals or sets."""
+    return isinstance(model, ConformalClassifier | ConformalRegressor)
+
+
+def estimator_of(model: Any) -> Any:
+    """Return the fitted estimator inside a calibrated model, or the model itself."""
+    check_is_fitted(model)
+    return model.estimator_ if is_calibrated(model) else model
+
+
+def is_tree(model: Any) -> bool:
+    """Tell whether a model is a single tree."""
+    return isinstance(estimator_of(model), TreeInspection)
+
+
+def tree_of(model: Any) -> Any:
+    """Return the fitted tree of a model, or raise if it is something else."""
+    if not is_tree(model):
+        name = type(estimator_of(model)).__name__
+        raise ValueError(f"This needs a single stumpworks tree, and the model is a {name}.")
+    return estimator_of(model)
+
+
+def classes_of(model: Any) -> list[Any] | None:
+    """Return the labels of a classifier with one target, and None for any other model."""
+    classes = getattr(estimator_of(model), "classes_", None)
+    return None if classes is None or isinstance(classes, list) else classes.tolist()
+
+
+def splits_by_gain(tree: Tree) -> Iterator[int]:
+    """Yield the split nodes in the order in which best-first growth would make them."""
+    loss = tree.impurity * tree.weight
+    waiting = [] if tree.is_leaf[0] else [(0.0, 0)]
+    while waiting:
+        _, node = heapq.heappop(waiting)
+        yield node
+        for child in int(tree.left[node]), int(tree.left[node]) + 1:
+            if (left := tree.left[child]) >= 0:
+                heapq.heappush(waiting, (loss[left] + loss[left + 1] - loss[child], child))

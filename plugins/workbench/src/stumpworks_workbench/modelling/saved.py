@@ -1,0 +1,62 @@
+"""A model file, which for the commands also records how the training file was read."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stumpworks import ModelFileError, load
+from stumpworks_workbench.files.output import write_text
+from stumpworks_workbench.modelling.parts import is_calibrated
+
+KEY, VERSION = "workbench", 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What later files need to know of the training file, besides the model's own schema.
+
+    Attributes
+    ----------
+    target : str or None
+        The name of the target column.
+    na : list of str
+        The user's own markers of a missing value.
+    habits : dict
+        The decimal mark and the order of dates, if the file showed them.
+    series_columns : list of str
+        The columns that make up a series, if a model of series was fitted on a table.
+    """
+
+    target: str | None = None
+    na: list[str] = field(default_factory=list)
+    habits: dict[str, str] = field(default_factory=dict)
+    series_columns: list[str] = field(default_factory=list)
+
+
+def save_model(model: Any, reading: Reading, path: Path) -> None:
+    """Write an ordinary model file with one more entry, which `stumpworks.load` ignores."""
+    document = model.to_dict() | {KEY: {"version": VERSION, **asdict(reading)}}
+    write_text(json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n", path)
+
+
+def load_model(path: Path, alpha: float | None = None) -> tuple[Any, Reading]:
+    """Load a model, at another ``alpha`` if given. One saved from Python has an empty `Reading`."""
+    model, content = load(path), path.read_bytes()
+    if alpha is not None:
+        if not is_calibrated(model):
+            raise ValueError("--alpha needs a calibrated model: run `stumpworks calibrate` first.")
+        model.set_params(alpha=alpha)
+    entry = json.loads(content).get(KEY) if f'"{KEY}"'.encode() in content else None
+    match entry:
+        case None:
+            return model, Reading()
+        case {
+            "version": 1,
+            "target": str() | None as target,
+            "na": list(na),
+            "habits": dict(habits),
+            "series_columns": list(names),
+        } if all(isinstance(text, str) for text in [*na, *habits.values(), *names]):
+            return model, Reading(target, na, habits, names)
+    raise ModelFileError(f"The {KEY!r} entry of {path} is damaged, or is from a newer release.")

@@ -1,0 +1,97 @@
+"""What is written and drawn at each end of a tree."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from stumpworks import Rule
+from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction, format_value
+from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
+from stumpworks_workbench.pictures.style import ACCENT, INK, colour
+
+
+class Mark(NamedTuple):
+    """A rectangle in a leaf's bar: its ends from 0 to 1, its height in points, and its colour."""
+
+    start: float
+    end: float
+    height: float
+    colour: Any
+
+
+def promise(rule: Rule) -> str:
+    """Write a rule's calibrated interval or set; nothing if it has none."""
+    if (labels := rule.annotations.get("set")) is not None:
+        return format_levels(labels)
+    match rule.annotations.get("interval"):
+        case (float(lower), float(upper)):
+            return f"[{format_estimate(lower)}, {format_estimate(upper)}]"
+    return "varies" if rule.annotations else ""
+
+
+def level(model: Any) -> str:
+    """Write a calibrated model's coverage, such as "90%"."""
+    return f"{100 - 100 * model.alpha:.6g}%"
+
+
+class Leaves:
+    """The columns beside the ends of a tree: prediction, rows, a bar, and the interval or set."""
+
+    def __init__(self, model: Any, ends: list[Node]) -> None:
+        self.classes, tree = classes_of(model), estimator_of(model)
+        self.rules = {r.leaf: r for r in model.list_rules()} if is_calibrated(model) else {}
+        self.is_numeric = self.classes is None and len(ends[0].value) == 1
+        self.has_spread = self.is_numeric and getattr(tree, "criterion", "") == "squared_error"
+        self.headings = ["leaf", "prediction", "rows", ""]
+        if self.rules:
+            self.headings[3] = f"{level(model)} {'set' if self.classes else 'interval'}"
+        points = [x for node in ends for x in self._points(node) if math.isfinite(x)]
+        self.low, self.high = (min(points), max(points)) if points else (0.0, 1.0)
+
+    @property
+    def bar_heading(self) -> str:
+        """What the bars show."""
+        if self.is_numeric:
+            return "mean ± sd" * self.has_spread
+        return "class shares" if self.classes else ""
+
+    @property
+    def legend(self) -> list[tuple[str, Any]]:
+        """The name and colour of each class."""
+        return [(format_value(label), colour(k)) for k, label in enumerate(self.classes or ())]
+
+    def texts(self, node: Node) -> list[str]:
+        """Return the text under each heading."""
+        prediction, rule = (
+            format_prediction(node.prediction, node.value),
+            self.rules.get(node.index),
+        )
+        if not node.is_leaf:
+            hidden = sum(each.is_leaf for each in node.walk())
+            return ["…", prediction, f"{node.n_samples:,}", f"{hidden:,} rules not drawn"]
+        return [str(node.index), prediction, f"{node.n_samples:,}", promise(rule) if rule else ""]
+
+    def marks(self, node: Node) -> Iterator[Mark]:
+        """Yield the class shares side by side; or the interval, the spread and the prediction."""
+        if self.classes:
+            start = 0.0
+            for position, share in enumerate(node.value):
+                if share:
+                    yield Mark(start, start := start + share, 11, colour(position))
+        elif self.is_numeric:
+            value, below, above, *interval = map(self._scaled, self._points(node))
+            yield Mark(below, above, 9, "#a9d1ea")
+            if interval:
+                yield Mark(interval[0], interval[1], 1.6, ACCENT)
+            yield Mark(value - 0.008, value + 0.008, 13, INK)
+
+    def _points(self, node: Node) -> list[float]:
+        if not self.is_numeric:
+            return []
+        value, spread = node.value[0], math.sqrt(max(node.impurity, 0)) * self.has_spread
+        rule = self.rules.get(node.index)
+        interval = (rule and rule.annotations.get("interval")) or ()
+        return [value, value - spread, value + spread, *interval]
+
+    def _scaled(self, value: float) -> float:
+        return min(max((value - self.low) / (self.high - self.low or 1), 0), 1)

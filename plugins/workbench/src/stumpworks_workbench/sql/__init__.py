@@ -1,0 +1,1 @@
+"""Models as SQL. sqlglot writes each name, literal and formula for the dialect."""

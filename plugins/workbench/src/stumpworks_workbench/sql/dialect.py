@@ -1,0 +1,132 @@
+"""Names and values as each database needs them, so that none is rounded or run as code."""
+
+import datetime
+import math
+from decimal import Decimal
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
+ALIAS = "t"
+
+# Microseconds since 1970, exactly. SQLite has dates as ISO text, and rounds fractions of seconds.
+_MICROSECONDS = {
+    "duckdb": "EPOCH_US({0})",
+    "postgres": "(EXTRACT(EPOCH FROM {0}) * 1000000)",
+    "spark": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
+    "sqlite": "(STRFTIME('%s', SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')) "
+    "* 1000000 + CASE SUBSTR({0}, 20, 1) WHEN '.' "
+    "THEN CAST(ROUND(CAST(SUBSTR({0}, 20) AS REAL) * 1000000) AS INTEGER) ELSE 0 END)",
+}
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+
+
+class Dialect:
+    """The spelling of one database.
+
+    Attributes
+    ----------
+    nan : str or None
+        Its NaN, which is greater than any number; None if it has none.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = {"postgresql": "postgres"}.get(name.lower(), name.lower())
+        if self.name not in DIALECTS:
+            raise ValueError(f"The dialect must be one of {', '.join(DIALECTS)}; got {name!r}.")
+        self._generator = sqlglot.Dialect.get_or_raise(self.name).generator(
+            unsupported_level=sqlglot.ErrorLevel.RAISE
+        )
+        self._double_type = self.write(exp.DataType.build("DOUBLE"))
+        self.nan = None if self.name == "sqlite" else self.as_double("'NaN'")
+
+    def write(self, expression: Any) -> str:
+        """Write a sqlglot expression."""
+        return self._generator.generate(expression)
+
+    def identifier(self, name: str) -> str:
+        """Quote a name."""
+        return self.write(exp.to_identifier(_without_nul(name), quoted=True))
+
+    def table(self, name: str) -> str:
+        """Write ``orders`` or ``sales.orders`` as it is, and quote any other text as one name."""
+        try:
+            table = exp.to_table(name, dialect=self.name)
+        except sqlglot.errors.SqlglotError:
+            return self.identifier(name)
+        is_name = all(isinstance(part, exp.Identifier) for part in table.parts)
+        if not is_name or name != ".".join(map(self.write, table.parts)):
+            return self.identifier(name)
+        # Quoted, in case it is a keyword, and so in the case that the database would give it.
+        parts = [
+            p.name if p.quoted or self.name != "postgres" else p.name.lower() for p in table.parts
+        ]
+        return ".".join(map(self.identifier, parts))
+
+    def column(self, name: str) -> str:
+        """Refer to a column. Unqualified, SQLite would take an absent one for a string."""
+        return f"{ALIAS}.{self.identifier(name)}"
+
+    def literal(self, value: Any) -> str:
+        """Write a label, a level or a number."""
+        if isinstance(value, float):
+            return self.double(value)
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, int):
+            return str(value)
+        return self.write(exp.Literal.string(_without_nul(str(value))))
+
+    def double(self, value: float) -> str:
+        """Write a float so that the database reads back the very same one."""
+        if math.isinf(value):
+            sign = "-" if value < 0 else ""
+            return f"{sign}9e999" if self.name == "sqlite" else self.as_double(f"'{sign}Infinity'")
+        text = repr(value).removesuffix(".0")
+        # SQLite may round to the wrong float when the digits lie nearly halfway between two.
+        if self.name == "sqlite" and abs(Decimal(text) - Decimal(value)) > 0.45 * math.ulp(value):
+            text = f"{value:.18e}"
+        if self.name == "postgres":
+            return self.as_double(text)
+        return text if "e" in text else f"{text}e0"  # Without an exponent it is a decimal.
+
+    def as_double(self, sql: str) -> str:
+        """Cast to a double."""
+        return f"CAST({sql} AS {self._double_type})"
+
+    def microseconds(self, sql: str) -> str:
+        """Turn a date, a moment or a duration into its microseconds."""
+        return _MICROSECONDS[self.name].format(sql)
+
+    def comparable(self, sql: str, bound: Any) -> tuple[str, str]:
+        """Return a column and a threshold in forms that compare exactly."""
+        if isinstance(bound, Decimal):  # The column holds integers too large for a double.
+            return sql, str(math.floor(bound))
+        if isinstance(bound, datetime.timedelta):
+            return self.microseconds(sql), str(bound // _MICROSECOND)
+        if not isinstance(bound, datetime.date):
+            return sql, self.double(float(bound))
+        moment = datetime.datetime.fromisoformat(bound.isoformat())
+        if self.name == "sqlite":
+            return self.microseconds(sql), f"{(moment - _EPOCH) // _MICROSECOND} /* {bound} */"
+        return sql, f"TIMESTAMP '{moment}'"
+
+    def call(self, function: str, arguments: list[str]) -> str:
+        """Write ``GREATEST`` or ``LEAST`` of values that are never NULL."""
+        if self.name == "sqlite":
+            function = {"GREATEST": "MAX", "LEAST": "MIN"}[function]
+        return arguments[0] if len(arguments) == 1 else f"{function}({', '.join(arguments)})"
+
+    @property
+    def fence(self) -> str:
+        """The end of a subquery whose columns must be computed once, not at every mention."""
+        return {"sqlite": "\nLIMIT -1 OFFSET 0", "postgres": "\nOFFSET 0"}.get(self.name, "")
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
+    return text

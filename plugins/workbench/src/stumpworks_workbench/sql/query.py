@@ -1,0 +1,87 @@
+"""A whole model as one SELECT."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stumpworks import DATA_TYPE_TABULAR
+from stumpworks_workbench.modelling.parts import estimator_of, is_calibrated, is_tree
+from stumpworks_workbench.modelling.predictions import answers_by_rule
+from stumpworks_workbench.sql.cases import tree_case
+from stumpworks_workbench.sql.dialect import ALIAS, Dialect
+from stumpworks_workbench.sql.ensembles import ensemble_answers, ensemble_scores
+from stumpworks_workbench.sql.splits import Splits
+
+
+def to_sql(
+    model: Any, table: str = "t", dialect: str = "duckdb", *, keep: Sequence[str] | None = None
+) -> str:
+    """Write a model as a query that gives what ``predict`` gives, for every row of a table.
+
+    Parameters
+    ----------
+    model : fitted tree or ensemble, calibrated or not
+        It must have been fitted on a table.
+    table : str
+        The table or view that has the model's columns. It may be qualified: ``"sales.orders"``.
+    dialect : {"duckdb", "sqlite", "postgres", "spark"}
+        The database.
+    keep : sequence of str, optional
+        The table's columns to select after the answers. By default, all of them.
+
+    Returns
+    -------
+    str
+        A SELECT whose first column is ``prediction``. A calibrated model adds ``lower`` and
+        ``upper``, or ``set``; a single tree adds ``leaf``, as ``apply`` numbers it.
+
+    Raises
+    ------
+    ValueError
+        If a stump or the calibration has no SQL form. The message names it.
+    """
+    estimator, spelling = estimator_of(model), Dialect(dialect)
+    if not is_tree(model) and not hasattr(estimator, "trees_"):
+        raise ValueError(f"{type(estimator).__name__} has no SQL form: it is no stumpworks model.")
+    _refuse_other_data(estimator)
+    splits, source = Splits(estimator.schema_, spelling), spelling.table(table)
+    if is_tree(model):
+        answers = _tree_answers(model, splits)
+    else:
+        scores = ensemble_scores(estimator, splits)
+        answers = ensemble_answers(model, list(map(spelling.column, scores)), spelling)
+        source = f"(\n{_select(scores, None, source, spelling)}{spelling.fence}\n)"
+    return _select(answers, [keep] if isinstance(keep, str) else keep, source, spelling)
+
+
+def _select(
+    named: dict[str, str], keep: Sequence[str] | None, source: str, dialect: Dialect
+) -> str:
+    columns = [f"{sql} AS {dialect.identifier(name)}" for name, sql in named.items()]
+    columns += [f"{ALIAS}.*"] if keep is None else map(dialect.column, keep)
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS {ALIAS}"
+
+
+def _tree_answers(model: Any, splits: Splits) -> dict[str, str]:
+    case, rules = tree_case(estimator_of(model).root, splits), model.list_rules()
+    answers = answers_by_rule(rules, is_calibrated(model))
+    if answers is None:
+        raise ValueError(
+            "This calibration has no SQL form, because its interval or set varies within a rule. "
+            "Calibrate by leaf, or export model.estimator_ (--prediction-only)."
+        )
+    leaves = [rule.leaf for rule in rules]
+    return {
+        name: case.filled(dict(zip(leaves, map(splits.dialect.literal, values), strict=True)))
+        for name, values in (answers | {"leaf": leaves}).items()
+    }
+
+
+def _refuse_other_data(estimator: Any) -> None:
+    if others := sorted(set(estimator.schema_.shapes) - {DATA_TYPE_TABULAR}):
+        trees = getattr(estimator, "trees_", None) or [estimator.tree_]
+        stumps = [s for tree in trees for s, kind in tree.stumps.values() if kind in others]
+        names = sorted({type(getattr(stump, "transformer_", stump)).__name__ for stump in stumps})
+        raise ValueError(
+            f"The stump {estimator.base_stumps or 'axis'!r}{''.join(f' ({n})' for n in names)} has "
+            f"no SQL form on {' and '.join(others)} data: SQL needs a model fitted on a table."
+        )

@@ -1,0 +1,260 @@
+import csv
+import datetime
+import gzip
+import io
+import unicodedata
+
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from stumpworks.toolkit import Column, Schema
+from stumpworks_workbench.files import delimited
+from stumpworks_workbench.files.by_schema import SchemaReader
+from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.output import write_table
+from stumpworks_workbench.files.spellings import read_dates, read_numbers
+from stumpworks_workbench.files.training import read_training_table
+
+HEADER = ["zip", "joined", "income", "city", "member", "y"]
+ROWS = [
+    ["01234", datetime.date(2024, 1, 31), 1234.5, "Zürich", True, "a"],
+    ["90210", datetime.date(2023, 2, 3), None, "New York, NY", False, "b"],
+    ["00501", None, 25000.25, None, None, "a"],
+]
+EXPECTED = pl.DataFrame(ROWS, HEADER, orient="row").drop("y").cast({"joined": pl.Datetime("us")})
+SCHEMA = Schema.learn({"tabular": EXPECTED})[0]
+
+
+def spell(separator=",", date="%Y-%m-%d", number=str, gap="", header=HEADER, **dialect):
+    def cell(value):
+        if isinstance(value, datetime.date):
+            return value.strftime(date)
+        return gap if value is None else number(value) if type(value) is float else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n", **dialect)
+    writer.writerows([header, *(map(cell, row) for row in ROWS)])
+    return text.getvalue()
+
+
+def continental(value):
+    return f"{value:,}".translate(str.maketrans(",.", ".,"))
+
+
+CLEAN = spell()
+SPELLINGS = {
+    "clean": CLEAN,
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "tabs": spell("\t"),
+    "bars": spell("|"),
+    "quoted": spell(quoting=csv.QUOTE_ALL),
+    "decimal comma": spell(";", number=lambda x: str(x).replace(".", ",")),
+    "thousands points": spell(";", number=continental),
+    "thousands spaces": spell(";", number=lambda x: continental(x).replace(".", "\u202f")),
+    "money": spell(number="${:,}".format),
+    "exponents": spell(number="{:.6E}".format),
+    "day first": spell(date="%d/%m/%Y"),
+    "month first": spell(date="%m/%d/%y"),
+    "dotted": spell(date="%d.%m.%Y %H:%M"),
+    "month name": spell(date="%b %d, %Y"),
+    "long month name": spell(date="%d %B %Y"),
+    "markers": spell(gap="N/A"),
+    "question marks": spell(gap="?"),
+    "title": "Quarterly report,,,,,\n,,,,,\n" + CLEAN,
+    "notes": '# From: "the shop"\n# Rows: 3, in all\n\n' + CLEAN,
+    "separator line": "sep=;\n" + spell(";"),
+    "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,,\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "padding": spell(header=[f" {name} " for name in HEADER]).replace("Zürich", " Zürich "),
+    "loose accents": unicodedata.normalize("NFD", CLEAN),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def train(path, **options):
+    columns = {key: options.pop(key, ()) for key in ("text", "number", "drop")}
+    return read_training_table(path, "y", ReadOptions(**options), **columns)
+
+
+def by_schema(path, schema=SCHEMA, habits=None, **options):
+    reader = SchemaReader(path, schema, ReadOptions(**options), habits or {})
+    return pl.concat(batch.X for batch in reader), reader.notes
+
+
+def one_column(*values, separator=","):
+    return "\n".join(
+        f'"{value}"{separator}{y}' for value, y in [("x", "y"), *((v, 1) for v in values)]
+    )
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_each_spelling_gives_the_clean_table(saved, spelling):
+    path = saved(SPELLINGS[spelling])
+    table = train(path)
+    assert_frame_equal(table.features, EXPECTED)
+    assert table.target.to_list() == ["a", "b", "a"]
+    assert_frame_equal(by_schema(path)[0], EXPECTED)
+
+
+def test_other_containers_give_the_clean_table(saved, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "data.xlsx", {"default_date_format": "d/m/yy"}) as book:
+        book.add_worksheet("Read me").write(0, 0, "The data is on the next sheet")
+        sheet = book.add_worksheet("Data")
+        for position, row in enumerate([["Title"], [], HEADER, *ROWS]):
+            sheet.write_row(position + 1, 1, row)
+    EXPECTED.with_columns(y=1).write_parquet(tmp_path / "data.parquet")
+    packed = saved(gzip.compress(CLEAN.encode()), "DATA.CSV.GZ")
+    for path in packed, tmp_path / "data.xlsx", tmp_path / "data.parquet":
+        assert_frame_equal(train(path).features, EXPECTED)
+        assert_frame_equal(by_schema(path)[0], EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_has_to_be_named(saved, encoding):
+    path = saved(CLEAN.encode(encoding))
+    with pytest.raises(ValueError, match="--encoding"):
+        train(path)
+    assert_frame_equal(train(path, encoding=encoding).features, EXPECTED)
+
+
+def test_later_columns_are_found_in_any_case_and_order(saved):
+    text = "CITY,extra,Member , ZIP,Income,Joined\nZürich,1,TRUE,90210,3,2024-01-02\n"
+    row = ("90210", datetime.datetime(2024, 1, 2), 3.0, "Zürich", True)
+    assert by_schema(saved(text))[0].row(0) == row
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows"),
+        ("x,z\n1,2\n", "no column 'y'"),
+        ("x,x,y\n1,2,3\n", "more than one column 'x'"),
+        ("x,z,y\n1,2,3\n\n4,5\n", "line 4 has 2 cell"),
+        ("x,y\n1,2\n1,000,3\n", "line 3 has 3 cell"),
+        ('x,z,y\n1,2,"a\n3,4,b\n5,6,c\n', "quote that is not closed"),
+        ("x,y\n1,2\n3,4\nTotal,6\n", "line 4 starts with 'Total'"),
+        ("T\n\nx,y\nkg,m\n1,2\n3,4\n", "line 4, column 'x': 'kg' is not a number"),
+        ('x,y\n1,"a\nb"\n\n2,a\nabout 3,b\n', "line 6, column 'x': 'about 3'"),
+        (one_column(1, "inf"), "line 3, column 'x': 'inf' is not a finite"),
+        (one_column("1,234", "2,500"), "'1,234' can be read in two ways.*--decimal"),
+        (one_column("1.234", "2.500", separator=";"), "two ways.*--decimal"),
+        (one_column("1.5", "2.5", "3,5", "4,5"), "is not a number"),
+        (one_column("01/02/2024", "03/04/2024"), "two ways.*--date-order"),
+        (one_column("13/02/2024", "14/02/2024", "02/13/2024", "02/14/2024"), "is not a date"),
+        (one_column("2024-02-01", "2024-02-30"), "'2024-02-30' is not a date"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(saved, content, message):
+    with pytest.raises(ValueError, match=message):
+        train(saved(content))
+
+
+@pytest.mark.parametrize("name", ["data.parquet", "data.xlsx", "data.csv.gz"])
+def test_a_damaged_file_is_named(saved, name):
+    with pytest.raises(ValueError, match=name):
+        train(saved(gzip.compress(CLEAN.encode())[:-20], name))
+
+
+def test_options_and_other_columns_settle_a_doubt(saved):
+    dates = saved(one_column("01/02/2024"))
+    assert train(dates, date_order="dmy").features["x"][0].month == 2
+    assert train(dates, date_order="mdy").features["x"][0].month == 1
+    assert train(saved(one_column("1,234")), decimal=",").features["x"][0] == 1.234
+    assert train(saved("x;z;y\n1.234;0,5;a\n")).features.row(0) == (1234, 0.5)
+    assert train(saved("x,y\n1.234,a\n")).features["x"][0] == 1.234
+
+
+def test_a_later_file_follows_training_only_with_a_note(saved):
+    schema, path = Schema((Column("x", "date"),), named=True), saved(one_column("01/02/2024"))
+    with pytest.raises(ValueError, match="--date-order"):
+        by_schema(path, schema)
+    table, notes = by_schema(path, schema, {"date_order": "dmy"})
+    assert table["x"][0].month == 2
+    assert "like the training file" in notes[0]
+    table, notes = by_schema(
+        saved(one_column("01/02/2024", "01/13/2024")), schema, {"date_order": "dmy"}
+    )
+    assert (table["x"][0].month, notes) == (1, [])
+
+
+def test_a_style_cannot_change_between_batches(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 256)
+    path = saved(one_column(*["01/02/2024"] * 100, "01/13/2024"))
+    with pytest.raises(ValueError, match=r"line 102.*with the day first"):
+        by_schema(path, Schema((Column("x", "date"),), named=True), {"date_order": "dmy"})
+
+
+def test_the_schema_and_not_the_later_file_sets_the_type(saved):
+    schema = Schema((Column("x", "category", ("01234", "90210", "NA")),), named=True)
+    table, notes = by_schema(saved(one_column("90210", "10001", "NA", "N/A")), schema)
+    assert table["x"].to_list() == ["90210", "10001", "NA", None]
+    assert "1 row(s), such as '10001'" in notes[0]
+    with pytest.raises(ValueError, match="leading zeros"):
+        by_schema(saved(one_column("1234")), schema)
+    with pytest.raises(ValueError, match="'45322' is not a date"):
+        by_schema(saved(one_column("45322")), Schema((Column("x", "date"),), named=True))
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        (["NA", "EU", "DE"], {}, ["NA", "EU", "DE"]),
+        (["NA", "male", "none"], {}, [None, "male", "none"]),
+        (["1", "-999.0", "n.a."], {"na": ("-999", "n.a.")}, [1, None, None]),
+        (["1", "2", "many"], {"text": ["x"]}, ["1", "2", "many"]),
+        (["01", "02"], {"number": ["x"]}, [1, 2]),
+        (["12.5%", "\u22123%"], {}, [0.125, -0.03]),
+        ([2**62 + 1, 2**62 + 2], {}, [2**62 + 1, 2**62 + 2]),
+        (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
+        (["2024-01-01T01:00:00.5+02:00"], {}, [datetime.datetime(2023, 12, 31, 23, 0, 0, 500000)]),
+        (["1/31/2024 1:05 PM"], {}, [datetime.datetime(2024, 1, 31, 13, 5)]),
+    ],
+)
+def test_values(saved, values, options, expected):
+    assert train(saved(one_column(*values)), **options).features["x"].to_list() == expected
+
+
+def test_identifiers_and_empty_columns_are_left_out_openly(saved):
+    rows = "".join(f"{i},{i + 7},p{i},,{i},{i % 2}\n" for i in range(30))
+    path = saved(",PassengerId,name,void,paid,y\n" + rows)
+    table = train(path)
+    assert table.features.columns == ["paid"]
+    assert [c.role.startswith("left out") for c in table.columns] == [True] * 4 + [False] * 2
+    assert train(path, number=["passengerid"], drop=["paid"]).features.columns == ["PassengerId"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.lists(st.floats(-1e15, 1e15), min_size=1),
+    st.lists(st.dates(datetime.date(1000, 1, 1)), min_size=1),
+)
+def test_any_number_and_date_is_read_back_exactly(numbers, dates):
+    for mark, write in (".", repr), (".", "{:,}".format), (",", continental):
+        assert read_numbers(pl.Series(map(write, numbers)), [mark])[mark].to_list() == numbers
+    for order, layout in ("dmy", "%d/%m/%Y"), ("mdy", "%m-%d-%Y"), ("dmy", "%B %d, %Y"):
+        text = pl.Series([date.strftime(layout) for date in dates])
+        assert read_dates(text, [order])[order].dt.date().to_list() == dates
+
+
+def test_written_text_cannot_be_a_formula(tmp_path):
+    texts = ["=1+1", "@x", "+a", "-1 < x", "\t=1", "-1.5", "<=50K", None]
+    write_table([pl.DataFrame({"=name": texts, "n": -1.0})], tmp_path / "out.csv")
+    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert header == ["'=name", "n"]
+    assert [row[0] for row in rows] == [f"'{t}" for t in texts[:5]] + ["-1.5", "<=50K", ""]
+    assert rows[0][1] == "-1.0"
