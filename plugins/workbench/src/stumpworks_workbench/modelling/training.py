@@ -73,7 +73,11 @@ def fit_calibrated_tree(
     )
     model = calibrator_for(tree, recipe.alpha, recipe.calibrate_by)
     training, calibration, test = map(data.take, _deal(data.y, is_classes, recipe, with_test))
-    tree.set_params(min_samples_leaf=model.min_leaf_rows(len(training.y) + len(calibration.y)))
+    least = model.min_leaf_rows(len(training.y) + len(calibration.y))
+    if recipe.calibrate_by != "rule":
+        # On a small table, small leaves that pool their calibration beat a few large ones.
+        least = min(least, max(1, len(training.y) // (2 * tree.max_leaf_nodes)))
+    tree.set_params(min_samples_leaf=least)
     leaves = recipe.leaves or choose_leaves(tree, training.X, training.y, progress)
     progress(f"Growing {'and refining ' * recipe.refine}a tree of up to {leaves} leaves")
     tree.set_params(max_leaf_nodes=leaves, refine=recipe.refine).fit(training.X, training.y)
