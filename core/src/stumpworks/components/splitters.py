@@ -1,6 +1,7 @@
 """The exact splitters, which run the same kernels as the ``axis`` stump."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -71,16 +72,16 @@ class ExactSplitter(BaseSplitter):
     ) -> Target:
         """Describe what the search optimises."""
         tree = context.target if context and context.target.task == self.task else None
+        if tree and np.array_equal(y, tree.labels):
+            criterion = self.criterion or tree.criterion
+            l2 = tree.l2 if criterion == tree.criterion else 0.0
+            return replace(tree, criterion=criterion, weight=weight, l2=l2)
         criterion = self.criterion or (tree.criterion if tree else next(iter(CRITERIA[self.task])))
-        repeats = tree.repeats if tree and len(tree.y) == len(y) else count_repeats(weight)
+        repeats = count_repeats(weight)
         if self.task == MODEL_TYPE_REG:
-            l2 = tree.l2 if tree and criterion == tree.criterion else 0.0
-            return Target(read_values(y, len(y)), criterion, (), weight, repeats, l2)
+            return Target(read_values(y, len(y)), criterion, (), weight, repeats)
         classes, codes = read_labels(y, len(y))
-        n_classes = tuple(map(len, classes))
-        if tree and codes.shape == tree.y.shape and np.array_equal(y, tree.labels):
-            codes, n_classes = tree.y, tree.n_classes  # Absent classes keep their places.
-        return Target(codes, criterion, n_classes, weight, repeats)
+        return Target(codes, criterion, tuple(map(len, classes)), weight, repeats)
 
 
 class ClassificationSplitter(ExactSplitter):

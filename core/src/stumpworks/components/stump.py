@@ -218,7 +218,7 @@ class Stump(BaseStump):
             categorical = categorical_positions(columns)
         categorical = categorical or []
         candidates = range(width) if numerical is None else numerical
-        numerical = np.setdiff1d(candidates, categorical).astype(int).tolist()
+        numerical = sorted(set(candidates).difference(categorical))
         optional = {"sample_weight": weight, "check_input": False, "context": context}
         listed = {"numerical": numerical, "categorical": categorical}
         call_with(self.splitter_.fit, matrix, y, **listed, **optional, cache=cache)

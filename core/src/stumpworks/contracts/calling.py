@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from stumpworks.saving.saveable import Saveable
+
 _ANY_KEYWORD = "**"
 
 
@@ -39,10 +41,22 @@ def call_fit(
 
 def seeded_clone(component: Any, seed: int | None) -> Any:
     """Return an unfitted copy, whose ``random_state`` is the seed if it was None."""
-    copy = clone(component)
+    copy = _unfitted_copy(component)
     if getattr(copy, "random_state", 0) is None:
         copy.random_state = seed
     return copy
+
+
+def _unfitted_copy(value: Any) -> Any:
+    """Do as scikit-learn's clone does, without its reading of each signature at every node."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if not isinstance(value, Saveable):
+        return clone(value, safe=False)
+    constructor = type(value).__init__
+    names = () if constructor is object.__init__ else _parameters(constructor)[1:]
+    names = tuple(name for name in names if name != _ANY_KEYWORD)
+    return type(value)(**{name: _unfitted_copy(getattr(value, name)) for name in names})
 
 
 def _parameters(method: Callable[..., Any]) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from stumpworks.engine.tree import Tree
 from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.explaining import TreeExplanation
 from stumpworks.models.parameters import check_number
-from stumpworks.models.stumps import read_stumps, supported_types
+from stumpworks.models.stumps import Weighted, read_stumps, supported_types
 from stumpworks.models.training import make_training
 from stumpworks.refinement.refining import grow_refined_tree
 from stumpworks.saving.model import SaveableModel
@@ -193,8 +193,11 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
             self.__dict__ = before
             raise
 
+    def _read_stumps(self) -> Weighted:
+        return read_stumps(self.base_stumps, self.task, self.criterion)
+
     def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
-        stumps = read_stumps(self.base_stumps, self.task, self.criterion)
+        stumps = self._read_stumps()
         bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
         schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
         n_rows = len(next(iter(data.values())))

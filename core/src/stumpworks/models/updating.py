@@ -17,7 +17,6 @@ from stumpworks.engine.restating import restate
 from stumpworks.engine.tree import Tree
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.parameters import check_number
-from stumpworks.models.stumps import read_stumps
 from stumpworks.models.training import make_training
 from stumpworks.refinement.absorbing import absorb
 from stumpworks.rules.nodes import Node
@@ -59,6 +58,8 @@ class UpdatableTree(BaseRuleTree):
         classes : array-like, optional
             Classes to give a column of probabilities, even before any row has them.
         """
+        if any(stump is not None and not stump.refinable for _, stump in self._read_stumps()):
+            raise ValueError("These stumps' constraints hold only for the rows of one fit.")
         with self._all_or_nothing():
             if first := not hasattr(self, "tree_"):
                 self.fit(X, y, sample_weight, **others)
@@ -122,8 +123,7 @@ class UpdatableTree(BaseRuleTree):
         if target.y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {target.y.shape[1]} targets; the tree has {self.n_outputs_}.")
         tree, target = self._widened(earlier, target, classes)
-        stumps = read_stumps(self.base_stumps, self.task, self.criterion)
-        return tree, make_training(self, stumps, schema, data, target)
+        return tree, make_training(self, self._read_stumps(), schema, data, target)
 
     def _widened(
         self, earlier: "UpdatableTree", target: Target, announced: Any

@@ -8,7 +8,7 @@ from scipy.special import kl_div
 from stumpworks.engine.grower import Training
 from stumpworks.engine.kernels.layout import SQUARED
 from stumpworks.engine.tree import Tree
-from stumpworks.refinement.draft import Draft
+from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.reshaping import regrow
 
@@ -21,7 +21,7 @@ def absorb(tree: Tree, batch: Training) -> Tree:
     """
     root = Draft.of(tree)
     earlier = {node: index for index, node in enumerate(root.nodes())}
-    regrow(root, Proposer(batch), batch.limits.max_leaf_nodes)
+    regrow(Site.root(root, batch), Proposer(batch), batch.limits.max_leaf_nodes)
     grown, source = root.to_tree(batch), np.array([earlier.get(n, -1) for n in root.nodes()])
     is_new, share = source < 0, np.ones(len(grown))
     for layer in grown.layers[1:]:

@@ -2,43 +2,50 @@
 
 import numpy as np
 
-from stumpworks.refinement.draft import Draft, send_left
-from stumpworks.refinement.losses import fitted_losses, leaf_values, row_losses
+from stumpworks.refinement.draft import Site
+from stumpworks.refinement.losses import fitted_losses, leaf_values, row_losses, subtree_loss
 from stumpworks.refinement.proposing import Proposer
+from stumpworks.refinement.reshaping import remove_dead
 
-P: dict = dict(  # noqa: C408
-    z=0.0, pen=10.0, rounds=2, extra=0.5, passes=4, tol=1e-3, N=6000, small=5000, ent=0
-)
+_MAX_PASSES = 5
+_WORTHWHILE = 5e-4
 _NEGLIGIBLE = 1e-9
 
 
-def refit_splits(root: Draft, proposer: Proposer) -> float:
-    """Refit every split once, from the root down, and return the fall in loss."""
-    training, fall = proposer.training, 0.0
-    for node, rows, path in root.route(training):
-        if node.test is not None and len(rows):
-            fall += _refit_split(node, rows, path, proposer)
-    return fall
+def alternate(top: Site, proposer: Proposer, caution: float = 0.0) -> None:
+    """Refit every split, from the top down, until two passes in a row gain next to nothing.
+
+    A new test must lower the loss by more than ``caution`` standard errors.
+    """
+    least, was_idle = _WORTHWHILE * subtree_loss(top), False
+    for number in range(_MAX_PASSES):
+        splits = (site for site in top.walk() if site.node.test and len(site.rows))
+        idle = sum(_refit(site, proposer, caution, number > 0) for site in splits) <= least
+        remove_dead(top)
+        if idle and was_idle:
+            return
+        was_idle = idle
 
 
-def _refit_split(node: Draft, rows: np.ndarray, path: str, proposer: Proposer) -> float:
-    assert node.test is not None
-    training = proposer.training
-    target = training.target.take(rows)
-    (on_left, n_left), (on_right, n_right) = (c.leaves(training, rows) for c in node.children)
+def _refit(site: Site, proposer: Proposer, caution: float, shaken: bool) -> float:
+    """Seek a test that sends more rows to the side that serves them better; return the fall."""
+    target, left = site.target, site.goes_left()
+    (on_left, n_left), (on_right, n_right) = (site.holding(c).leaves() for c in site.node.children)
     on_right, count = on_right + n_left, n_left + n_right
-    left = send_left(node.test, training, rows)
     values = leaf_values(target, np.where(left, on_left, on_right), count)
     if_left, if_right = row_losses(target, values, on_left), row_losses(target, values, on_right)
     losses, regrets = np.where(left, if_left, if_right), if_left - if_right
     matters = np.abs(regrets) > _NEGLIGIBLE * np.abs(regrets).max()
     if not (matters & (left == (regrets > 0))).any():
         return 0.0
+    regrets = regrets[matters]
+    if shaken:  # Asked the same question again, a stump would give the same answer.
+        regrets *= proposer.rng.gamma(2.0, size=len(regrets))
     best, fall = _NEGLIGIBLE * losses.sum(), 0.0
-    for test, _, _ in proposer.for_sides(rows[matters], regrets[matters], path):
-        leaves = np.where(send_left(test, training, rows), on_left, on_right)
+    for test, _, _ in proposer.for_sides(site.rows[matters], regrets, site.path):
+        leaves = np.where(site.goes_left(test), on_left, on_right)
         changes = losses - fitted_losses(target, leaves, count)
-        merit = changes.sum() - P["z"] * np.linalg.norm(changes)
-        if merit > best:
-            best, fall, node.test = merit, float(changes.sum()), test
+        merit = changes.sum() - caution * np.sqrt(np.square(changes).sum())
+        if merit > best * (1 + _NEGLIGIBLE):
+            best, fall, site.node.test = merit, float(changes.sum()), test
     return fall

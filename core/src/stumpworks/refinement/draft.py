@@ -10,6 +10,7 @@ from stumpworks.contracts.splitter import goes_left
 from stumpworks.engine.grower import Training
 from stumpworks.engine.growth import STUMP
 from stumpworks.engine.kernels.layout import LEAF
+from stumpworks.engine.problem import Target
 from stumpworks.engine.restating import restate
 from stumpworks.engine.tree import PlacedStump, Tree, number_children
 
@@ -23,16 +24,6 @@ class ColumnTest(NamedTuple):
 
 
 Test = ColumnTest | PlacedStump
-
-
-def send_left(test: Test, training: Training, rows: np.ndarray) -> np.ndarray:
-    """Return a mask of the rows that a test sends left."""
-    if not len(rows):
-        return np.zeros(0, bool)
-    if isinstance(test, PlacedStump):
-        return test.goes_left(training.data, rows)
-    values = training.flat[:, test.column][rows].astype(np.float64, copy=False)
-    return goes_left(values, test.threshold, isinstance(test.threshold, tuple), test.missing_left)
 
 
 @dataclass(eq=False)
@@ -65,38 +56,16 @@ class Draft:
             nodes += node.children
         return nodes
 
+    def count_leaves(self) -> int:
+        """Return the number of leaves at or below this node."""
+        return len(self.nodes()) // 2 + 1
+
     def copy(self) -> "Draft":
         """Return a copy that shares only the tests, which never change."""
         copies = {node: Draft(node.test) for node in self.nodes()}
         for node, copy in copies.items():
             copy.children = tuple(copies[child] for child in node.children)
         return copies[self]
-
-    def route(
-        self, training: Training, rows: np.ndarray | None = None
-    ) -> Iterator[tuple["Draft", np.ndarray, str]]:
-        """Yield each node, parents first, with the places in ``rows`` that reach it and its path.
-
-        By default ``rows`` is all of them. A node may be edited when it is yielded: its rows are
-        sent on afterwards.
-        """
-        rows = np.arange(len(training.target.y)) if rows is None else rows
-        pending = [(self, np.arange(len(rows)), "")]
-        while pending:
-            node, places, path = pending.pop()
-            yield node, places, path
-            if node.test is not None:
-                left = send_left(node.test, training, rows[places])
-                pending.append((node.children[1], places[~left], path + "r"))
-                pending.append((node.children[0], places[left], path + "l"))
-
-    def leaves(self, training: Training, rows: np.ndarray) -> tuple[np.ndarray, int]:
-        """Return each row's leaf, counted from the left, and the number of leaves."""
-        leaves, count = np.empty(len(rows), np.intp), 0
-        for node, places, _ in self.route(training, rows):
-            if node.test is None:
-                leaves[places], count = count, count + 1
-        return leaves, count
 
     def to_tree(self, training: Training) -> Tree:
         """Return the flat tree, with the statistics of the training rows."""
@@ -122,3 +91,60 @@ class Draft:
             **dict.fromkeys(("n_samples", "weight", "impurity", "value"), blank),
         )
         return restate(tree, tree.apply(training.data, training.schema), training.target)
+
+
+class Site(NamedTuple):
+    """A node of a draft, the training rows that reach it, and its path from the root."""
+
+    node: Draft
+    training: Training
+    rows: np.ndarray
+    path: str = ""
+
+    @classmethod
+    def root(cls, node: Draft, training: Training) -> Self:
+        """Return the site that all the rows reach."""
+        return cls(node, training, np.arange(len(training.target.y)))
+
+    @property
+    def target(self) -> Target:
+        """The targets of the rows."""
+        return self.training.target.take(self.rows)
+
+    def holding(self, node: Draft) -> "Site":
+        """Return the same place with another node in it."""
+        return Site(node, self.training, self.rows, self.path)
+
+    def goes_left(self, test: Test | None = None) -> np.ndarray:
+        """Return a mask of the rows that a test, by default the node's own, sends left."""
+        test = test or self.node.test
+        if test is None or not len(self.rows):
+            return np.zeros(len(self.rows), bool)
+        if isinstance(test, PlacedStump):
+            return test.goes_left(self.training.data, self.rows)
+        values = self.training.flat[:, test.column][self.rows].astype(np.float64, copy=False)
+        is_subset = isinstance(test.threshold, tuple)
+        return goes_left(values, test.threshold, is_subset, test.missing_left)
+
+    def children(self) -> list["Site"]:
+        """Return the sites of the left and the right child; none for a leaf."""
+        if self.node.test is None:
+            return []
+        left = self.goes_left()
+        sides = zip(self.node.children, (left, ~left), "lr", strict=True)
+        return [Site(n, self.training, self.rows[mask], self.path + s) for n, mask, s in sides]
+
+    def walk(self) -> Iterator["Site"]:
+        """Yield this site and those below it. A node may be edited before its rows are sent on."""
+        pending: list[Site] = [self]
+        while pending:
+            yield (site := pending.pop())
+            pending += reversed(site.children())
+
+    def leaves(self) -> tuple[np.ndarray, int]:
+        """Return each row's leaf, counted from the left, and the number of leaves."""
+        leaves, count = np.empty(len(self.training.target.y), np.intp), 0
+        for site in self.walk():
+            if site.node.test is None:
+                leaves[site.rows], count = count, count + 1
+        return leaves[self.rows], count

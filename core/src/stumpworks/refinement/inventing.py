@@ -12,21 +12,33 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
-from stumpworks.engine.problem import Limits, Target
-from stumpworks.refinement.alternating import P
+from stumpworks.engine.problem import Limits
+from stumpworks.refinement.losses import likeliest_classes
 
-_TREES = 40
+_TREES = 100
+_GROUPINGS = 40
 _NEIGHBOURS = 10
+_MAX_ROWS, _MAX_PER_ROW, _MAX_CELLS = 6000, 30, 2_000_000
 
 
-def with_invented_rows(training: Training, n_invented: int) -> Training:
-    """Return a training run on the real rows and this many invented ones."""
+def can_invent_rows(training: Training) -> bool:
+    """Tell whether the input is a table, and every stump accepts rows that never occurred."""
+    stumps = [entrant.stump for entrant in training.entrants if entrant.stump is not None]
+    is_table = training.schema.bare_type == DATA_TYPE_TABULAR
+    return is_table and all(stump.learns_from_invented_rows for stump in stumps)
+
+
+def with_invented_rows(training: Training) -> Training:
+    """Return a training run on the real rows and on invented ones."""
     rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to be repeatable.
     real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
+    n_invented = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
     parents = np.resize(rng.permutation(len(real)), n_invented)
     plain = replace(training, entrants=(Entrant(),), n_threads=1)
-    mates = np.concatenate([_similar(plain, part, rng) for part in np.array_split(parents, _TREES)])
-    swapped = rng.random((n_invented, real.shape[1])) < P.get("swap", 0.5)
+    mates = np.concatenate(
+        [_similar(plain, part, rng) for part in np.array_split(parents, _GROUPINGS)]
+    )
+    swapped = rng.random((n_invented, real.shape[1])) < 0.5
     invented = np.where(swapped, real[mates], real[parents])
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
     both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
@@ -44,7 +56,7 @@ def with_invented_rows(training: Training, n_invented: int) -> Training:
 
 def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw, for each row, one that shares its leaf in a tree on random columns."""
-    limits = Limits(max_features=1, min_samples_leaf=P.get("g", _NEIGHBOURS))
+    limits = Limits(max_features=1, min_samples_leaf=_NEIGHBOURS)
     tree = grow_tree(replace(training, limits=limits, seed=int(rng.integers(2**32))))
     leaves = tree.apply(training.data, training.schema)
     sizes = np.bincount(leaves)
@@ -54,17 +66,14 @@ def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> 
 
 def _forest_labels(training: Training, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     target, total = training.target, np.zeros((len(X), training.target.n_slots))
-    share = P.get("mfc", 0.3) if target.n_classes else P.get("mf", 0.5)
-    limits = Limits(max_features=math.ceil(X.shape[1] * share))
+    share = 0.3 if target.n_classes else 0.5
+    limits = Limits(max_features=math.ceil(X.shape[1] * share), min_samples_leaf=2)
     for seed in rng.integers(2**32, size=_TREES).tolist():
         rows = rng.integers(len(target.y), size=len(target.y))
         rows, counts = np.unique(rows, return_counts=True)
-        drawn: Target = target.take(rows)
+        drawn = target.take(rows)
         drawn = replace(drawn, weight=counts * (1.0 if drawn.weight is None else drawn.weight))
         data = {DATA_TYPE_TABULAR: training.data[DATA_TYPE_TABULAR][rows]}
         tree = grow_tree(replace(training, data=data, target=drawn, limits=limits, seed=seed))
         total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
-    if not target.n_classes:
-        return total / _TREES
-    votes = np.split(total, np.cumsum(target.n_classes[:-1], dtype=int), axis=1)
-    return np.column_stack([each.argmax(axis=1) for each in votes])
+    return likeliest_classes(target, total) if target.n_classes else total / _TREES

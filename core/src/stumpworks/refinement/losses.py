@@ -6,7 +6,9 @@ from scipy.special import kl_div
 from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC
 from stumpworks.engine.leaf_values import group_quantiles
 from stumpworks.engine.problem import Target
+from stumpworks.refinement.draft import Site
 
+_BRIER_SHARE = 0.15
 # Keeps the Poisson loss finite for a count that reaches a leaf of zeros.
 _LEAST_RATE = 1e-9
 
@@ -26,16 +28,24 @@ def leaf_values(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
     return np.column_stack(sums) / np.where(totals, totals, 1)[:, None]
 
 
+def likeliest_classes(target: Target, values: np.ndarray) -> np.ndarray:
+    """Return the class that each row of ``values`` predicts for each target."""
+    shares = np.split(values, np.cumsum(target.n_classes[:-1], dtype=int), axis=1)
+    return np.column_stack([each.argmax(axis=1) for each in shares])
+
+
 def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Return each row's weighted loss in its leaf.
 
-    For classes it is the Brier score under either criterion: unlike the log loss, it stays finite
-    when a row moves to a leaf that has not seen its class.
+    For classes, under either criterion, it counts errors, with some of the Brier score so that
+    better probabilities count too.
     """
     if target.n_classes:
         slots = target.y + np.cumsum((0, *target.n_classes[:-1]))
         own = values[leaves[:, None], slots]
-        losses = (values**2).sum(axis=1)[leaves] + (1 - 2 * own).sum(axis=1)
+        brier = (values**2).sum(axis=1)[leaves] + (1 - 2 * own).sum(axis=1)
+        errors = likeliest_classes(target, values)[leaves] != target.y
+        losses = errors.sum(axis=1) + _BRIER_SHARE * brier
     elif target.family == LOGARITHMIC:
         losses = kl_div(target.y, values.clip(min=_LEAST_RATE * values.max())[leaves]).sum(axis=1)
     else:
@@ -47,3 +57,8 @@ def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.nda
 def fitted_losses(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
     """Return each row's weighted loss once the leaves are fitted to their rows."""
     return row_losses(target, leaf_values(target, leaves, count), leaves)
+
+
+def subtree_loss(site: Site) -> float:
+    """Return the loss of a site's rows once the leaves below it are fitted to them."""
+    return float(fitted_losses(site.target, *site.leaves()).sum())

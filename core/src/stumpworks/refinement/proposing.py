@@ -12,7 +12,7 @@ from stumpworks.engine.contest import Entrant, in_random_order
 from stumpworks.engine.grower import Training, read_only
 from stumpworks.engine.problem import Limits, Target
 from stumpworks.engine.search import best_split
-from stumpworks.refinement.draft import ColumnTest, Test
+from stumpworks.refinement.draft import ColumnTest, Site, Test
 
 
 class Candidate(NamedTuple):
@@ -28,13 +28,14 @@ class Proposer:
 
     def __init__(self, training: Training) -> None:
         self.training = training
+        self.rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to repeat.
         # What a stump has cached about the true target must not meet a made-up one.
         self._side_entrants = [replace(entrant, cache={}) for entrant in training.entrants]
 
-    def for_leaf(self, rows: np.ndarray, path: str) -> Iterator[Candidate]:
-        """Yield splits that lower the impurity of these rows, within the tree's limits."""
-        whole = self.training.target
-        return self._ask(self.training.entrants, rows, whole, self.training.limits, path)
+    def for_leaf(self, site: Site, criterion: str) -> Iterator[Candidate]:
+        """Yield splits that lower the impurity of a site's rows, within the tree's limits."""
+        whole = replace(self.training.target, criterion=criterion)
+        return self._ask(self.training.entrants, site.rows, whole, self.training.limits, site.path)
 
     def for_sides(self, rows: np.ndarray, regrets: np.ndarray, path: str) -> Iterator[Candidate]:
         """Yield splits that part the rows that lose by going left from those that gain by it."""

@@ -1,66 +1,43 @@
-"""The schedule of refinement."""
-
-from dataclasses import replace
+"""Which steps of refinement a training run gets."""
 
 import numpy as np
 
-from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.tree import Tree
-from stumpworks.refinement.alternating import P, refit_splits
-from stumpworks.refinement.draft import Draft
-from stumpworks.refinement.inventing import with_invented_rows
+from stumpworks.refinement.alternating import alternate
+from stumpworks.refinement.draft import Draft, Site
+from stumpworks.refinement.inventing import can_invent_rows, with_invented_rows
+from stumpworks.refinement.losses import subtree_loss
 from stumpworks.refinement.proposing import Proposer
-from stumpworks.refinement.reshaping import cut_back, regrow, remove_dead, subtree_loss
+from stumpworks.refinement.rebuilding import keep_better, rebuild
+from stumpworks.refinement.reshaping import cut_back, regrow, remove_dead
+
+# On fewer rows, a thorough search fits noise unless it is guarded.
+_FEW_ROWS = 5000
+# A leaf must save the loss of this many average rows.
+_LEAF_PRICE = 10
+# The search for a shape is for trees that can be read, and needs no more rows than this.
+_MAX_LEAVES_REBUILT = 64
+_MAX_ROWS_REBUILT = 20_000
 
 
 def grow_refined_tree(training: Training) -> Tree:
     """Grow a tree greedily, and improve it as a whole."""
-    stumps = [entrant.stump for entrant in training.entrants if entrant.stump is not None]
-    if not all(stump.refinable for stump in stumps):
+    if not all(entrant.stump is None or entrant.stump.refinable for entrant in training.entrants):
         return grow_tree(training)
-    n_rows, studied = len(training.target.y), training
-    if (
-        n_rows < P["small"]
-        and training.schema.bare_type == DATA_TYPE_TABULAR
-        and all(stump.learns_from_invented_rows for stump in stumps)
-    ):
-        studied = with_invented_rows(training, P["N"])
-    root = _improve(studied)
-    remove_dead(root, training)
-    return root.to_tree(training)
-
-
-def _improve(training: Training) -> Draft:
-    proposer, rows = Proposer(training), np.arange(len(training.target.y))
-    start = training
-    if P["ent"] and training.target.n_classes:
-        start = replace(training, target=replace(training.target, criterion="entropy"))
-    best = Draft.of(grow_tree(start))
-    _settle(best, proposer)
-    size = min(training.limits.max_leaf_nodes, len(rows))
-    price = P["pen"] * subtree_loss(best, training, rows) / len(rows)
-    cut_back(best, training, size, price)
-
-    def cost(root: Draft) -> float:
-        return subtree_loss(root, training, rows) + price * (len(root.nodes()) // 2)
-
-    trial = best
-    for _ in range(P["rounds"]):
-        trial = trial.copy()
-        regrow(trial, proposer, int(size * (1 + P["extra"])))
-        _settle(trial, proposer)
-        cut_back(trial, training, size, price)
-        _settle(trial, proposer)
-        best = min(best, trial, key=cost)
-    return best
-
-
-def _settle(root: Draft, proposer: Proposer) -> None:
-    training = proposer.training
-    loss = subtree_loss(root, training, np.arange(len(training.target.y)))
-    for _ in range(P["passes"]):
-        fall = refit_splits(root, proposer)
-        remove_dead(root, training)
-        if fall <= P["tol"] * loss:
-            return
+    few_rows = len(training.target.y) < _FEW_ROWS
+    studied = with_invented_rows(training) if few_rows and can_invent_rows(training) else training
+    top, proposer = Site.root(Draft.of(grow_tree(studied)), studied), Proposer(studied)
+    size, price = top.node.count_leaves(), _LEAF_PRICE * subtree_loss(top) / len(top.rows)
+    caution = 1.0 if few_rows and studied is training else 0.0
+    alternate(top, proposer, caution)
+    regrow(top, proposer, size)
+    cut_back(top, size, price)
+    if not few_rows and size <= _MAX_LEAVES_REBUILT:
+        rows = np.sort(proposer.rng.permutation(top.rows)[:_MAX_ROWS_REBUILT])
+        rival = Site(top.node.copy(), studied, rows)
+        rebuild(rival, proposer, size, price)
+        alternate(top.holding(rival.node), proposer)
+        keep_better(top, rival.node, price)
+    remove_dead(Site.root(top.node, training))
+    return top.node.to_tree(training)
