@@ -1,2 +1,9 @@
 from .oblique.base import ObliqueTransformer as ObliqueTransformer
+from .oblique.bivariate import BivariateTransformer as BivariateTransformer
+from .oblique.householder import HouseholderTransformer as HouseholderTransformer
 from .oblique.sparse import SparseObliqueTransformer as SparseObliqueTransformer
+from .pivots.partial import PartialPivotTransformer as PartialPivotTransformer
+from .pivots.partial import PartialProximityTransformer as PartialProximityTransformer
+from .pivots.summed import ObliquePivotTransformer as ObliquePivotTransformer
+from .pivots.whole import MultiplePivotTransformer as MultiplePivotTransformer
+from .pivots.whole import PivotTransformer as PivotTransformer

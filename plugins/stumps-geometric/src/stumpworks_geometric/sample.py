@@ -1,17 +1,20 @@
 """The rows of one node on which features are sought."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from stumpworks.toolkit import (
+    TIE,
     Column,
     Limits,
     NodeContext,
     Target,
     categorical_positions,
+    check_number,
     column_gains,
     count_repeats,
     read_labels,
@@ -23,6 +26,7 @@ from stumpworks_geometric.kernels.screening import Outcomes
 
 # Standardised values are cut off here, so that no single row steers a search.
 _REACH = 50.0
+_GROUPS = 32
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Sample:
         The table's columns.
     n_observations : float
         How many equally weighted rows the whole node is worth.
+    least_share : float
+        The least share of the weight in a leaf, for searches that only estimate gains.
     """
 
     values: np.ndarray
@@ -48,13 +54,15 @@ class Sample:
     limits: Limits
     columns: tuple[Column, ...]
     n_observations: float
+    least_share: float
+    _draws: dict[int, tuple[np.ndarray, Outcomes]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of_node(
         cls, X: Any, y: Any, idx: Any, sample_weight: Any, context: NodeContext | None, size: int
     ) -> Self:
         """Take at most ``size`` rows, given the arguments of a transformer's ``fit``."""
-        X = np.asarray(X, np.float64)
+        X, size = np.asarray(X, np.float64), check_number("max_rows", size, 2, whole=True)
         rows = np.arange(len(X)) if idx is None else np.asarray(idx)
         if context:
             target, limits, columns = context.target, context.limits, context.columns
@@ -65,11 +73,42 @@ class Sample:
             target, limits = _read_target(np.asarray(y), weight).take(rows), Limits()
             columns = tuple(Column(f"X_{j}") for j in range(X.shape[1]))
         worth = _count_observations(target)
+        least = max(limits.min_samples_leaf / len(rows) * (limits.min_samples_leaf > 1), TIE)
+        least = max(least, limits.min_weight_leaf / target.total_weight)
         if len(rows) > size:
             drawn, target = _draw(target, size)
-            least = max(1, limits.min_samples_leaf * len(drawn) // len(rows))
-            rows, limits = rows[drawn], replace(limits, min_samples_leaf=least)
-        return cls(np.ascontiguousarray(X[rows].T), target, limits, columns, worth)
+            fewer = max(1, limits.min_samples_leaf * len(drawn) // len(rows))
+            rows, limits = rows[drawn], replace(limits, min_samples_leaf=fewer)
+        return cls(np.ascontiguousarray(X[rows].T), target, limits, columns, worth, least)
+
+    def merged(self) -> Self:
+        """Sort the rows by their contents, and merge equal ones into one of their total weight.
+
+        What is then done by position depends neither on the rows' order nor on their repetition.
+        """
+        mix = np.sqrt(np.arange(len(self.values)) + np.pi)[:, None]
+        key = (np.fmin(self.standardised(), 2 * _REACH) * mix).sum(axis=0)
+        order = np.lexsort((*self.target.y.T, key))
+        values, y = self.values.take(order, axis=1), self.target.y[order]
+        bits = values.view(np.int64)
+        differs = (bits[:, 1:] != bits[:, :-1]).any(axis=0) | (y[1:] != y[:-1]).any(axis=1)
+        firsts = np.flatnonzero(np.append(True, differs))
+        weight = np.add.reduceat(_weights(self.target)[order], firsts)
+        target = replace(self.target, y=y[firsts], weight=weight, repeats=None)
+        return replace(self, values=values.take(firsts, axis=1), target=target)
+
+    def with_table(self, values: np.ndarray) -> Self:
+        """Describe the same rows by other numbers, given as a (columns, rows) matrix."""
+        return replace(self, values=values, columns=(Column(""),) * len(values))
+
+    def thinned(self, size: int) -> tuple[np.ndarray, Outcomes]:
+        """Return at most ``size`` of the rows, with outcomes that stand for all."""
+        if size >= len(self.weight):
+            return np.arange(len(self.weight)), self.outcomes
+        if size not in self._draws:
+            rows, target = _draw(self.target, size)
+            self._draws[size] = rows, self._outcomes_of(target)
+        return self._draws[size]
 
     @cached_property
     def categorical(self) -> list[int]:
@@ -79,12 +118,36 @@ class Sample:
     @cached_property
     def weight(self) -> np.ndarray:
         """The rows' weights, scaled to add up to `n_observations`."""
-        return _weights(self.target) * (self.n_observations / self.target.total_weight)
+        return self.outcomes.weight
 
     @cached_property
     def outcomes(self) -> Outcomes:
         """The targets, as the kernels take them."""
-        return _outcomes(self.target, self.weight)
+        return self._outcomes_of(self.target)
+
+    @cached_property
+    def noise(self) -> float:
+        """The gain that one degree of freedom yields by chance, in the units of `outcomes`."""
+        slot, value, weight, mean, _ = self.outcomes
+        squares = np.bincount(slot.ravel(), (value * value * weight).ravel(), len(mean))
+        variances = squares / self.n_observations - mean * mean
+        # A split can exploit one contrast, such as that of two classes.
+        return float(min(variances.sum(), 2 * variances.max()))
+
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        """The rows of each class, heaviest first, or those below and above the mean."""
+        slot, value = self.outcomes[:2]
+        labels = slot if self.target.n_classes else value > 0
+        labels = next((each for each in labels if (each != each[0]).any()), labels[0])
+        weights = np.bincount(labels, self.weight)
+        return [np.flatnonzero(labels == k) for k in best_first(weights)[:_GROUPS] if weights[k]]
+
+    @cached_property
+    def addable(self) -> np.ndarray:
+        """A mask of the numbers that vary, and that rules show as components see them."""
+        plain = [column.kind == "number" and not column.origin for column in self.columns]
+        return (self.moments[1] > 0) & plain
 
     @cached_property
     def moments(self) -> np.ndarray:
@@ -103,6 +166,15 @@ class Sample:
     def gains(self, features: np.ndarray, categorical: Any = ()) -> np.ndarray:
         """Return the exact gain of each row of a (features, rows) matrix."""
         return column_gains(features.T, self.target, self.limits, categorical)
+
+    def trust(self, gain: float, n_candidates: float) -> float:
+        """Return the share to count of a gain that was the best of many."""
+        chance = 2 * self.noise * math.log(max(n_candidates / len(self.values), 1))
+        return float(gain / (gain + chance)) if gain > 0 else 1.0
+
+    def _outcomes_of(self, target: Target) -> Outcomes:
+        weight = _weights(target) * (self.n_observations / target.total_weight)
+        return Outcomes(*_as_vectors(target, weight), self.least_share)
 
 
 def best_first(gains: np.ndarray) -> np.ndarray:
@@ -130,7 +202,7 @@ def _count_observations(target: Target) -> float:
     return float(1 / (share * share / (1 if target.repeats is None else target.repeats)).sum())
 
 
-def _outcomes(target: Target, weight: np.ndarray) -> Outcomes:
+def _as_vectors(target: Target, weight: np.ndarray) -> tuple[Any, Any, Any, Any]:
     y, share = target.y.T, weight / weight.sum()
     if target.n_classes:
         slot, value = y + np.cumsum((0, *target.n_classes[:-1]))[:, None], np.ones(y.shape)
@@ -139,20 +211,25 @@ def _outcomes(target: Target, weight: np.ndarray) -> Outcomes:
         value /= np.abs(value).max() or 1.0
         value -= (value * share).sum(axis=1, keepdims=True)
     mean = np.bincount(slot.ravel(), (value * share).ravel(), target.n_slots)
-    return Outcomes(slot.astype(np.uint32, order="C"), np.ascontiguousarray(value), weight, mean)
+    return slot.astype(np.uint32, order="C"), np.ascontiguousarray(value), weight, mean
 
 
 def _draw(target: Target, size: int) -> tuple[np.ndarray, Target]:
     """Draw rows by weight, favouring rare classes and far values, and reweigh them to match."""
     weight = _weights(target)
-    slot, value, _, mean = _outcomes(target, weight)
+    slot, value, _, mean = _as_vectors(target, weight)
     surprise = np.abs(value - mean[slot]).sum(axis=0)
     favour = 1 + surprise / (np.average(surprise, weights=weight) or 1.0)
     reach = np.cumsum(weight * favour)
     # One row from each stretch, at a place that follows no period of the data.
-    places = np.arange(size) + np.random.default_rng(0).random(size)
+    places = np.arange(size) + _jitter(size)
     hits = np.searchsorted(reach[:-1], places * (reach[-1] / size))
     drawn, counts = np.unique(hits, return_counts=True)
     weight = counts / favour[drawn]
     weight *= target.total_weight / weight.sum()
     return drawn, replace(target, y=target.y[drawn], weight=weight, repeats=None)
+
+
+@lru_cache(maxsize=8)
+def _jitter(size: int) -> np.ndarray:
+    return np.random.default_rng(0).random(size)

@@ -4,7 +4,6 @@ A split gives each side a mean, and so each row a side that suits it: its respon
 the responses moves the boundary, which gives new means. A move counts only if the gain rises.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from stumpworks_geometric.kernels.regression import (
     next_term,
     project,
 )
-from stumpworks_geometric.kernels.screening import Outcomes, best_cut
+from stumpworks_geometric.kernels.screening import Outcomes, best_cut, standardise
 
 _BINS = 128
 _LOGISTIC_STEPS = 3
@@ -177,36 +176,21 @@ def _recut(
     """
     score = work.score
     project(work.Z, terms, coef, score)
-    per_deviation = 1 / _deviation(score, outcomes.weight)
-    for i in range(len(score)):
-        score[i] *= per_deviation
-    gain, threshold, missing_left = best_cut(score, outcomes, work.bins, work.table)
+    mean, per_deviation = standardise(score, outcomes.weight)
+    gain, cut, threshold, missing_left = best_cut(score, outcomes, work.bins, work.table)
     if not gain > to_beat * (1 + TIE):
         return 0.0
     for k in range(len(terms)):
         coef[k] *= per_deviation
-    coef[0] -= threshold
-    _respond(work, outcomes, threshold, missing_left)
+    coef[0] -= mean * per_deviation + threshold
+    _respond(work, outcomes, cut, missing_left)
     return gain
 
 
-@helper(fastmath={"reassoc"})
-def _deviation(values: np.ndarray, weight: np.ndarray) -> float:
-    total = first = second = 0.0
-    for i in range(len(values)):
-        value, present = (values[i], weight[i]) if values[i] == values[i] else (0.0, 0.0)
-        total += present
-        first += present * value
-        second += present * value * value
-    return math.sqrt(second / total - (first / total) ** 2)
-
-
 @helper
-def _respond(work: Pursuit, outcomes: Outcomes, threshold: float, missing_left: bool) -> None:
+def _respond(work: Pursuit, outcomes: Outcomes, cut: int, missing_left: bool) -> None:
     """Place each row's outcome on the line from the left side's mean, 0, to the right's, 1."""
     table, contrast, n_slots = work.table, work.sides, len(work.sides)
-    cut = min(int(_BINS / 2 * (1 + threshold / (1 + abs(threshold))) - 0.25), _BINS - 1)
-    cut = max(cut, 0)
     left = table[n_slots, cut] + missing_left * table[n_slots, _BINS]
     right = table[n_slots, _BINS - 1] + table[n_slots, _BINS] - left
     origin = length = 0.0

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, helper, inlined
+from stumpworks.toolkit import TIE, helper, inlined, kernel
 
 MAX_LEVELS = 62  # A set of levels is a bit mask.
 _RIDGE = 0.1
@@ -27,6 +27,13 @@ def project(Z: np.ndarray, terms: np.ndarray, coef: np.ndarray, score: np.ndarra
         column, factor = Z[terms[k]], coef[k]
         for i in range(len(score)):
             score[i] += factor * column[i]
+
+
+@kernel
+def project_each(Z: np.ndarray, terms: np.ndarray, coef: np.ndarray, scores: np.ndarray) -> None:
+    """Write one weighted sum for each row of ``terms`` and ``coef``."""
+    for k in range(len(terms)):
+        project(Z, terms[k], coef[k], scores[k])
 
 
 @helper

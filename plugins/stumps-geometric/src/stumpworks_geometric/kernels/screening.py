@@ -1,10 +1,11 @@
 """A quick estimate of a feature's best split, from a histogram instead of a sort."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, helper, inlined
+from stumpworks.toolkit import TIE, helper, inlined, kernel
 
 
 class Outcomes(NamedTuple):
@@ -18,22 +19,53 @@ class Outcomes(NamedTuple):
         The rows' weights, in observations.
     mean : ndarray of shape (slots,)
         The mean vector.
+    least_share : float
+        The share of the weight that each side of a split must have.
     """
 
     slot: np.ndarray
     value: np.ndarray
     weight: np.ndarray
     mean: np.ndarray
+    least_share: float
+
+
+@kernel
+def screen(
+    features: np.ndarray, outcomes: Outcomes, bins: np.ndarray, table: np.ndarray, gains: np.ndarray
+) -> None:
+    """Write the gain of each row of a (features, rows) matrix, which is standardised in place."""
+    for k in range(len(features)):
+        standardise(features[k], outcomes.weight)
+        gains[k] = best_cut(features[k], outcomes, bins, table)[0]
+
+
+@helper(fastmath={"reassoc"})
+def standardise(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """Centre and scale values in place. Return their mean and the factor, 0 for a constant."""
+    total = first = second = 0.0
+    for i in range(len(values)):
+        value, present = (values[i], weight[i]) if values[i] == values[i] else (0.0, 0.0)
+        total += present
+        first += present * value
+        second += present * value * value
+    mean = first / total
+    variance = second / total - mean * mean
+    factor = 1 / math.sqrt(variance) if variance > TIE * second / total else 0.0
+    for i in range(len(values)):
+        values[i] = (values[i] - mean) * factor
+    return mean, factor
 
 
 @helper
 def best_cut(
     values: np.ndarray, outcomes: Outcomes, bins: np.ndarray, table: np.ndarray
-) -> tuple[float, float, bool]:
-    """Return the fall in loss, the threshold and whether NaN goes left, for standardised values.
+) -> tuple[float, int, float, bool]:
+    """Return the gain, the last bin on the left, the threshold and whether NaN goes left.
 
-    ``bins`` and ``table`` are scratch space: an unsigned integer for each row, and a
-    (slots + 1, bins + 1) matrix, whose last row holds weights and whose last column is for NaN.
+    The values are standardised. ``bins`` and ``table`` are scratch space: an unsigned integer for
+    each row, and a (slots + 1, bins + 1) matrix, with weights in its last row and NaN in its
+    last column.
     """
     n_slots, n_bins = len(outcomes.mean), table.shape[1] - 1
     half = n_bins / 2
@@ -45,6 +77,7 @@ def best_cut(
 
     weights, best, best_bin, best_side = table[n_slots], 0.0, 0, False
     total = weights[n_bins - 1] + weights[n_bins]
+    least = total * total * outcomes.least_share * (1 - outcomes.least_share) * (1 - 1e-9)
     for missing_left in range(1 + (weights[n_bins] > 0)):
         for b in range(n_bins):
             left, squares = weights[b] + missing_left * weights[n_bins], 0.0
@@ -52,13 +85,13 @@ def best_cut(
                 amount = table[slot, b] + missing_left * table[slot, n_bins]
                 squares += (amount - left * outcomes.mean[slot]) ** 2
             sizes = left * (total - left)
-            if squares * total > best * sizes * (1 + TIE) and sizes > TIE * total * total:
+            if squares * total > best * sizes * (1 + TIE) and sizes > least:
                 best, best_bin, best_side = squares * total / sizes, b, missing_left == 1
     last = best_bin
     while last < n_bins - 2 and weights[last + 1] == weights[best_bin]:
         last += 1
     edge = min((best_bin + last) / 2 + 1, n_bins - 0.5) / half - 1
-    return best, edge / (1 - abs(edge)), best_side
+    return best, best_bin, edge / (1 - abs(edge)), best_side
 
 
 @inlined

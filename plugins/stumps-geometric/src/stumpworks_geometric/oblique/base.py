@@ -1,16 +1,17 @@
 """What every oblique transformer shares."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning
-from stumpworks.toolkit import Column, NodeContext, check_number
-from stumpworks_geometric.oblique.sums import Sum, Term, evaluate, sum_sql, sum_text
+from stumpworks.toolkit import NodeContext
+from stumpworks_geometric.oblique.sums import Sum, evaluate, read_sums, sum_sql, sum_state, sum_text
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.writing import blur_rounding
 
 
 class ObliqueTransformer(BaseTransformer):
@@ -26,7 +27,9 @@ class ObliqueTransformer(BaseTransformer):
         The sums.
     """
 
+    learns_from_invented_rows = True
     max_rows: int
+    _spreads: Sequence[float] = ()
 
     def fit(  # type: ignore[override]
         self,
@@ -37,27 +40,32 @@ class ObliqueTransformer(BaseTransformer):
         context: NodeContext | None = None,
     ) -> Self:
         """Find the features of one node."""
-        size = check_number("max_rows", self.max_rows, 2, whole=True)
-        sample = Sample.of_node(X, y, idx, sample_weight, context, size)
-        self.plain_, self.sums_ = self._find_features(sample)
+        sample = Sample.of_node(X, y, idx, sample_weight, context, self.max_rows)
+        self.trust_ = 1.0
+        self.plain_, self.sums_ = self.find_features(sample)
         if not self.plain_ and not self.sums_:
             raise NoSplitFoundWarning("No column varies.")
         self.categorical_ = [k for k, j in enumerate(self.plain_) if j in sample.categorical]
+        self._spreads = [float(sample.moments[1, terms[0].position]) for terms in self.sums_]
         return self
 
     @abstractmethod
-    def _find_features(self, sample: Sample) -> tuple[list[int], list[Sum]]:
+    def find_features(self, sample: Sample) -> tuple[list[int], list[Sum]]:
         """Return the plain columns and the sums."""
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """Return the plain columns, then the sums."""
         columns = np.asarray(X, np.float64).T
-        return np.vstack([columns[self.plain_], *(evaluate(s, columns) for s in self.sums_)]).T
+        sums = [evaluate(terms, columns) for terms in self.sums_]
+        for values, spread in zip(sums, self._spreads, strict=False):
+            blur_rounding(values, spread)
+        return np.vstack([columns[self.plain_], *sums]).T
 
     def select(self, feature: int) -> int:
         """Keep one feature."""
         terms = self._sum(feature)
         self.plain_, self.sums_ = ([], [terms]) if terms else ([self.plain_[feature]], [])
+        self._spreads = ()
         return 0
 
     def feature_id(self, feature: int) -> int | str:
@@ -90,21 +98,14 @@ class ObliqueTransformer(BaseTransformer):
 
     def get_state(self) -> dict[str, Any]:
         """Return the features."""
-        sums = [[term.get_state() for term in terms] for terms in self.sums_]
-        return {"plain": self.plain_, "sums": sums}
+        return {"plain": self.plain_, "sums": sum_state(self.sums_)}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Restore the features."""
-        self.plain_ = list(state["plain"])
-        self.sums_ = [tuple(map(Term.from_state, terms)) for terms in state["sums"]]
-        if not all(self.sums_) or not all(type(j) is int and j >= 0 for j in self.plain_):
-            raise ValueError(f"{type(self).__name__} has an empty sum or an invalid column")
+        self.plain_, self.sums_ = list(state["plain"]), read_sums(state["sums"])
+        if not all(type(j) is int and j >= 0 for j in self.plain_):
+            raise ValueError(f"{type(self).__name__} names an invalid column")
         return self
 
     def _sum(self, feature: int) -> Sum:
         return self.sums_[feature - len(self.plain_)] if feature >= len(self.plain_) else ()
-
-
-def is_addable(column: Column) -> bool:
-    """Tell whether components see a column as its user does, so that a sum of it can be read."""
-    return column.kind == "number" and not column.origin

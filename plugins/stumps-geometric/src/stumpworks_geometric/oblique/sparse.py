@@ -8,7 +8,7 @@ import numpy as np
 from stumpworks.toolkit import check_number
 from stumpworks_geometric.kernels.pursuit import prepare, pursue
 from stumpworks_geometric.kernels.regression import MAX_LEVELS
-from stumpworks_geometric.oblique.base import ObliqueTransformer, is_addable
+from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.sums import Sum, Term, evaluate, tidy
 from stumpworks_geometric.sample import Sample, best_first
 
@@ -39,11 +39,11 @@ class SparseObliqueTransformer(ObliqueTransformer):
         self.n_starts = n_starts
         self.max_rows = max_rows
 
-    def _find_features(self, sample: Sample) -> tuple[list[int], list[Sum]]:
+    def find_features(self, sample: Sample) -> tuple[list[int], list[Sum]]:
+        """Return one sum, or else the best columns."""
         check_number("max_terms", self.max_terms, 1, whole=True)
         check_number("n_starts", self.n_starts, 1, whole=True)
         check_number("penalty", self.penalty, 0)
-        self.trust_ = 1.0
         gains = sample.gains(sample.values, sample.categorical)
         ranking = [j for j in best_first(gains).tolist() if gains[j] > -np.inf]
         if not ranking:
@@ -62,7 +62,7 @@ class SparseObliqueTransformer(ObliqueTransformer):
         """Yield sums, each with its gain net of chance and the share of its gain that this is."""
         columns, outcomes, deviation = sample.columns, sample.outcomes, sample.moments[1]
         categories = [j for j in sample.categorical if len(columns[j].levels) <= MAX_LEVELS]
-        usable = np.array(list(map(is_addable, columns))) & (deviation > 0)
+        usable = sample.addable.copy()
         starts = [j for j in ranking if usable[j]][: self.n_starts]
         usable[categories] = deviation[categories] > 0
         size = min(self.max_terms, int(usable.sum()))
@@ -74,7 +74,7 @@ class SparseObliqueTransformer(ObliqueTransformer):
         work = prepare(Z, np.array(categories, np.int64), codes, len(outcomes.mean), size)
         # A missing number blanks the whole sum, so columns with gaps must promise more.
         appeal = usable * np.average(~np.isnan(Z[:-1]), 1, sample.weight) ** 4
-        chance = self.penalty * _noise(sample)
+        chance = self.penalty * sample.noise
         per_term = 2 + 2 * math.log(usable.sum())
         for start, local in [(starts[0], False), *((start, True) for start in starts)]:
             chosen, gains = np.zeros(size + 1, np.int64), np.zeros(size + 1)
@@ -93,19 +93,10 @@ class SparseObliqueTransformer(ObliqueTransformer):
                     yield float(f"{net:.9g}"), float(net / gains[k]), terms
 
 
-def _noise(sample: Sample) -> float:
-    """Return the gain that one degree of freedom yields by chance: the largest variance of a slot."""
-    slot, value, weight, mean = sample.outcomes
-    squares = np.bincount(slot.ravel(), (value * value * weight).ravel(), len(mean))
-    variances = squares / sample.n_observations - mean * mean
-    return min(variances.sum(), 2 * variances.max())
-
-
 def _term(sample: Sample, position: int, coefficient: float, level_set: int) -> Term:
     """Take a standardised coefficient back to the column's own units."""
     column = sample.columns[position]
     if not column.levels:
-        per_unit = coefficient / float(sample.moments[1, position])
-        return Term(position, column, per_unit, abs(coefficient))
+        return Term.in_own_units(sample, position, coefficient)
     codes = tuple(code for code in range(len(column.levels)) if level_set >> code & 1)
     return Term(position, column, 2 * coefficient, abs(coefficient) * bool(codes), codes)

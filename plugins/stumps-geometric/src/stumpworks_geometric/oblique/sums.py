@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.toolkit import Column, format_levels, format_value
+from stumpworks_geometric.sample import Sample
 from stumpworks_geometric.writing import formula_name, rounded, sql_number
 
 _LEAST_DIGITS = 3
@@ -40,6 +41,12 @@ class Term:
     share: float
     codes: tuple[int, ...] = ()
 
+    @classmethod
+    def in_own_units(cls, sample: Sample, position: int, coefficient: float) -> Self:
+        """Make the term that multiplies a standardised number."""
+        per_unit = coefficient / float(sample.moments[1, position])
+        return cls(position, sample.columns[position], per_unit, abs(coefficient))
+
     def read(self, columns: np.ndarray) -> np.ndarray:
         """Return what the coefficient multiplies, given a (columns, rows) table."""
         values = columns[self.position]
@@ -47,9 +54,9 @@ class Term:
             return values
         return reduce(np.logical_or, (values == code for code in self.codes)).astype(np.float64)
 
-    def text(self) -> str:
+    def text(self, name: str) -> str:
         """Write the term without its sign."""
-        name, size = formula_name(self.column.name), abs(self.coefficient)
+        size = abs(self.coefficient)
         if self.codes:
             name = f"[{name} in {format_levels(map(self.column.decode, self.codes))}]"
         return name if size == 1 else f"{format_value(size)}*{name}"
@@ -93,15 +100,31 @@ def evaluate(terms: Sum, columns: np.ndarray) -> np.ndarray:
         return reduce(np.add, (term.coefficient * term.read(columns) for term in terms))
 
 
-def sum_text(terms: Sum) -> str:
+def sum_text(
+    terms: Sum, name: Callable[[Term], str] = lambda t: formula_name(t.column.name)
+) -> str:
     """Write a sum, such as ``age - 0.25*income + 12*[job in {cook}]``."""
-    text = " ".join(f"{'-' if term.coefficient < 0 else '+'} {term.text()}" for term in terms)
+    text = " ".join(
+        f"{'-' if term.coefficient < 0 else '+'} {term.text(name(term))}" for term in terms
+    )
     return text.removeprefix("+ ")
 
 
 def sum_sql(terms: Sum, column: Callable[[int], str]) -> str:
     """Write a sum in SQL."""
     return "(" + " + ".join(term.sql(column) for term in terms) + ")"
+
+
+def sum_state(sums: list[Sum]) -> list[list[dict[str, Any]]]:
+    """Return sums as plain data."""
+    return [[term.get_state() for term in terms] for terms in sums]
+
+
+def read_sums(state: Any) -> list[Sum]:
+    """Rebuild sums from a file, or raise."""
+    if not all(state):
+        raise ValueError("a sum has no terms")
+    return [tuple(map(Term.from_state, terms)) for terms in state]
 
 
 def tidy(terms: Sequence[Term], columns: np.ndarray) -> Sum:

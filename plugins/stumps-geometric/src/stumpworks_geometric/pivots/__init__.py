@@ -1,0 +1,1 @@
+"""Splits on distances to training rows."""
