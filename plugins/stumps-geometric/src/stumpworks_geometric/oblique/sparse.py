@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stumpworks.toolkit import check_number
+from stumpworks.toolkit import best_split, check_number
 from stumpworks_geometric.kernels.pursuit import prepare, pursue
 from stumpworks_geometric.kernels.regression import MAX_LEVELS
 from stumpworks_geometric.oblique.base import ObliqueTransformer
@@ -63,8 +63,8 @@ class SparseObliqueTransformer(ObliqueTransformer):
         columns, outcomes, deviation = sample.columns, sample.outcomes, sample.moments[1]
         categories = [j for j in sample.categorical if len(columns[j].levels) <= MAX_LEVELS]
         usable = sample.addable.copy()
-        starts = [j for j in ranking if usable[j]][: self.n_starts]
         usable[categories] = deviation[categories] > 0
+        starts = [j for j in ranking if usable[j]][: self.n_starts]
         size = min(self.max_terms, int(usable.sum()))
         if size < 2 or not starts:
             return
@@ -79,6 +79,10 @@ class SparseObliqueTransformer(ObliqueTransformer):
         for start, local in [(starts[0], False), *((start, True) for start in starts)]:
             chosen, gains = np.zeros(size + 1, np.int64), np.zeros(size + 1)
             path = np.zeros((size + 1, size + 1))
+            if start in categories:
+                levels = _best_levels(sample, start)
+                work.level_sets[start] = sum(1 << level for level in levels)
+                Z[start] = 2 * np.isin(sample.values[start], levels)
             pursue(work, outcomes, start, local, appeal.copy(), chosen, path, gains)
             for k in np.flatnonzero(gains[2:]) + 2:
                 terms = [
@@ -91,6 +95,15 @@ class SparseObliqueTransformer(ObliqueTransformer):
                 net = gains[k] - chance * freedom
                 if net > 0:
                     yield float(f"{net:.9g}"), float(net / gains[k]), terms
+
+
+def _best_levels(sample: Sample, position: int) -> list[int]:
+    """Return the shorter side of a category's best split."""
+    codes = sample.values[position]
+    split = best_split(codes[:, None], sample.target, sample.limits, [0])
+    present = np.unique(codes[~np.isnan(codes)]).astype(int)
+    left = np.isin(present, split.threshold if split else ())
+    return min(present[left].tolist(), present[~left].tolist(), key=lambda s: len(s) or math.inf)
 
 
 def _term(sample: Sample, position: int, coefficient: float, level_set: int) -> Term:
