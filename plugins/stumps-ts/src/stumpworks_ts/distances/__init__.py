@@ -1,0 +1,1 @@
+"""How far series and images are from patterns: exactly for one, and quickly for many."""

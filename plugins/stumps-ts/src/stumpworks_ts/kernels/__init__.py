@@ -1,0 +1,1 @@
+"""The compiled loops. They check no bounds: their callers do."""

@@ -1,0 +1,1 @@
+"""How the candidates of a node are drawn, judged and improved."""

@@ -1,0 +1,181 @@
+"""What shapelets, pairs of shapelets and patches share."""
+
+from abc import abstractmethod
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from stumpworks import Pattern
+from stumpworks.toolkit import Threads, check_number
+from stumpworks_ts.distances.exact import best_matches
+from stumpworks_ts.distances.window import METRICS, Window
+from stumpworks_ts.search.progress import Progress
+from stumpworks_ts.search.sample import Sample
+from stumpworks_ts.search.tournament import find_winner
+from stumpworks_ts.transformers.base import SearchingTransformer, finite_array, whole
+
+_RAW_SHARE = 0.25
+_WINDOWS_A_ROOT = 0.75  # Windows, for each unit of the root of the budget.
+
+
+class PatternTransformer(SearchingTransformer):
+    """A transformer whose feature comes from the distances to patterns that slide over a row.
+
+    Attributes
+    ----------
+    window_ : Window
+        The patterns' shape and channel, and how they are compared.
+    patterns_ : ndarray of shape (patterns, values)
+        Their values, flattened.
+    origins_ : ndarray of shape (patterns, 1 + axes)
+        The training row that each was cut from, and the offsets in it.
+    is_polished_ : bool
+        Whether the values were then improved.
+    """
+
+    _n_patterns: ClassVar[int] = 1
+    normalise: bool | str
+    metric: str
+    polish_steps: int
+
+    def match(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (rows, patterns) distances, and the (rows, patterns, axes) offsets of the matches.
+
+        A row without a complete window gets NaN and -1.
+        """
+        return best_matches(self.window_, self.patterns_, self._checked(X))
+
+    def locate_patterns(self, feature: int, X: np.ndarray) -> np.ndarray:
+        """Return the offsets of `match`."""
+        return self.match(X)[1]
+
+    def patterns(self, feature: int) -> list[Pattern]:
+        """Return the patterns, named as in the rule."""
+        window = self.window_
+        layout = window.channel, window.dilation, window.normalised
+        return [
+            Pattern(self._name(origin.tolist()), values.reshape(window.shape).copy(), *layout)
+            for values, origin in zip(self.patterns_, self.origins_, strict=True)
+        ]
+
+    def feature_id(self, feature: int) -> str:
+        """Name the distance."""
+        return f"distance to {self.patterns(0)[0].name}"
+
+    def source_columns(self, feature: int) -> dict[int, float]:
+        """Credit the time points or pixels that the patterns were cut from."""
+        window, credit = self.window_, np.zeros(self.shape_)
+        for _, *offsets in self.origins_.tolist():
+            columns = slice(offsets[-1], offsets[-1] + window.span, window.dilation)
+            if window.is_patch:
+                credit[:, offsets[0] : offsets[0] + window.shape[1], columns] += 1
+            else:
+                credit[window.channel, columns] += 1
+        used = np.flatnonzero(credit)
+        return dict(zip(used.tolist(), (credit.flat[used] / credit.sum()).tolist(), strict=True))
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the winner."""
+        return {
+            "shape": list(self.shape_),
+            "window": asdict(self.window_) | {"shape": list(self.window_.shape)},
+            "patterns": self.patterns_,
+            "origins": self.origins_.tolist(),
+            "is_polished": self.is_polished_,
+        }
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        self._restore_shape(state["shape"])
+        self.window_ = window = _read_window(state["window"], self.shape_)
+        self.patterns_ = finite_array(state["patterns"], 2)
+        if self.patterns_.shape != (self._n_patterns, np.prod(window.shape)):
+            raise ValueError("the patterns do not fit their window")
+        if len(state["origins"]) != self._n_patterns:
+            raise ValueError("each pattern needs one origin")
+        ends = (2**62, *self.shape_[1:])
+        self.origins_ = np.array(
+            [
+                [whole("An origin", at, 0, end - 1) for at, end in zip(origin, ends, strict=True)]
+                for origin in state["origins"]
+            ]
+        )
+        self.is_polished_ = state["is_polished"] is True
+        return self
+
+    @abstractmethod
+    def _draw_windows(
+        self, X: np.ndarray, normalised: list[bool], rng: np.random.Generator
+    ) -> list[Window]:
+        """Draw one window for each entry of ``normalised``."""
+
+    @abstractmethod
+    def _name(self, origin: list[int]) -> str:
+        """Name one pattern."""
+
+    def _check_parameters(self) -> None:
+        check_number("polish_steps", self.polish_steps, 0, 10_000, whole=True)
+        if self.metric not in METRICS:
+            raise ValueError(f"metric must be 'euclidean' or 'manhattan'; got {self.metric!r}.")
+        if self.normalise not in (True, False, "both"):
+            raise ValueError(f"normalise must be True, False or 'both'; got {self.normalise!r}.")
+
+    def _search(
+        self, sample: Sample, rng: np.random.Generator, threads: Threads, progress: Progress
+    ) -> None:
+        # Patterns of one window are screened together: more windows bring variety, but cost time.
+        n_channels = self.shape_[0] if sample.X.ndim == 3 else 1
+        count = round(_WINDOWS_A_ROOT * np.sqrt(self.n_candidates * n_channels))
+        count = max(min(count, self.n_candidates // (2 * self._n_patterns)), 1)
+        raw_share = _RAW_SHARE if self.normalise == "both" else not self.normalise
+        normalised = (rng.permutation(count) + rng.random()) / count >= raw_share
+        windows = self._draw_windows(sample.X, normalised.tolist(), rng)
+        budget = self.n_candidates, self._n_patterns == 2, self.polish_steps
+        winner = find_winner(sample, windows, *budget, rng, threads, progress)
+        gain, self.window_, self.patterns_, self.origins_, self.is_polished_ = winner
+        n_tuned = self.patterns_.size // 2 if self.is_polished_ else 0
+        self.trust_ = sample.trust(gain, self.n_candidates, n_tuned)
+
+    def _feature(self, X: np.ndarray) -> np.ndarray:
+        return best_matches(self.window_, self.patterns_, X)[0][:, 0]
+
+    def _comparison(self) -> str:
+        """Word how windows are compared, and whether the pattern is still as it was cut."""
+        scale = "z-normalised" if self.window_.normalised else "raw"
+        metric = ", Manhattan" if self.window_.metric == "manhattan" else ""
+        return f"{scale}{metric}, {'tuned' if self.is_polished_ else 'cut'}"
+
+
+def log_spaced(low: float, high: float, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw rising numbers, one from each of ``count`` equal steps on a logarithmic scale."""
+    return low * (high / low) ** ((np.arange(count) + rng.random(count)) / count)
+
+
+def read_range(name: str, given: Any, largest: int) -> tuple[int, int]:
+    """Read a parameter that is a size, or a pair of the least and the greatest size."""
+    ends = given if isinstance(given, list | tuple) else (given, given)
+    if len(ends) != 2:
+        raise ValueError(f"{name} is a size, or a pair (least, greatest); got {given!r}.")
+    low = check_number(name, ends[0], 1, whole=True)
+    return min(low, largest), min(check_number(name, ends[1], low, whole=True), largest)
+
+
+def _read_window(state: dict[str, Any], row_shape: tuple[int, ...]) -> Window:
+    is_patch = len(row_shape) == 3
+    room = row_shape if is_patch else row_shape[1:]
+    window = Window(
+        tuple(whole("A size", n, 1, most) for n, most in zip(state["shape"], room, strict=True)),
+        state["normalised"],
+        state["metric"],
+        whole("The channel", state["channel"], 0, 0 if is_patch else row_shape[0] - 1),
+        whole("The dilation", state["dilation"], 1, 1 if is_patch else row_shape[1]),
+    )
+    if (
+        window.span > row_shape[-1]
+        or (is_patch and window.shape[0] != row_shape[0])
+        or window.metric not in METRICS
+        or not isinstance(window.normalised, bool)
+    ):
+        raise ValueError("the window does not fit the rows, or has no valid comparison")
+    return window

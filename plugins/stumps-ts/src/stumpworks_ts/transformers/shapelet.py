@@ -1,0 +1,89 @@
+"""The distance to a short pattern, wherever in the series it matches best."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpworks_ts.distances.series import extents
+from stumpworks_ts.distances.window import Window
+from stumpworks_ts.transformers.patterns import PatternTransformer, log_spaced, read_range
+
+_LEAST_SPAN = 6
+_FEWEST_VALUES = 8
+_MOST_VALUES = 40
+
+
+class ShapeletTransformer(PatternTransformer):
+    """The distance from a shapelet to the nearest window of one channel.
+
+    Parameters
+    ----------
+    n_candidates : int
+        How many shapelets each node cuts from its series and judges.
+    span : int or (int, int), optional
+        How many time steps a shapelet covers, or the least and the most. By default from 6 to the
+        whole series. It never exceeds the longest series of the node.
+    dilate : bool
+        Whether a long shapelet skips time steps, so as to hold about 8 to 40 values.
+    normalise : bool or "both"
+        Whether windows are z-normalised. With "both", a quarter of the candidates are raw.
+    metric : {"euclidean", "manhattan"}
+        The distance between a window and the shapelet.
+    polish_steps : int
+        The gradient steps that improve the best candidates. With 0, the shapelet stays a stretch
+        of a training series, and the search is much quicker.
+    max_rows : int
+        A larger node judges its candidates on a sample of this size. The threshold is always
+        chosen on all of its rows.
+    random_state : int, optional
+        By default, the node's seed.
+    """
+
+    def __init__(
+        self,
+        n_candidates: int = 1000,
+        *,
+        span: int | tuple[int, int] | None = None,
+        dilate: bool = True,
+        normalise: bool | str = "both",
+        metric: str = "euclidean",
+        polish_steps: int = 40,
+        max_rows: int = 512,
+        random_state: Any = None,
+    ) -> None:
+        self.n_candidates = n_candidates
+        self.span = span
+        self.dilate = dilate
+        self.normalise = normalise
+        self.metric = metric
+        self.polish_steps = polish_steps
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def _draw_windows(
+        self, X: np.ndarray, normalised: list[bool], rng: np.random.Generator
+    ) -> list[Window]:
+        count, (starts, stops) = len(normalised), extents(X)
+        longest = max(int((stops - starts).max()), 1)
+        given = (min(_LEAST_SPAN, longest // 2 + 1), longest) if self.span is None else self.span
+        low, high = read_range("span", given, longest)
+        spans = log_spaced(low, high + 1, count, rng).astype(int)
+        sizes = rng.permutation(log_spaced(_FEWEST_VALUES, _MOST_VALUES, count, rng))
+        dilations = np.maximum(np.rint(spans / sizes).astype(int) * bool(self.dilate), 1)
+        channels = np.resize(rng.permutation(X.shape[1]), count)
+        return [
+            Window(
+                (int((span - 1) // dilation + 1),), scaled, self.metric, int(channel), int(dilation)
+            )
+            for span, dilation, channel, scaled in zip(
+                spans, dilations, channels, normalised, strict=True
+            )
+        ]
+
+    def _name(self, origin: list[int]) -> str:
+        window, (row, start) = self.window_, origin
+        dilation = f", dilation {window.dilation}" if window.dilation > 1 else ""
+        return (
+            f"shapelet(channel {window.channel}, length {window.shape[0]}{dilation}, "
+            f"{self._comparison()} from row {row} at t={start}..{start + window.span - 1})"
+        )
