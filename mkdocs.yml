@@ -1,0 +1,66 @@
+site_name: stumpworks
+theme:
+  name: readthedocs
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [tables, fenced_code]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            show_source: false
+            members_order: alphabetical
+nav:
+  - index.md
+  - Trees:
+      - trees.md
+      - input.md
+      - rules.md
+      - refinement.md
+      - stumps.md
+      - series.md
+  - Guarantees:
+      - certified-rules.md
+      - conformal.md
+      - fairness.md
+  - Other models:
+      - ensembles.md
+      - clustering.md
+  - Workbench:
+      - command-line.md
+      - files.md
+      - pictures.md
+      - sql.md
+  - Plugins:
+      - plugins/tutorial.md
+      - plugins/extending.md
+      - plugins/hooks.md
+      - plugins/testing.md
+  - Internals:
+      - architecture.md
+      - file-format.md
+  - Benchmarks:
+      - benchmarks/trees.md
+      - benchmarks/refinement.md
+      - benchmarks/conformal.md
+      - benchmarks/series.md
+      - benchmarks/geometric.md
+      - benchmarks/fair.md
+      - benchmarks/ensembles.md
+      - benchmarks/cluster.md
+      - benchmarks/workbench.md
+  - API:
+      - api/core.md
+      - api/toolkit.md
+      - api/testing.md
+      - api/conformal.md
+      - api/series.md
+      - api/geometric.md
+      - api/fair.md
+      - api/ensembles.md
+      - api/cluster.md
+      - api/workbench.md
