@@ -1,1 +1,5 @@
-"""Clustering trees."""
+"""Clustering trees, in which each cluster is a rule."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,61 @@
+"""Whether a node's points are better described as two clusters than as one."""
+
+import math
+
+import numpy as np
+
+from stumpworks_cluster.cloud import Cloud, reciprocal
+
+
+class Evidence:
+    """The Bayesian information criterion (BIC) of one cluster, and of any two. Lower is better.
+
+    A cluster is a Gaussian with full covariance over the numbers' leading ``n_axes``, times an
+    independent distribution over each category's levels.
+
+    Attributes
+    ----------
+    whole : float
+        The BIC of one cluster.
+    """
+
+    def __init__(self, cloud: Cloud, n_axes: int) -> None:
+        self.cloud = cloud
+        variances, axes = cloud.numeric_axes(n_axes)
+        self.scores = axes.T @ cloud.numbers
+        # Each value is blurred by its rounding and by its column's gaps. Otherwise any split
+        # that leaves a column constant, as on a 0/1 flag, would look like a discovery.
+        blur = cloud.space.rounding * reciprocal(cloud.variances) + 1 - cloud.present
+        self.blur = (axes.T * blur) @ axes
+        self.covariance = np.diag(variances)
+        count, shares = len(variances), cloud.level_shares[cloud.level_shares > 0]
+        self.n_parameters = count * (count + 3) / 2 + len(shares) - len(cloud.levels)
+        self.constant = count * math.log(2 * math.pi)
+        per_row = self.constant + np.linalg.slogdet(self.covariance + self.blur)[1] + count
+        per_row -= 2 * shares @ np.log(shares)
+        self.whole = float(cloud.size * per_row + self.n_parameters * math.log(cloud.size))
+
+    def of_split(self, left: np.ndarray) -> tuple[float, np.ndarray]:
+        """Fit a cluster to each side; return their BIC, and the rows likelier in the left."""
+        cloud = self.cloud
+        sides = cloud.weighted(np.array([left, ~left], np.float64))
+        sizes = sides.sum(axis=1)
+        densities = self._numeric_densities(sides, sizes) + np.log(sizes / cloud.size)[:, None]
+        if len(cloud.levels):
+            for density, side, size in zip(densities, sides, sizes, strict=True):
+                shares = (cloud.count_levels(side) + cloud.level_shares) / (size + 1)
+                density += np.log(np.where(shares, shares, 1))[cloud.levels].sum(axis=0)
+        likelihood = cloud.weighted(np.logaddexp(*densities)).sum()
+        bic = (2 * self.n_parameters + 1) * math.log(cloud.size) - 2 * likelihood
+        return float(bic), densities[0] > densities[1]
+
+    def _numeric_densities(self, sides: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Return each row's log-density in each side's Gaussian."""
+        apart = self.scores - (sides @ self.scores.T / sizes[:, None])[:, :, None]
+        scatter = (apart * sides[:, None]) @ apart.transpose(0, 2, 1)
+        # Each side borrows one observation's worth of the whole, so a tiny one is not too sharp.
+        covariance = (scatter + self.covariance) / (sizes + 1)[:, None, None] + self.blur
+        precision = np.linalg.inv(covariance)
+        fixed = np.linalg.slogdet(covariance)[1] + (precision * self.blur).sum(axis=(1, 2))
+        distances = np.einsum("kij,kij->kj", precision @ apart, apart)
+        return -0.5 * (distances + (fixed + self.constant)[:, None])

@@ -1,0 +1,192 @@
+"""The scikit-learn estimators."""
+
+from dataclasses import replace
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils import Tags
+
+from stumpworks import MODEL_TYPE_REG, RuleTreeClassifier, RuleTreeRegressor
+from stumpworks.toolkit import (
+    BaseRuleTree,
+    Schema,
+    Target,
+    Training,
+    Tree,
+    check_number,
+    count_repeats,
+    read_stumps,
+    restate,
+)
+from stumpworks_cluster.dividing import Divider
+from stumpworks_cluster.fitting import CRITERION
+from stumpworks_cluster.growing import grow_clusters
+
+
+class _ClusterGrowth(BaseRuleTree):
+    """The parameters and the growth that the three models share."""
+
+    n_components: int
+    clus_impurity: str
+    component_split: str
+    bic_eps: float | None
+    # The ordinary trees' parameters that do not apply.
+    ccp_alpha = min_impurity_decrease = min_weight_fraction_leaf = 0.0
+    max_features = monotonic_cst = None
+    prune_useless_leaves, stump_selection = False, "best"
+
+    def __init__(
+        self,
+        *,
+        max_leaf_nodes: int | None = None,
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        n_components: int = 2,
+        clus_impurity: str = "r2",
+        component_split: str = "best",
+        bic_eps: float | None = 0.0,
+        categorical_features: Any = None,
+        base_stumps: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @property
+    def partial_fit(self) -> NoReturn:
+        """Not offered: the components of a node depend on all of its rows."""
+        raise AttributeError("A clustering tree has no partial_fit.")
+
+    def _read_stumps(self) -> Any:
+        # Whatever the model predicts, its stumps are fitted to components, which are numbers.
+        return read_stumps(self.base_stumps, MODEL_TYPE_REG, CRITERION)
+
+    def _grow_clusters(self, training: Training) -> Tree:
+        for name, choices in (
+            ("clus_impurity", ("r2", "bic")),
+            ("component_split", ("best", "joint")),
+        ):
+            if (given := getattr(self, name)) not in choices:
+                raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}; got {given!r}.")
+        divider = Divider(
+            n_components=int(check_number("n_components", self.n_components, 1, whole=True)),
+            joint=self.component_split == "joint",
+            by_bic=self.clus_impurity == "bic",
+            bic_eps=None if self.bic_eps is None else check_number("bic_eps", self.bic_eps, -1),
+        )
+        return grow_clusters(training, divider)
+
+    def _grow(self, training: Training) -> Tree:
+        tree = self._grow_clusters(training)
+        return restate(tree, tree.apply(training.data, training.schema), training.target)
+
+
+class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
+    """A tree whose leaves are clusters, each described by a rule.
+
+    The largest node is split first. Stumps are fitted to its rows' principal components (PCA, MCA
+    or FAMD), and a split is kept if two clusters describe the rows better than one, by the BIC.
+
+    Parameters
+    ----------
+    max_leaf_nodes : int, optional
+        The most clusters. With ``bic_eps=None``, the number of clusters.
+    max_depth, min_samples_split, min_samples_leaf : int or float
+        As in the other trees.
+    n_components : int
+        The number of principal components of each node.
+    clus_impurity : {"r2", "bic"}
+        Whether the winning split explains the most variance (its R² times the variance of its
+        component), or has the lowest BIC.
+    component_split : {"best", "joint"}
+        Whether stumps are fitted to each component, or to all of them at once.
+    bic_eps : float or None
+        A split is refused if it raises the BIC by more than this share of the BIC's magnitude. A
+        negative share demands a fall; None refuses nothing.
+    categorical_features : sequence, optional
+        Names, positions or a mask of further columns to treat as categories.
+    base_stumps : str, BaseStump or list, optional
+        The kinds of split, which must serve regression. By default ``"axis"``.
+    n_jobs : int, optional
+        The number of threads for prediction, and for stumps that use them.
+    random_state : int, optional
+        The seed for stumps that draw at random.
+
+    Attributes
+    ----------
+    labels_ : ndarray
+        The cluster of each training row, numbered from 0 in the order of the rules. A saved
+        model leaves it out.
+    """
+
+    task, criterion = MODEL_TYPE_REG, CRITERION
+
+    def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None, **others: Any) -> Self:
+        """Grow the tree. The inputs are those of the other trees, and ``y`` is ignored."""
+        super().fit(X, None, sample_weight, **others)
+        if sample_weight is not None:  # Rows without weight took no part, but get a label too.
+            self.labels_ = self.predict(X, **others)
+        return self
+
+    def fit_predict(self, X: Any = None, y: Any = None, **others: Any) -> np.ndarray:
+        """Grow the tree, and return `labels_`."""
+        return self.fit(X, **others).labels_
+
+    def predict(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return the cluster whose rule each row meets."""
+        return super().predict(X, **others).astype(np.intp)
+
+    @property
+    def local_interpretation(self) -> NoReturn:
+        """Not offered: a cluster's number is no quantity to share out. See ``explain``."""
+        raise AttributeError("A cluster has no contributions; explain gives each row's rule.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+        return Target(np.zeros((n_rows, 1)), CRITERION, (), weight, count_repeats(weight))
+
+    def _grow(self, training: Training) -> Tree:
+        tree = self._grow_clusters(training)
+        self.labels_ = tree.leaf_ranges[0][tree.apply(training.data, training.schema)]
+        return tree
+
+    def _set_tree(self, tree: Tree, schema: Schema) -> None:
+        clusters = np.where(tree.is_leaf, tree.leaf_ranges[0], -1.0)
+        super()._set_tree(replace(tree, value=clusters[:, None]), schema)
+
+    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
+        return [tree.value[:, 0]]
+
+
+class RuleTreeClusterClassifier(_ClusterGrowth, RuleTreeClassifier):
+    """The tree of `RuleTreeCluster`, whose leaves hold the shares of their rows' classes.
+
+    It has the same parameters. The targets play no part in the splits.
+    """
+
+    criterion, class_weight = "gini", None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+class RuleTreeClusterRegressor(_ClusterGrowth, RuleTreeRegressor):
+    """The tree of `RuleTreeCluster`, whose leaves hold the mean of their rows' targets.
+
+    It has the same parameters. The targets play no part in the splits.
+    """
+
+    criterion = CRITERION
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags
