@@ -1,6 +1,6 @@
 """Clustering trees beside RuleTree's: speed, and agreement with known classes.
 
-Run ``python benchmarks/cluster.py speed`` or ``python benchmarks/cluster.py accuracy [DATA]``.
+Run ``python benchmarks/cluster.py [speed]`` or ``python benchmarks/cluster.py accuracy [DATA]``.
 DATA is a folder of tables with an index.json.
 """
 
@@ -94,4 +94,5 @@ def accuracy(folder=None):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # RuleTree warns at every node.
-    {"speed": speed, "accuracy": accuracy}[sys.argv[1]](*sys.argv[2:])
+    command, *arguments = sys.argv[1:] or ["speed"]
+    {"speed": speed, "accuracy": accuracy}[command](*arguments)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from stumpworks import BaseTransformer, Stump, load
+from stumpworks import BaseTransformer, RegressionSplitter, Stump, load
 from stumpworks_cluster import RuleTreeCluster, RuleTreeClusterClassifier, RuleTreeClusterRegressor
 
 
@@ -131,7 +131,8 @@ def test_the_predicting_forms_summarise_the_same_clusters():
     labels = RuleTreeCluster().fit_predict(X, sample_weight=weight)
     means = (np.bincount(labels, y * weight) / np.bincount(labels, weight))[labels]
     np.testing.assert_allclose(RuleTreeClusterRegressor().fit(X, y, weight).predict(X), means)
-    classifier = RuleTreeClusterClassifier().fit(X, y, weight)
+    classifier = RuleTreeClusterClassifier(base_stumps=Stump(None, RegressionSplitter()))
+    classifier.fit(X, y, weight)
     np.testing.assert_allclose(classifier.predict_proba(X)[:, 1], means)
 
 
@@ -140,6 +141,8 @@ def test_every_registered_tabular_stump_of_the_geometric_plugin():
     X, y = blobs(120)
     for offer in plugin.stumpworks_stumps():
         model = RuleTreeCluster(max_leaf_nodes=3, base_stumps=offer.name, random_state=0)
+        assert model.fit(X).tree_.stumps, offer.name
+        model.set_params(component_split="joint")
         assert adjusted_rand_score(y, model.fit_predict(X)) > 0.9, offer.name
 
 

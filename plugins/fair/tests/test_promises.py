@@ -156,6 +156,15 @@ def test_refusals(stumps, message):
         RuleTreeRegressor(base_stumps=stumps).fit(*people())
 
 
+def test_refining_and_updating_cannot_undo_the_limits():
+    X, y = people()
+    stump = fair_stump("group", criterion="privacy", t_closeness=0.1)
+    tree = RuleTreeRegressor(max_leaf_nodes=8, base_stumps=stump, refine=True).fit(X, y)
+    assert t_closeness(X["group"], tree.apply(X)) <= 0.1
+    with pytest.raises(ValueError, match="only for the rows of one fit"):
+        tree.partial_fit(X, y)
+
+
 def test_absolute_error_is_refused():
     with pytest.raises(ValueError, match="absolute_error"):
         RuleTreeRegressor(criterion="absolute_error", base_stumps=fair_stump(1)).fit(*people())

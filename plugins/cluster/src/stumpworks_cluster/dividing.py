@@ -10,6 +10,10 @@ from stumpworks_cluster.cloud import Cloud
 from stumpworks_cluster.evidence import Evidence
 from stumpworks_cluster.fitting import Division, Site
 
+MAX_REFITS = 5
+# A fall in the BIC, for each observation, that is not worth another refit.
+_SETTLED = 0.02
+
 
 @dataclass(frozen=True)
 class Divider:
@@ -52,17 +56,22 @@ class Divider:
                 yield found.pop(0)
 
 
-def _settle(first: Division, evidence: Evidence, site: Site) -> tuple[Division, float]:
-    """Fit the stump again, to the side that each row resembles; keep the split of lower BIC.
+def _settle(division: Division, evidence: Evidence, site: Site) -> tuple[Division, float]:
+    """Fit the stump again, to the side that each row resembles, while that lowers the BIC.
 
     A least-squares cut of a component tends to shave the edge off a cluster.
     """
-    bic, resembles_left = evidence.of_split(first.left)
-    if np.array_equal(resembles_left, first.left):
-        return first, bic
-    second = site.refit(first, resembles_left[None] * 1.0)
-    if second and not np.array_equal(second.left, first.left):
-        second_bic, _ = evidence.of_split(second.left)
-        if second_bic < bic - TIE * evidence.cloud.size:
-            return second, second_bic
-    return first, bic
+    bic, resembles_left = evidence.of_split(division.left)
+    for _ in range(MAX_REFITS):
+        if np.array_equal(resembles_left, division.left):
+            break
+        other = site.refit(division, resembles_left[None] * 1.0)
+        if other is None or np.array_equal(other.left, division.left):
+            break
+        other_bic, resembles_left = evidence.of_split(other.left)
+        fall = (bic - other_bic) / evidence.cloud.size
+        if fall > TIE:
+            division, bic = other, other_bic
+        if fall < _SETTLED:
+            break
+    return division, bic
