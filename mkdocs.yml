@@ -12,6 +12,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            docstring_options: {warn_unknown_params: false}  # A base class documents shared ones.
             show_source: false
             members_order: alphabetical
 nav:

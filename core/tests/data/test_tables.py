@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 
@@ -145,6 +146,19 @@ def test_large_integers_stay_exact(base):
     model = RuleTreeClassifier().fit(X, [0, 1])
     assert model.predict(X).tolist() == [0, 1]
     assert model.list_rules()[0].conditions[0].at_most - base == Decimal("0.5")
+
+
+def test_floats_are_compared_exactly_with_a_threshold_between_large_integers():
+    model = RuleTreeClassifier().fit(np.array([[2**62 - 3], [2**62 - 2]]), [0, 1])
+    assert model.predict(np.array([[2.0**62]])) == 1
+
+
+def test_a_sparse_matrix_is_read_as_its_dense_form_up_to_a_limit():
+    X = sparse.random(60, 5, density=0.4, format="csr", random_state=0)
+    dense, thin = (RuleTreeRegressor().fit(form, TARGET[:60]) for form in (X.toarray(), X))
+    assert thin.list_rules() == dense.list_rules()
+    with pytest.raises(ValueError, match="past the limit"):
+        thin.fit(sparse.csr_matrix((60, 10**8)), TARGET[:60])
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,10 @@ class RoundedShifted(SavedShifted):
     ("model", "y"),
     [
         (RuleTreeClassifier(class_weight={0: 2.5}, monotonic_cst={"x": 1}), CODES % 2),
-        (RuleTreeClassifier(), np.array(["u", "v", "w"])[CODES]),
+        (
+            RuleTreeClassifier(categorical_features=FRAME.columns[3:]),
+            np.array(["u", "v", "w"])[CODES],
+        ),
         (RuleTreeClassifier(), [dt.date(2020, 1, 1 + code) for code in CODES]),
         (RuleTreeClassifier(), pd.DataFrame({"a": CODES > 0, "b": CODES.astype(str)})),
         (RuleTreeRegressor(random_state=np.random.RandomState(0)), rng.normal(size=(80, 2))),

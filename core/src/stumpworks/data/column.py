@@ -192,11 +192,11 @@ class Column:
             if value.tzinfo is not None:
                 value = value.astimezone(datetime.UTC).replace(tzinfo=None)
             return float(-((_EPOCH - value) // _MICROSECOND))
-        if not isinstance(value, int):
+        if not math.isfinite(value) or value != int(value):
             return float(value - self.origin)
         # Rounding up keeps `value <= threshold` exact for every float threshold.
-        number = float(value - self.origin)
-        return math.nextafter(number, math.inf) if number < value - self.origin else number
+        number = float(exact := int(value) - self.origin)
+        return math.nextafter(number, math.inf) if number < exact else number
 
 
 def _kind_of(name: str, cells: Cells) -> str:

@@ -1,5 +1,6 @@
 """Frames and two-dimensional arrays as float matrices."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,8 @@ from scipy import sparse
 from stumpworks.data.cells import EXACT_INTEGERS, Cells, read_cells
 from stumpworks.data.column import CATEGORY, EMPTY, NUMBER, Column
 from stumpworks.data.modalities import is_frame
+
+MAX_SPARSE_CELLS = 2**28
 
 
 class Table:
@@ -144,7 +147,12 @@ def categorical_positions(columns: Sequence[Column]) -> list[int]:
 def _as_matrix(source: Any) -> np.ndarray:
     if type(source) is not np.ndarray:
         if sparse.issparse(source):
-            raise TypeError("Sparse data is not supported. Convert it with X.toarray().")
+            if math.prod(source.shape) > MAX_SPARSE_CELLS:
+                raise ValueError(
+                    f"A sparse matrix is made dense, and the shape {source.shape} is past the "
+                    "limit of 2**28 cells. Pass categories as they are, not one-hot encoded."
+                )
+            source = source.toarray()
         if isinstance(source, np.ma.MaskedArray):
             source = source.tolist()
         # As objects: NumPy would turn the numbers beside a string into strings.

@@ -70,6 +70,12 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         shares = self.tree_.value.take(leaves, axis=0)
         return shares if self.n_outputs_ == 1 else self._by_target(shares)
 
+    def predict_log_proba(self, X: Any = None, **others: Any) -> Any:
+        """Return the logarithm of `predict_proba`."""
+        shares = self.predict_proba(X, **others)
+        with np.errstate(divide="ignore"):
+            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+
     def get_state(self) -> dict[str, Any]:
         """Return the classes, the schema and the tree."""
         return {"classes": self._classes} | super().get_state()

@@ -37,10 +37,16 @@ class Saveable(BaseEstimator):
 
     def get_saved_params(self) -> dict[str, Any]:
         """Return the parameters to save. A generator that fitting has used up becomes None."""
-        generators = (np.random.RandomState, np.random.Generator)
-        params = self.get_params(deep=False)
-        return {k: None if isinstance(v, generators) else v for k, v in params.items()}
+        return {name: _plain(value) for name, value in self.get_params(deep=False).items()}
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a long constructor's ``locals()`` under their own names."""
         self.__dict__.update((k, v) for k, v in arguments.items() if k not in ("self", "__class__"))
+
+
+def _plain(parameter: Any) -> Any:
+    if isinstance(parameter, np.random.RandomState | np.random.Generator):
+        return None
+    if isinstance(parameter, set | frozenset):
+        return sorted(parameter, key=repr)
+    return parameter.to_list() if hasattr(parameter, "to_list") else parameter  # A frame's columns.
