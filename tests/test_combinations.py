@@ -23,9 +23,13 @@ COMBINATIONS = [
 @pytest.mark.parametrize(("transformer", "splitter", "task", "data_type"), COMBINATIONS)
 def test_pair_fits_routes_and_saves(transformer, splitter, task, data_type, tmp_path):
     X, y = sample_data(task, data_type)
-    parts, stump = {data_type: X}, Stump(transformer.make(), splitter.make())
-    X = Modalities(**parts)
-    tree = TREES[task](base_stumps=stump, max_depth=2, random_state=0).fit(X, y)
+    parts, stumps = {data_type: X}, [Stump(transformer.make(), splitter.make())]
+    if splitter.offer.example and data_type != "tabular":
+        # Its arguments may name a column, so it gets a table too, with a stump that is never drawn.
+        parts["tabular"] = sample_data(task)[0]
+        stumps.append((1e-9, Stump(splitter=splitter.make())))
+    X, options = Modalities(**parts), {"stump_selection": "random", "random_state": 0}
+    tree = TREES[task](base_stumps=stumps, max_depth=2, **options).fit(X, y)
 
     assert tree.get_n_leaves() > 1
     assert tree.tree_.impurity[1:3] @ tree.tree_.weight[1:3] < tree.root.impurity * len(y)
