@@ -125,6 +125,8 @@ def test_changed_routing_fails_the_saved_model(toy, monkeypatch):
     apply = Tree.apply
     monkeypatch.setattr(Tree, "apply", lambda *args: np.maximum(apply(*args), 4))
     assert "small.json predicts differently" in toy.failures()["saved_model"]
+    assert "the old file is kept" in toy.generate()
+    assert "small@1.json predicts differently" in toy.failures()["saved_model"]
 
 
 def test_probabilities_are_held_though_labels_stay(toy, monkeypatch):

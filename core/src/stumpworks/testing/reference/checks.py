@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from stumpworks.errors import ModelFileError
 from stumpworks.plugins.discovery import CORE
 from stumpworks.plugins.records import Plugin, Registration
 from stumpworks.saving.reading import KINDS
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import model_difference, output_difference
-from stumpworks.testing.reference.files import Snapshot, walk
+from stumpworks.testing.reference.files import Snapshot
 
 FOLDER = "references"
 
@@ -74,14 +75,23 @@ def check_saved_model(reference: Reference) -> None:
     """Check that the saved model, and those of older formats, load and predict as they did."""
     snapshots = {reference.path: reference.read()}
     for path, saved in (snapshots | {p: Snapshot.read(p) for p in reference.older_paths}).items():
-        outputs = saved.restore(reference.case).outputs(saved.load_model())
-        difference = output_difference(saved.load_outputs(), outputs)
+        fault = saved_model_fault(saved, reference.case)
         require(
-            not difference,
-            f"The model saved in {path.name} predicts differently: {difference}. Users' saved "
-            "models would change too. Undo the change, or raise state_version and convert the "
-            "old state in migrate_state.",
+            not fault,
+            f"The model saved in {path.name} {fault}. Users' saved models would break too. Undo "
+            "the change, or raise state_version and convert the old state in migrate_state. Delete "
+            "the file only if no release has written such models.",
         )
+
+
+def saved_model_fault(saved: Snapshot, case: ReferenceCase) -> str | None:
+    """Say how a saved model has stopped working, or return None."""
+    try:
+        model = saved.load_model()
+    except ModelFileError as error:
+        return f"does not load: {error}"
+    difference = output_difference(saved.load_outputs(), saved.restore(case).outputs(model))
+    return difference and f"predicts differently: {difference}"
 
 
 def check_refit(reference: Reference) -> None:
@@ -104,12 +114,7 @@ def check_every_component_has_a_case(plugin: Plugin) -> None:
     """Check that each registered component appears in the saved model of some case."""
     named: set[str] = set()
     for reference in references_of(plugin):
-        named.update(reference.case.covers)
-        for entry in reference.read().objects:
-            named.add(entry["$object"])
-            if not entry["$object"].startswith("stump/"):
-                stumps = walk(entry["params"].get("base_stumps"))
-                named.update(f"stump/{name}" for name in stumps if isinstance(name, str))
+        named.update(reference.case.covers, reference.read().components)
     absent = [
         f"the {each.kind} {each.offer.name}"
         for each in plugin.registrations

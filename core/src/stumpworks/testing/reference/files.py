@@ -51,7 +51,13 @@ class Snapshot:
     @property
     def objects(self) -> list[dict[str, Any]]:
         """The entry of each object in the saved model."""
-        return [each for each in walk(self.model) if isinstance(each, dict) and OBJECT in each]
+        return [each for each in _walk(self.model) if isinstance(each, dict) and OBJECT in each]
+
+    @property
+    def components(self) -> set[str]:
+        """What the saved model names, as ``kind/id``, or as ``stump/name`` in ``base_stumps``."""
+        stumps = _names([entry["params"].get("base_stumps") for entry in self.objects])
+        return {f"stump/{name}" for name in stumps} | {entry[OBJECT] for entry in self.objects}
 
     @property
     def versions(self) -> dict[str, int]:
@@ -77,12 +83,23 @@ def encode_inputs(case: ReferenceCase) -> dict[str, Any]:
     return encode({name: getattr(case, name) for name in INPUTS}, _encode_input)
 
 
-def walk(value: Any) -> Iterator[Any]:
+def _walk(value: Any) -> Iterator[Any]:
     """Yield a JSON value and every value within it."""
     yield value
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from walk(item)
+            yield from _walk(item)
+
+
+def _names(base_stumps: Any) -> Iterator[str]:
+    """Yield the names among stumps and (weight, stump) pairs, but no text within an object."""
+    if isinstance(base_stumps, dict):
+        base_stumps = base_stumps.get("$tuple")
+    if isinstance(base_stumps, str):
+        yield base_stumps
+    elif isinstance(base_stumps, list):
+        for item in base_stumps:
+            yield from _names(item)
 
 
 def _with_inputs(case: ReferenceCase, inputs: dict[str, Any]) -> ReferenceCase:
