@@ -149,7 +149,8 @@ def generated(session: nox.Session) -> None:
     """Write a new plugin, and run its own noxfile. `tests` runs its tests without that."""
     with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
         session.run("stumpworks", "new-plugin", "fresh", env=_shared_env)
-        session.run(sys.executable, "-m", "nox", "-f", "fresh/noxfile.py")
+        python = "{}.{}".format(*sys.version_info)
+        session.run(sys.executable, "-m", "nox", "-f", "fresh/noxfile.py", "--python", python)
 
 
 @nox.session(default=False, requires=["wheels"])
