@@ -9,7 +9,12 @@ from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import SaveableModel, check_number
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.ranks import conformal_quantile, read_alpha
-from stumpworks_conformal.calibration.rows import Rows, check_finite, check_probabilities
+from stumpworks_conformal.calibration.rows import (
+    Rows,
+    check_finite,
+    check_held,
+    check_probabilities,
+)
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.diagnostics import (
@@ -163,6 +168,7 @@ class SplitConformalClassifier(_OnArrays):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         held = Rows(np.array(state["scores"], np.float64).ravel())
+        check_held(held, {})
         n_classes = check_number("n_classes", state["n_classes"], 1, whole=True)
         return self._set(read_scorer(state["scorer"], self.task), held, n_classes)
 

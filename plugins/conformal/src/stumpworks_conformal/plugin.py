@@ -45,6 +45,14 @@ def stumpworks_conformal_scorers() -> Iterator[Offer]:
 
 
 @hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a case for each scorer, and for each model and scheme."""
+    scorers = "absolute signed normalised quantile relative gamma lac margin aps raps top_k"
+    for name in [*scorers.split(), "per_leaf", "adaptive", "split_regressor", "split_classifier"]:
+        yield Offer(name.replace("_", "-"), f"stumpworks_conformal.cases:{name}")
+
+
+@hookimpl
 def stumpworks_models() -> Iterator[Offer]:
     """Offer the calibrated models."""
     both = MODEL_TYPE_CLF, MODEL_TYPE_REG

@@ -11,7 +11,7 @@ import numpy as np
 from stumpworks_conformal.calibration.ranks import rows_needed, warn_too_few
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sorted_scores import SortedScores
-from stumpworks_conformal.calibration.strata import Strata, by_code
+from stumpworks_conformal.calibration.strata import Strata
 
 
 class Calibrator:
@@ -30,8 +30,6 @@ class Calibrator:
     """
 
     def __init__(self, scores: np.ndarray, held: Rows, strata: Strata, repeats: int = 1) -> None:
-        if np.isnan(scores.real.min()):
-            raise ValueError(f"Calibration row {np.isnan(scores).argmax()} has a score of NaN.")
         self.scores, self.held, self.strata, self.repeats = scores, held, strata, repeats
         self._sorted: dict[int, SortedScores] = {}
         self._folds: list[SortedScores] = []
@@ -39,14 +37,20 @@ class Calibrator:
     def sorted(self, step: int = 0) -> SortedScores:
         """Return the scores by stratum, at a step of the pooling."""
         if step not in self._sorted:
-            self._sorted[step] = self._sort(self.scores, self.held, step)
+            codes, size = self.strata.codes(self.held, step), math.prod(self.strata.shape(step))
+            self._sorted[step] = SortedScores(self.scores, codes, size, self.held.weight)
         return self._sorted[step]
 
     def folds(self) -> list[SortedScores]:
         """Return the scores of each fold; without folds, all of them as one."""
         if self.held.fold is not None and not self._folds:
-            parts = [where for _, where in by_code(self.held.fold)]
-            self._folds = [self._sort(self.scores[part], self.held.take(part)) for part in parts]
+            codes, size = self.strata.codes(self.held), math.prod(self.strata.shape())
+            self._folds = [
+                SortedScores(
+                    self.scores[part], codes if isinstance(codes, int) else codes[part], size
+                )
+                for part in self.held.fold_slices()
+            ]
         return self._folds or [self.sorted()]
 
     def thresholds(self, rows: Rows, alpha: Fraction, every_class: bool = False) -> Any:
@@ -69,6 +73,13 @@ class Calibrator:
             warn_too_few(f"their weight is too small beside that of {n_heavy} new row(s)", alpha)
         return thresholds
 
+    def table(self, rows: Rows, alpha: Fraction) -> tuple[np.ndarray | None, np.ndarray]:
+        """Return `thresholds` as each row's position in a table, or None if it has one entry."""
+        if rows.weight is not None or len(self.strata.steps(alpha)) > 1:
+            return np.arange(len(rows)), self.thresholds(rows, alpha) + np.zeros(len(rows))
+        self.check(alpha, codes := self.strata.codes(rows))
+        return None if isinstance(codes, int) else codes, self.sorted().thresholds(alpha)
+
     def p_values(self, scores: Iterable[np.ndarray], rows: Rows, smoothing: Any = None) -> Any:
         """Return the p-values of a (rows, candidates) matrix of scores, given once for each fold.
 
@@ -89,19 +100,16 @@ class Calibrator:
 
     def check(self, alpha: Fraction, codes: Any = None, step: int = 0) -> None:
         """Warn if any of these strata, by default all, has too few rows for a finite threshold."""
-        counts = self.sorted(step).counts // self.repeats
-        short = counts < (rows_needed(alpha) if alpha else math.inf)
-        if not short.any():
+        needed = self.repeats * rows_needed(alpha) if alpha else math.inf
+        if min(self.sorted(step).counts) >= needed:
             return
+        counts = np.array(self.sorted(step).counts)
+        short, counts = counts < needed, counts // self.repeats
         codes = np.ravel(self.strata.expected() if codes is None else codes)
         if found := np.unique(codes[short[codes]]).tolist():
             names = [f"{self.strata.name(code, step)} has {counts[code]}" for code in found[:5]]
             others = [f"{len(found) - 5} more have too few"] if len(found) > 5 else []
             warn_too_few("; ".join(names + others), alpha)
-
-    def _sort(self, scores: np.ndarray, held: Rows, step: int = 0) -> SortedScores:
-        size = math.prod(self.strata.shape(step))
-        return SortedScores(scores, self.strata.codes(held, step), size, held.weight)
 
 
 def _spread(values: np.ndarray, matrix: np.ndarray) -> np.ndarray:

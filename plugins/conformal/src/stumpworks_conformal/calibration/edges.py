@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from stumpworks import BaseScorer
+from stumpworks_conformal.kernels.bands import band_scores
+from stumpworks_conformal.scorers.regression import BandScorer
 
 LOWER, UPPER = 0, 1
 
@@ -21,7 +23,9 @@ def edge(scorer: BaseScorer, prediction: np.ndarray, threshold: Any, side: int) 
         else:
             ends = scorer.invert(prediction, threshold)[side]
     if (endless := threshold == np.inf).any():
-        return np.where(endless, np.inf if side else -np.inf, ends)
+        ends = np.where(endless, np.inf if side else -np.inf, ends)
+    if np.shape(ends) != (len(prediction),) or np.isnan(ends).any():
+        raise ValueError(f"{type(scorer).__name__}.invert must return two numbers for each row.")
     return ends
 
 
@@ -31,11 +35,15 @@ def edge_scores(scorer: BaseScorer, prediction: np.ndarray, y: np.ndarray) -> li
     Otherwise ``prediction + (y - prediction)`` can fall an ulp short of y, and a target with
     few distinct values would lose every row that ties with the threshold.
     """
+    if isinstance(scorer, BandScorer):
+        lower, upper = np.empty(len(y)) if scorer.signed else None, np.empty(len(y))
+        band_scores(*read_band(scorer, prediction), _plain(y), lower, upper)
+        return [upper if lower is None else lower, upper]
     scores = np.array(scorer.score(prediction, y), np.float64)
-    if scores.shape != y.shape:
+    if scores.shape != y.shape or np.isnan(scores).any():
         raise ValueError(
-            f"{type(scorer).__name__}.score must return one number a row; it returned the shape "
-            f"{scores.shape} for {len(y)} rows."
+            f"{type(scorer).__name__}.score must return a number, not NaN, for each row; it "
+            f"returned the shape {scores.shape} for {len(y)} rows."
         )
     sides = [-scores if scorer.signed else scores, scores]
     for side, raised in enumerate(sides):
@@ -55,3 +63,30 @@ def edge_scores(scorer: BaseScorer, prediction: np.ndarray, y: np.ndarray) -> li
                 f"score of y={y[missed[0]]} leaves that value out."
             )
     return sides
+
+
+def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any]:
+    """Return a scorer's band in the form that the kernels take, which check no bounds."""
+    low, high, scale = scorer.band(prediction)
+    low, high = 2 * [_plain(low)] if low is high else (_plain(low), _plain(high))
+    if isinstance(scale, float | int):
+        scale = None if scale == 1 else np.full(len(prediction), scale)
+    if scale is not None and not (scale := _plain(scale)).min(initial=1) > 0:
+        raise ValueError(
+            f"{type(scorer).__name__} divides by a row's scale (its difficulty, or the size of its "
+            f"prediction), and found {scale.min():g}. Give the scorer a floor= above zero."
+        )
+    if (
+        not low.shape
+        == high.shape
+        == (low if scale is None else scale).shape
+        == prediction.shape[:1]
+    ):
+        raise ValueError(
+            f"{type(scorer).__name__} needs one prediction a row; got the shape {prediction.shape}."
+        )
+    return low, high, scale
+
+
+def _plain(values: Any) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float64)

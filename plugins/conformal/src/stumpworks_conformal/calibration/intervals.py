@@ -8,9 +8,11 @@ import numpy as np
 from stumpworks import BaseScorer
 from stumpworks_conformal.calibration.calibrator import Calibrator
 from stumpworks_conformal.calibration.cv_plus import cv_plus_edge
-from stumpworks_conformal.calibration.edges import LOWER, UPPER, edge, edge_scores
+from stumpworks_conformal.calibration.edges import LOWER, UPPER, edge, edge_scores, read_band
 from stumpworks_conformal.calibration.rows import Rows
-from stumpworks_conformal.calibration.strata import Strata, by_code
+from stumpworks_conformal.calibration.strata import Strata
+from stumpworks_conformal.kernels.bands import band_intervals
+from stumpworks_conformal.scorers.regression import BandScorer
 
 
 class Intervals:
@@ -30,8 +32,8 @@ class Intervals:
         self.scorers, self.signed, self.crossed = scorers, scorers[0].signed, held.fold is not None
         if self.crossed:
             scores: Any = np.empty((2, len(held)))
-            for fold, where in by_code(held.fold):
-                scores[:, where] = edge_scores(scorers[fold], held.prediction[where], held.y[where])
+            for scorer, part in zip(scorers, held.fold_slices(), strict=True):
+                scores[:, part] = edge_scores(scorer, held.prediction[part], held.y[part])
         else:
             scores = edge_scores(scorers[0], held.prediction, held.y)
         upper = Calibrator(scores[UPPER], held, strata, repeats)
@@ -45,13 +47,20 @@ class Intervals:
     def predict(self, rows: Rows, alpha: Fraction) -> np.ndarray:
         """Return a (rows, 2) matrix of intervals."""
         level = alpha / 2 if self.signed else alpha
-        intervals = np.empty((2, len(rows)))
-        for side in LOWER, UPPER:
-            intervals[side] = self.edge(rows, level, side)
+        scorer, (lower, upper) = self.scorers[0], self.sides
+        intervals, may_cross = np.empty((len(rows), 2)), True
+        if isinstance(scorer, BandScorer) and not self.crossed and len(rows):
+            strata, up = upper.table(rows, level)
+            down = lower.table(rows, level)[1] if self.signed else up
+            band = read_band(scorer, rows.prediction)
+            may_cross = band_intervals(*band, strata, down, up, intervals.ravel())
+        else:
+            for side in LOWER, UPPER:
+                intervals[:, side] = self.edge(rows, level, side)
         # A negative threshold can make the ends cross. Any point is wider than no interval.
-        if (empty := intervals[LOWER] > intervals[UPPER]).any():
-            intervals[:, empty] = intervals[:, empty].mean(axis=0)
-        return intervals.T
+        if may_cross and (empty := intervals[:, LOWER] > intervals[:, UPPER]).any():
+            intervals[empty] = intervals[empty].mean(axis=1, keepdims=True)
+        return intervals
 
     def edge(self, rows: Rows, level: Fraction, side: int) -> np.ndarray:
         """Return one end, at the level of that end's own score."""

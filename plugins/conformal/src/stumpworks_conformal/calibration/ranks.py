@@ -71,7 +71,7 @@ def rank(n: int, alpha: Fraction) -> int:
 
 def rows_needed(alpha: Fraction) -> int:
     """Return the least n whose rank is at most n."""
-    return math.ceil(1 / alpha) - 1
+    return (alpha.denominator - 1) // alpha.numerator
 
 
 def warn_too_few(found: str, alpha: Fraction) -> None:

@@ -1,12 +1,13 @@
 """What a calibrator is told about each row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """Arrays with one entry for each row. Those that a scheme does not use are None.
 
@@ -20,7 +21,7 @@ class Rows:
     leaf, group, fold : ndarray
         The leaf, the position of the user's group, and the fold that held the row out.
     row : ndarray
-        A number for each distinct row, if several folds held out the same one.
+        Under CV+: a new row's position, or a calibration row's number if it is in several folds.
     weight : ndarray
         The likelihood ratio.
     uniforms : ndarray
@@ -44,11 +45,24 @@ class Rows:
 
     def take(self, rows: Any) -> Self:
         """Return some of the rows."""
-        return replace(self, **{name: array[rows] for name, array in self.arrays().items()})
+        return type(self)(
+            *[None if array is None else array[rows] for array in vars(self).values()]
+        )
+
+    def fold_slices(self) -> list[slice]:
+        """Return where each fold's rows are. They come in order."""
+        bounds = np.searchsorted(self.fold, np.arange(self.fold[-1] + 2)).tolist()
+        return [slice(*pair) for pair in pairwise(bounds)]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that are present, by name."""
         return {name: array for name, array in vars(self).items() if array is not None}
+
+
+def row_blocks(n_rows: int, width: int, cells: int = 2**16) -> list[slice]:
+    """Cut rows of ``width`` numbers into blocks, by default small enough to stay in the cache."""
+    size = max(1, cells // width)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def join_folds(parts: list[Rows], positions: list[np.ndarray]) -> Rows:
@@ -95,6 +109,8 @@ def check_held(held: Rows, counts: dict[str, int]) -> None:
     for name, array in held.arrays().items():
         if not isinstance(array, np.ndarray) or array.shape[:1] != (len(held),) or not len(held):
             raise ValueError(f"its calibration array {name!r} does not have one entry a row")
+        if array.dtype.kind not in "if" or np.isnan(array).any():
+            raise ValueError(f"its calibration array {name!r} does not hold numbers")
     for name, count in (counts | {"row": 0 if held.row is None else len(held)}).items():
         codes = getattr(held, name)
         if codes is None and not count:
@@ -102,7 +118,9 @@ def check_held(held: Rows, counts: dict[str, int]) -> None:
         is_codes = codes is not None and codes.dtype.kind == "i" and codes.ndim == 1
         if not is_codes or codes.min() < 0 or codes.max() >= count:
             raise ValueError(f"its calibration array {name!r} is absent or out of range")
-    if counts.get("fold") and len(np.unique(held.fold)) != counts["fold"]:
+    if counts.get("fold") and not np.isin(np.diff(held.fold, prepend=0), (0, 1)).all():
+        raise ValueError("its calibration rows are not in the order of their folds")
+    if counts.get("fold", 0) and (held.fold[0], held.fold[-1]) != (0, counts["fold"] - 1):
         raise ValueError("one of its folds has no calibration rows")
     read_column("likelihood_ratio", held.weight, len(held))
     read_column("uniforms", held.uniforms, len(held), high=1)

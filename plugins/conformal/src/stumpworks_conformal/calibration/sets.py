@@ -9,10 +9,8 @@ import numpy as np
 from stumpworks import BaseScorer
 from stumpworks.toolkit import call_with
 from stumpworks_conformal.calibration.calibrator import Calibrator
-from stumpworks_conformal.calibration.rows import Rows
+from stumpworks_conformal.calibration.rows import Rows, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
-
-_BLOCK_CELLS = 2**16
 
 
 class Sets:
@@ -39,7 +37,7 @@ class Sets:
             return self.p_values(rows) > float(alpha)
         sets = np.empty(rows.prediction.shape, bool)
         thresholds = self.calibrator.thresholds(rows, alpha, every_class=True)
-        for block in _blocks(rows):
+        for block in row_blocks(*rows.prediction.shape):
             part = rows.take(block)
             limit = thresholds if len(thresholds) == 1 else thresholds[block]
             np.less_equal(self._scores(self.scorers[0], part), limit, out=sets[block])
@@ -65,17 +63,11 @@ class Sets:
 def keep_true_class(scorer: BaseScorer, rows: Rows) -> Rows:
     """Reduce calibration rows to the score and the tie-break of their true class."""
     scores = np.empty(len(rows))
-    for block in _blocks(rows):
+    for block in row_blocks(*rows.prediction.shape):
         part = rows.take(block)
         scores[block] = _class_scores(scorer, part)[np.arange(len(part)), part.y]
     ties = None if rows.ties is None else rows.ties[np.arange(len(rows)), rows.y]
     return replace(rows, prediction=scores, ties=ties)
-
-
-def _blocks(rows: Rows) -> list[slice]:
-    """Cut the rows so that a block's scores stay in the processor's cache."""
-    size = max(1, _BLOCK_CELLS // rows.prediction.shape[1])
-    return [slice(start, start + size) for start in range(0, len(rows), size)]
 
 
 def _class_scores(scorer: BaseScorer, rows: Rows) -> np.ndarray:

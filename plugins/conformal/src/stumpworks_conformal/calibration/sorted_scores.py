@@ -1,12 +1,16 @@
 """Calibration scores, sorted within each stratum."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from stumpworks_conformal.calibration.ranks import rank
-from stumpworks_conformal.calibration.strata import by_code, sorting_order
+from stumpworks_conformal.calibration.strata import by_code
+from stumpworks_conformal.kernels.selection import gather_by_code
 
 # Sums of weights round; with this slack, equal weights give exactly the unweighted rank.
 _SLACK = 1 - 1e-11
@@ -19,36 +23,38 @@ class SortedScores:
     """
 
     def __init__(self, scores: np.ndarray, codes: Any, size: int, weight: Any = None) -> None:
-        if np.ndim(codes) == 0 and weight is None:
-            self.counts, values = np.array([len(scores)]), scores
-        else:
-            codes = np.broadcast_to(codes, scores.shape)
-            order = sorting_order(codes) if weight is None else np.lexsort((scores, codes))
-            self.counts, values = np.bincount(codes, minlength=size), scores[order]
-            weight = None if weight is None else weight[order]
-        self.values, self.weight = np.append(values, np.inf), weight
-        self.starts = np.cumsum(self.counts) - self.counts
-        if weight is None:
-            for code in np.flatnonzero(self.counts).tolist():
-                self.of(code).sort()
+        is_single = isinstance(codes, int)
+        self.counts = [len(scores)] if is_single else np.bincount(codes, minlength=size).tolist()
+        self.starts = [0, *accumulate(self.counts)]
+        self.weight = weight
+        self._first: tuple[Fraction, np.ndarray] | None = None
+        if weight is not None:
+            order = np.lexsort((scores,) if is_single else (scores, codes))
+            scores, self.weight = scores[order], weight[order]
+        elif not is_single:
+            gather_by_code(scores, codes, np.array(self.starts), scores := np.empty_like(scores))
+        self._runs = [scores[start:stop] for start, stop in pairwise(self.starts)]
 
-    def of(self, code: int) -> np.ndarray:
-        """Return one stratum's scores."""
-        return self.values[self.starts[code] :][: self.counts[code]]
+    @cached_property
+    def runs(self) -> list[np.ndarray]:
+        """The sorted scores of each stratum."""
+        return [np.sort(run) if len(run) > 1 else run for run in self._runs]
 
     def thresholds(self, alpha: Fraction) -> np.ndarray:
         """Return each stratum's threshold, which is infinite if it has too few scores."""
-        ranks = np.array([rank(n, alpha) for n in self.counts.tolist()])
-        return self.values[np.where(ranks > self.counts, -1, self.starts + ranks - 1)]
+        if self._first is None:  # Most models are asked for one level, which takes no sort.
+            self._first = alpha, _kth_of_each(self._runs, alpha, np.partition)
+        first, thresholds = self._first
+        return thresholds if alpha == first else _kth_of_each(self.runs, alpha, lambda run, _: run)
 
     def weighted_thresholds(self, alpha: Fraction, codes: Any, weight: np.ndarray) -> np.ndarray:
         """Return the threshold of each new row, whose own weight sits at infinity."""
-        thresholds = np.empty(len(weight), self.values.dtype)
+        thresholds = np.empty(len(weight), self._runs[0].dtype)
         for code, where in by_code(codes):
             below = self._mass_below(code)
             wanted = (below[-1] + weight[where]) * (float(1 - alpha) * _SLACK)
             found = np.searchsorted(below[1:], wanted) if below[-1] else -1
-            thresholds[where] = np.append(self.of(code), np.inf)[found]
+            thresholds[where] = np.append(self.runs[code], np.inf)[found]
         return thresholds
 
     def masses(self, scores: np.ndarray, codes: Any, smoothing: Any) -> tuple[Any, Any]:
@@ -58,7 +64,7 @@ class SortedScores:
         """
         higher, total = np.empty((2, len(scores)))
         for code, where in by_code(codes):
-            below, values, asked = self._mass_below(code), self.of(code), scores[where]
+            below, values, asked = self._mass_below(code), self.runs[code], scores[where]
             lower = below[np.searchsorted(values, asked)]
             if smoothing is not None:
                 tied = below[np.searchsorted(values, asked, side="right")] - lower
@@ -69,4 +75,10 @@ class SortedScores:
     def _mass_below(self, code: int) -> np.ndarray:
         if self.weight is None:
             return np.arange(self.counts[code] + 1.0)
-        return np.append(0.0, np.cumsum(self.weight[self.starts[code] :][: self.counts[code]]))
+        return np.append(0.0, np.cumsum(self.weight[self.starts[code] : self.starts[code + 1]]))
+
+
+def _kth_of_each(runs: list[np.ndarray], alpha: Fraction, place: Callable[..., Any]) -> np.ndarray:
+    """Return each run's threshold. ``place`` puts a run's value of a given rank in its position."""
+    positions = ((run, rank(len(run), alpha) - 1) for run in runs)
+    return np.array([place(run, at)[at] if at < len(run) else np.inf for run, at in positions])

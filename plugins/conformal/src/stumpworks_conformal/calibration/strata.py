@@ -46,7 +46,7 @@ class Strata:
         _, n_groups, n_classes = self.shape(step)
         codes: Any = self.pooling.pools(step).take(rows.leaf) if self.pooling else 0
         if self.levels:
-            codes = codes * n_groups + rows.group
+            codes = codes * n_groups + rows.group if self.pooling else rows.group
         if every_class:
             codes = np.reshape(codes, (-1, 1))
         if self.classes:
@@ -77,11 +77,7 @@ def by_code(codes: Any) -> Iterator[tuple[int, Any]]:
     if np.ndim(codes) == 0:
         yield int(codes), slice(None)
     elif len(codes):
-        order = sorting_order(codes)
+        # NumPy sorts narrow integers in linear time.
+        order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
         for where in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
             yield int(codes[where[0]]), where
-
-
-def sorting_order(codes: np.ndarray) -> np.ndarray:
-    """Sort codes stably. NumPy does so in linear time once they are of a narrow type."""
-    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")

@@ -1,4 +1,4 @@
-"""An order statistic of several sorted runs."""
+"""Order statistics of scores that come in runs."""
 
 import numpy as np
 
@@ -38,3 +38,11 @@ def select_from_runs(
             tops[chosen] -= step
             remaining -= step
         out[row] = largest
+
+
+@kernel
+def gather_by_code(values: np.ndarray, codes: np.ndarray, at: np.ndarray, out: np.ndarray) -> None:
+    """Write the values of each code one after another, from that code's position in ``at``."""
+    for row in range(len(values)):
+        out[at[codes[row]]] = values[row]
+        at[codes[row]] += 1

@@ -19,6 +19,8 @@ from stumpworks_conformal.calibration.ranks import (
 )
 from stumpworks_conformal.calibration.rows import Rows, check_finite
 from stumpworks_conformal.models.base import BaseConformal
+from stumpworks_conformal.models.calibrated import join
+from stumpworks_conformal.models.training import as_indexable, count_rows
 
 
 class AdaptiveConformal(SaveableModel):
@@ -83,19 +85,14 @@ class AdaptiveConformal(SaveableModel):
     def update(self, X: Any, y: Any, **per_row: Any) -> Self:
         """Learn from outcomes, in order, each as if it was predicted after those before it."""
         model = self._started
-        rows = model._read_rows(X, **per_row)
-        y = model._read_outcomes(y, len(rows))
-        working, hits, evidence = self._working.copy(), self._hits.copy(), self._evidence.copy()
+        y = model._read_outcomes(y, count_rows(as_indexable(X)))
+        state = np.array([self._aims, self._working, self._hits, self._evidence])
         with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
-            for at, alpha in enumerate(self._aims.tolist()):
-                covered = _Coverage(model, rows, y)
-                for row in range(len(rows)):
-                    hit = covered.at(row, working[at])
-                    working[at] += self.gamma * (alpha - (not hit))
-                    hits[at] += hit
-                evidence[at] = _cusum(evidence[at], covered.all_at(alpha), alpha)
-        self._working, self._hits, self._evidence = working, hits, evidence
-        self.n_seen_ += len(rows)
+            for rows in model._read_rows(X, **per_row):
+                covered = _Coverage(model, rows, y if rows.row is None else y[rows.row])
+                state = np.array([self._follow(covered, *level) for level in state.T.tolist()]).T
+        _, self._working, self._hits, self._evidence = state
+        self.n_seen_ += len(y)
         return self
 
     @property
@@ -150,13 +147,26 @@ class AdaptiveConformal(SaveableModel):
         self._hits, self._evidence = np.zeros((2, len(self._aims)))
         return self
 
+    def _follow(
+        self, covered: "_Coverage", alpha: float, working: float, hits: float, evidence: float
+    ) -> tuple[float, ...]:
+        """Return one level's state after some rows."""
+        for row in range(len(covered.y)):
+            hit = covered.at(row, working)
+            working, hits = working + self.gamma * (alpha - (not hit)), hits + hit
+        return alpha, working, hits, _cusum(evidence, covered.all_at(alpha), alpha)
+
     def _predict(self, method: str, X: Any, per_row: dict[str, Any]) -> np.ndarray:
         model = self._started
         if not hasattr(model, method):
             raise ValueError(f"A {type(model).__name__} has no {method}.")
-        rows = model._read_rows(X, **per_row)
-        answers = [_answer(model, rows, level) for level in self._working.tolist()]
-        return np.stack(answers, axis=-1) if is_sequence(self.alpha) else answers[0]
+        answers = join(
+            [
+                np.stack([_answer(model, rows, level) for level in self._working.tolist()], axis=-1)
+                for rows in model._read_rows(X, **per_row)
+            ]
+        )
+        return answers if is_sequence(self.alpha) else answers[..., 0]
 
     def _shaped(self, by_level: np.ndarray) -> Any:
         return by_level.copy() if is_sequence(self.alpha) else by_level.item()

@@ -10,13 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import BaseRuleTree, call_with, read_seed, read_weights, take_rows
+from stumpworks.toolkit import BaseRuleTree, call_with, read_seed, read_weights
 from stumpworks_conformal.calibration.ranks import read_alpha, rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds, read_column
 from stumpworks_conformal.labels import read_groups
@@ -25,13 +22,16 @@ from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT
 from stumpworks_conformal.models.certified import CertifiedRules
 from stumpworks_conformal.models.evaluation import Evaluation
 from stumpworks_conformal.models.grouping import Grouping
-from stumpworks_conformal.models.training import Member, Recipe, count_rows
+from stumpworks_conformal.models.training import Member, Recipe, count_rows, pick_rows
+from stumpworks_conformal.scorers.classification import LACScorer
+from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
+from stumpworks_conformal.scorers.regression import AbsoluteScorer
 from stumpworks_conformal.trees.pooling import training_rows_needed
-from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
+from stumpworks_conformal.trees.structure import final_step, is_tree
 
 # However few the rows, a leaf need not hold more than one part in this many. Pools do the rest.
-_FEWEST_LEAVES = 8
+_FEWEST_LEAVES = 32
 
 
 class BaseConformal(CertifiedRules, Evaluation):
@@ -45,8 +45,8 @@ class BaseConformal(CertifiedRules, Evaluation):
     alpha : float
         The share of outcomes that may be missed: 0.1 asks for 90% coverage.
     scorer : str or BaseScorer
-        How an outcome is scored. "auto" is "lac" for classes; for numbers it is "signed" if
-        each leaf is calibrated, and "absolute" otherwise.
+        How an outcome is scored. "auto" is "lac" for classes. For numbers it is "absolute" or, if
+        each leaf is calibrated, the signed error over the leaf's spread.
     groups : "auto", None, "leaf", "class", a column name, a function of X, or a list of these
         What gets a threshold of its own. "auto" is "leaf" for a `RuleTreeRegressor` without
         ``cv`` or the user's groups, and None otherwise.
@@ -106,7 +106,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             The groups for a splitter such as ``GroupKFold``.
         """
         with self._on_a_copy() as model:
-            (X,) = indexable(X)
+            X = training.as_indexable(X)
             n_rows = count_rows(X)
             targets, y = model._read_training_targets(y, n_rows)
             scheme = SPLIT if self.cv is None else OUT_OF_BAG if _is_oob(self.cv) else CV_PLUS
@@ -151,8 +151,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         with self._on_a_copy() as model:
             trained = getattr(self, "_trained", False)
             if not trained:
-                model.estimator_ = copy.deepcopy(_fitted(self._estimator))
-            (X,) = indexable(X)
+                model.estimator_ = training.fitted_copy(self._estimator)
+            X = training.as_indexable(X)
             y = model._read_calibration_targets(y, count_rows(X), trained)
             scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
             if not (trained and repr(scorer) == repr(self.scorer_)):
@@ -167,7 +167,7 @@ class BaseConformal(CertifiedRules, Evaluation):
     def min_leaf_rows(self, n_rows: int) -> int:
         """Return the ``min_samples_leaf`` that `fit` gives a tree on this many rows of one target.
 
-        It is what a leaf needs to expect enough calibration rows, but at most an eighth of the
+        It is what a leaf needs to expect enough calibration rows, but at most 1/32 of the
         training rows. `fit` sets it on a stumpworks tree whose own is 1, unless ``groups`` leaves
         the leaves out.
         """
@@ -216,8 +216,11 @@ class BaseConformal(CertifiedRules, Evaluation):
         if ratio is not None and scheme != SPLIT:
             raise ValueError("likelihood_ratio needs cv=None.")
         self.scheme_, self._grouping, self.folds_ = scheme, grouping, []
-        default = "lac" if not is_regressor else "signed" if grouping.leaf else "absolute"
-        return read_scorer(default if _is_auto(self.scorer) else self.scorer, self.task)
+        if not _is_auto(self.scorer):
+            return read_scorer(self.scorer, self.task)
+        if is_regressor:
+            return NormalisedScorer(signed=True) if grouping.leaf else AbsoluteScorer()
+        return LACScorer()
 
     def _read_known(
         self, X: Any, y: np.ndarray, groups: Any, ratio: Any, uniforms: Any
@@ -270,7 +273,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             (self.estimator_, self.scorer_), *self.folds_ = Parallel(self.n_jobs)(jobs)
             return join_folds(
                 [
-                    self._score(member, take_rows(recipe.X, held), known.take(held))
+                    self._score(member, pick_rows(recipe.X, held), known.take(held))
                     for member, (_, held) in zip(self.folds_, folds, strict=True)
                 ],
                 [held for _, held in folds],
@@ -285,12 +288,11 @@ class BaseConformal(CertifiedRules, Evaluation):
                 self.estimator_, self._out_of_bag_attribute, counted
             )
             member = Member(stand_in, self.scorer_)
-        return self._score(member, take_rows(recipe.X, held), known.take(held))
+        return self._score(member, pick_rows(recipe.X, held), known.take(held))
 
     def _score(self, member: Member, X: Any, known: Rows) -> Rows:
-        prediction = self._predict_for(member, X)
         has_leaves = self.scheme_ == SPLIT and is_tree(member.estimator)
-        leaf = apply_tree(member.estimator, X) if has_leaves else None
+        prediction, leaf = self._predict_and_route(member, X, has_leaves)
         rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
         return self._keep(member.scorer, rows)
 
@@ -306,15 +308,3 @@ def _is_auto(value: Any) -> bool:
 
 def _is_oob(cv: Any) -> bool:
     return isinstance(cv, str) and cv == OUT_OF_BAG
-
-
-def _fitted(estimator: Any) -> Any:
-    try:
-        if hasattr(estimator, "__sklearn_tags__"):
-            check_is_fitted(estimator)
-    except NotFittedError as error:
-        raise NotFittedError(
-            f"calibrate needs a fitted estimator, and this {type(estimator).__name__} is not. "
-            "Fit it first, or call fit to train and calibrate at once."
-        ) from error
-    return estimator

@@ -1,7 +1,7 @@
 """What a calibrated model holds, how it reads new rows, and how it is saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -10,18 +10,26 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from stumpworks import BaseScorer
-from stumpworks.toolkit import SaveableModel
+from stumpworks import MODEL_TYPE_REG, BaseScorer
+from stumpworks.toolkit import BaseRuleTree, SaveableModel
 from stumpworks_conformal.calibration.ranks import is_sequence, read_alpha, read_alphas
-from stumpworks_conformal.calibration.rows import Rows, check_held, read_column
+from stumpworks_conformal.calibration.rows import Rows, check_held, read_column, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.models.grouping import Grouping, group_positions
-from stumpworks_conformal.models.training import Member
+from stumpworks_conformal.models.training import (
+    Member,
+    StandIn,
+    as_indexable,
+    count_rows,
+    pick_rows,
+)
+from stumpworks_conformal.scorers.learned import LeafScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.trees.pooling import Pooling
-from stumpworks_conformal.trees.structure import apply_tree, is_tree, tree_shape
+from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree, tree_shape
 
 SPLIT, CV_PLUS, OUT_OF_BAG = "split", "cv+", "oob"
+_CELLS_AT_ONCE = 2**22
 
 
 class Calibrated(SaveableModel, ABC):
@@ -115,7 +123,7 @@ class Calibrated(SaveableModel, ABC):
         if hasattr(self._estimator, "__sklearn_tags__"):
             inner = get_tags(self._estimator)
             tags.input_tags, tags.non_deterministic = inner.input_tags, inner.non_deterministic
-            if tags.regressor_tags:
+            if self.task == MODEL_TYPE_REG:
                 tags.target_tags.multi_output = inner.target_tags.multi_output
         return tags
 
@@ -158,36 +166,79 @@ class Calibrated(SaveableModel, ABC):
         repeats = 1 if held.row is None else int(np.bincount(held.row).max())
         self._make_calibrators([m.scorer for m in self.folds_] or [self.scorer_], repeats)
 
+    def _leaf_predictions(self, member: Member, leaves: np.ndarray) -> np.ndarray | None:
+        """Return `_predict_for` of rows in a stumpworks tree's leaves, if those decide it."""
+        tree, scorer = final_step(member.estimator), member.scorer
+        is_plain = type(scorer).predict is BaseScorer.predict
+        is_leafwise = is_plain or (isinstance(scorer, LeafScorer) and scorer.is_leafwise)
+        if not (isinstance(tree, BaseRuleTree) and is_leafwise):
+            return None
+        values = tree.tree_.value.take(leaves, axis=0)
+        if isinstance(scorer, LeafScorer):
+            if tree.n_outputs_ != self.n_outputs_:
+                raise ValueError(f"y has {self.n_outputs_} target(s); the tree {tree.n_outputs_}.")
+            return scorer.from_leaves(values if self.n_outputs_ > 1 else values[:, 0], leaves)
+        return self._predict_for(Member(StandIn(tree, values), scorer), None)
+
+    def _predict_and_route(self, member: Member, X: Any, route: bool) -> tuple[np.ndarray, Any]:
+        """Return `_predict_for` and, if asked, the leaves, with one pass through our trees."""
+        leaves = apply_tree(member.estimator, X) if route else None
+        prediction = None if leaves is None else self._leaf_predictions(member, leaves)
+        return self._predict_for(member, X) if prediction is None else prediction, leaves
+
     def _read_rows(
         self, X: Any, groups: Any = None, likelihood_ratio: Any = None, uniforms: Any = None
-    ) -> Rows:
-        """Describe new rows in the same terms as the calibration rows."""
+    ) -> Iterator[Rows]:
+        """Describe new rows in the same terms as the calibration rows.
+
+        Under CV+ each row has a prediction from every fold, so they come a block at a time.
+        """
         self._check_calibrated()
         groups, levels = self._grouping.values(X, groups), self._strata.levels
         _check_both("groups", groups, self._held.group)
         _check_both("likelihood_ratio", likelihood_ratio, self._held.weight)
         if self._held.uniforms is not None:
             _check_both("uniforms", uniforms, self._held.uniforms)
-        if self.folds_:
-            prediction = np.stack([self._predict_for(member, X) for member in self.folds_], axis=1)
-        else:
-            prediction = self._predict_for(Member(self.estimator_, self.scorer_), X)
-        n_rows = len(prediction)
-        return Rows(
-            prediction,
-            leaf=apply_tree(self.estimator_, X) if self._grouping.leaf else None,
+        X = as_indexable(X)
+        n_rows = count_rows(X)
+        rows = Rows(
+            None,
+            row=np.arange(n_rows) if self.folds_ else None,
             group=group_positions(groups, levels, n_rows) if levels else None,
             weight=read_column("likelihood_ratio", likelihood_ratio, n_rows),
             uniforms=read_column("uniforms", uniforms, n_rows, high=1),
-            ties=self._ties(X, prediction),
         )
+        if not self.folds_:
+            member = Member(self.estimator_, self.scorer_)
+            rows.prediction, rows.leaf = self._predict_and_route(member, X, self._grouping.leaf)
+            rows.ties = self._ties(X, rows.prediction)
+            yield rows
+            return
+        width = len(self.folds_) * len(getattr(self, "classes_", range(self.n_outputs_)))
+        blocks = row_blocks(max(n_rows, 1), width, _CELLS_AT_ONCE)
+        for block in map(rows.take, blocks):
+            part = X if len(blocks) == 1 else pick_rows(X, block.row)
+            by_fold = np.array([self._predict_for(member, part) for member in self.folds_])
+            block.prediction = by_fold.swapaxes(0, 1)
+            yield block
 
     def _at_levels(
-        self, answer: Callable[[Fraction], np.ndarray], alpha: Any, name: str = "alpha"
+        self,
+        answer: Callable[[Rows, Fraction], np.ndarray],
+        blocks: Iterator[Rows],
+        alpha: Any,
+        name: str = "alpha",
     ) -> np.ndarray:
         """Answer at one level; or at each of several, along a last axis."""
-        answers = [answer(a) for a in read_alphas(self.alpha if alpha is None else alpha, name)]
-        return np.stack(answers, axis=-1) if is_sequence(alpha) else answers[0]
+        levels = read_alphas(self.alpha if alpha is None else alpha, name)
+        if not is_sequence(alpha):
+            return join([answer(rows, levels[0]) for rows in blocks])
+        return join([np.stack([answer(rows, a) for a in levels], axis=-1) for rows in blocks])
+
+
+def join(blocks: list[np.ndarray]) -> np.ndarray:
+    """Put the answers for blocks of rows together."""
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
 def _check_both(name: str, new: Any, calibrated: Any) -> None:

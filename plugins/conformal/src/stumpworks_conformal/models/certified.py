@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks import MODEL_TYPE_REG, BaseScorer, Rule
+from stumpworks import MODEL_TYPE_REG, Rule
 from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.models.calibrated import SPLIT, Calibrated
-from stumpworks_conformal.models.training import Member, StandIn
+from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
-from stumpworks_conformal.scorers.learned import LeafScorer
 from stumpworks_conformal.trees.structure import final_step
 
 
@@ -137,15 +136,9 @@ class CertifiedRules(Calibrated):
 
     def _by_rule(self, rules: list[Rule], alpha: Fraction) -> list[Any] | None:
         """Return each rule's interval or set, by the same steps as for a row in its leaf."""
-        leaves, scorer = np.array([rule.leaf for rule in rules]), self.scorer_
-        values = np.array([rule.value for rule in rules])
-        if self._row_dependence():
-            return None
-        if type(scorer).predict is BaseScorer.predict:
-            prediction = self._predict_for(Member(StandIn(self._tree, values), scorer), None)
-        elif isinstance(scorer, LeafScorer) and scorer.is_leafwise:
-            prediction = scorer.from_leaves(values if self.n_outputs_ > 1 else values[:, 0], leaves)
-        else:
+        leaves = np.array([rule.leaf for rule in rules])
+        prediction = self._leaf_predictions(Member(self.estimator_, self.scorer_), leaves)
+        if prediction is None or self._row_dependence():
             return None
         answers = self._answer(Rows(prediction, leaf=leaves), alpha)
         if self.task != MODEL_TYPE_REG:

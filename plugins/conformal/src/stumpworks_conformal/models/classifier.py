@@ -1,7 +1,6 @@
 """Prediction sets around any classifier that gives probabilities."""
 
 from fractions import Fraction
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from stumpworks_conformal.calibration.rows import (
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.labels import class_positions, read_one_target
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.calibrated import SPLIT
+from stumpworks_conformal.models.calibrated import SPLIT, join
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.scorers.classification import LACScorer
 from stumpworks_conformal.trees.ties import class_ties, path_distance
@@ -79,12 +78,11 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
 
         ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
         """
-        return self._at_levels(partial(self._answer, self._read_rows(X, **per_row)), alpha)
+        return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
 
     def predict_p(self, X: Any, **per_row: Any) -> np.ndarray:
         """Return the (rows, classes) p-values. A set holds the classes whose p exceeds alpha."""
-        rows = self._read_rows(X, **per_row)
-        return self._sets.p_values(rows)
+        return join([self._sets.p_values(rows) for rows in self._read_rows(X, **per_row)])
 
     def marginal_thresholds(self, alpha: float | None = None) -> np.ndarray:
         """Return a q for each class, such that it is in the set if ``1 - p <= q``."""

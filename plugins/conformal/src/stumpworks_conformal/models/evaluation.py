@@ -75,8 +75,9 @@ class Evaluation(Calibrated):
     def _answers_and_outcomes(
         self, X: Any, y: Any, alpha: Any, per_row: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows, level = self._read_rows(X, **per_row), self.alpha if alpha is None else alpha
-        return self._answer(rows, read_alpha(level)), self._read_outcomes(y, len(rows))
+        read_alpha(self.alpha if alpha is None else alpha)  # One level, not several.
+        answers = self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+        return answers, self._read_outcomes(y, len(answers))
 
     def _covered(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
         return within(answers, y) if self.task == MODEL_TYPE_REG else answers[np.arange(len(y)), y]

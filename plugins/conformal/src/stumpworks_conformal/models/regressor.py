@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -18,7 +17,8 @@ from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows, check_finite
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.training import Member
+from stumpworks_conformal.models.calibrated import join
+from stumpworks_conformal.models.training import Member, as_indexable, count_rows
 from stumpworks_conformal.scorers.regression import AbsoluteScorer, BandScorer, SignedScorer
 
 
@@ -64,7 +64,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
 
         ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
         """
-        return self._at_levels(partial(self._answer, self._read_rows(X, **per_row)), alpha)
+        return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
 
     def predict_quantiles(self, X: Any, levels: Any, **per_row: Any) -> np.ndarray:
         """Return quantiles of each row's predictive distribution: (rows,), or (rows, levels).
@@ -72,13 +72,14 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         They are rounded away from the median: the target falls below a low quantile, or above a
         high one, no more often than the level says.
         """
-        rows = self._read_rows(X, **per_row)
 
-        def quantile(level: Fraction) -> np.ndarray:
+        def quantile(rows: Rows, level: Fraction) -> np.ndarray:
             tail = (level, LOWER) if 2 * level < 1 else (1 - level, UPPER)
             return self._by_target(self._distributions(), rows, lambda d, r, _: d.edge(r, *tail))
 
-        return self._clip(self._at_levels(quantile, levels, "Each of levels"))
+        return self._clip(
+            self._at_levels(quantile, self._read_rows(X, **per_row), levels, "A level")
+        )
 
     def predict_cdf(self, X: Any, y: Any, **per_row: Any) -> np.ndarray:
         """Return each row's predictive distribution function at ``y``, in the shape of `predict_p`.
@@ -86,11 +87,13 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         Ties count half, or for the share that ``uniforms=`` gives. With uniforms, the value at
         the true target is exactly uniform under split calibration.
         """
-        rows = self._read_rows(X, **per_row)
-        above = np.full(len(rows), 0.5) if rows.uniforms is None else 1 - rows.uniforms
-        return self._at_values(
-            self._distributions(), rows, y, lambda d, r, v: 1 - d.tail(r, v, UPPER, above)
-        )
+
+        def cdf(distribution: Intervals, rows: Rows, values: np.ndarray) -> np.ndarray:
+            above = np.full(len(rows), 0.5) if rows.uniforms is None else 1 - rows.uniforms
+            return 1 - distribution.tail(rows, values, UPPER, above)
+
+        self._check_calibrated()
+        return self._at_values(self._distributions(), cdf, X, y, per_row)
 
     def predict_p(self, X: Any, y: Any, **per_row: Any) -> np.ndarray:
         """Return the conformal p-value of the claim that a row's target is ``y``.
@@ -98,8 +101,8 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         ``y`` is a number, one for each row, or a (1 or rows, values) grid, which the result
         follows. ``uniforms=``, one for each row, smooths the p-values.
         """
-        rows = self._read_rows(X, **per_row)
-        return self._at_values(self._intervals, rows, y, Intervals.p_values)
+        self._check_calibrated()
+        return self._at_values(self._intervals, Intervals.p_values, X, y, per_row)
 
     def marginal_offsets(self, alpha: float | None = None) -> tuple[float, float]:
         """Return (a, b) such that every interval is the prediction plus them, before ``bounds``."""
@@ -170,7 +173,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         self._intervals[0].check(alpha / self.n_outputs_)
 
     def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
-        level = alpha / self.n_outputs_
+        level = alpha if self.n_outputs_ == 1 else alpha / self.n_outputs_
         return self._clip(
             self._by_target(self._intervals, rows, lambda i, r, _: i.predict(r, level))
         )
@@ -188,18 +191,26 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         return np.stack(answers, axis=1)
 
     def _at_values(
-        self, calibrators: list[Intervals], rows: Rows, y: Any, answer: Callable[..., np.ndarray]
+        self, calibrators: list[Intervals], answer: Callable[..., Any], X: Any, y: Any, per_row: Any
     ) -> np.ndarray:
         """Answer for a value of each row and target, or for a grid of them along a last axis."""
-        y = check_finite("y", np.asarray(y, np.float64))
-        shape = (len(rows), self.n_outputs_)[: 1 if self.n_outputs_ == 1 else 2]
+        y, n_rows = check_finite("y", np.asarray(y, np.float64)), count_rows(as_indexable(X))
+        shape = (n_rows, self.n_outputs_)[: 1 if self.n_outputs_ == 1 else 2]
         shape += y.shape[len(shape) :][:1]
         try:
-            grid = np.broadcast_to(y, shape).reshape(len(rows), self.n_outputs_, -1)
+            grid = np.broadcast_to(y, shape).reshape(n_rows, self.n_outputs_, -1)
         except ValueError as error:
             raise ValueError(f"y has the shape {y.shape}; it must fit {shape}.") from error
-        answers = self._by_target(calibrators, rows, lambda c, r, j: answer(c, r, grid[:, j]))
-        return answers.reshape(shape)
+
+        def at_target(calibrator: Intervals, rows: Rows, target: int) -> np.ndarray:
+            return answer(
+                calibrator, rows, grid[slice(None) if rows.row is None else rows.row, target]
+            )
+
+        blocks = self._read_rows(X, **per_row)
+        return join([self._by_target(calibrators, rows, at_target) for rows in blocks]).reshape(
+            shape
+        )
 
     def _clip(self, values: np.ndarray) -> np.ndarray:
         return values if self.bounds is None else values.clip(*self._limits())

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, LeaveOneOut, check_cv
 from sklearn.pipeline import Pipeline
+from sklearn.utils import indexable
+from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import BaseScorer
 from stumpworks.toolkit import call_with, check_number, take_rows
@@ -36,7 +39,7 @@ class Recipe(NamedTuple):
         """Fit copies of the estimator and the scorer on some rows; by default on all."""
         X, y, weight = self.X, self.y, self.weight
         if rows is not None:
-            X, y, weight = take_rows(X, rows), y[rows], None if weight is None else weight[rows]
+            X, y, weight = pick_rows(X, rows), y[rows], None if weight is None else weight[rows]
         estimator, scorer = clone(self.estimator), copy.deepcopy(self.scorer)
         estimator.fit(X, y, **({} if weight is None else {_weight_name(estimator): weight}))
         call_with(scorer.fit, estimator, X, y, alpha=self.alpha)
@@ -54,9 +57,34 @@ class StandIn:
         return getattr(self.estimator, name)
 
 
+def fitted_copy(estimator: Any) -> Any:
+    """Copy a fitted estimator, so that nothing done to the original can make a calibration stale."""
+    try:
+        if hasattr(estimator, "__sklearn_tags__"):
+            check_is_fitted(estimator)
+    except NotFittedError as error:
+        raise NotFittedError(
+            f"calibrate needs a fitted estimator, and this {type(estimator).__name__} is not. "
+            "Fit it first, or call fit to train and calibrate at once."
+        ) from error
+    return copy.deepcopy(estimator)
+
+
+def as_indexable(X: Any) -> Any:
+    """Return the input itself, or the nearest form of it whose rows can be picked."""
+    if X is None or np.isscalar(X) or getattr(X, "ndim", 1) == 0:
+        raise ValueError(f"X must be a collection of rows; got {X!r}.")
+    return X if type(X) is np.ndarray else indexable(X)[0]
+
+
 def count_rows(X: Any) -> int:
     """Return the number of rows of any input."""
     return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def pick_rows(X: Any, rows: np.ndarray) -> Any:
+    """Return rows of any input, by position."""
+    return X.take(rows, axis=0) if type(X) is np.ndarray else take_rows(X, rows)
 
 
 def count_held_out(size: Any, n_rows: int, needed: int) -> int:
@@ -84,7 +112,7 @@ def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> list[tuple[Any
     if groups is None and "Group" in type(splitter).__name__:
         raise ValueError(f"{type(splitter).__name__} needs each row's group: pass cv_groups=.")
     folds = [(positions[a], positions[b]) for a, b in splitter.split(positions, y, groups)]
-    if not folds or any(not held.size or np.isin(held, train).any() for train, held in folds):
+    if not folds or any(not held.size or _overlap(train, held, len(y)) for train, held in folds):
         raise ValueError("Each fold of cv must hold out some rows, and not also train on them.")
     return folds
 
@@ -104,6 +132,12 @@ def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.
     if not (rows := np.flatnonzero(counted & left_out & is_known)).size:
         raise ValueError("cv='oob' found no row that a member of the bag left out.")
     return rows, StandIn(estimator, predictions[rows])
+
+
+def _overlap(train: np.ndarray, held: np.ndarray, n_rows: int) -> bool:
+    is_trained = np.zeros(n_rows, bool)
+    is_trained[train] = True
+    return bool(is_trained[held].any())
 
 
 def _weight_name(estimator: Any) -> str:

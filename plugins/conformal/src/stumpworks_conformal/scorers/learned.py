@@ -129,8 +129,6 @@ class NormalisedScorer(LeafScorer):
     def band(self, prediction: np.ndarray) -> tuple[Any, Any, Any]:
         """Return the estimate, with the difficulty as the scale."""
         estimate, scale = _pair(prediction, "the estimate and the difficulty")
-        if not (scale > 0).all():
-            raise ValueError("A difficulty is zero or negative. Use NormalisedScorer(floor=...).")
         return estimate, estimate, scale
 
 

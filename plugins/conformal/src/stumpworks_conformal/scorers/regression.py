@@ -1,7 +1,7 @@
 """Scorers of a numeric target that need only the model's prediction."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -25,11 +25,13 @@ class BandScorer(BaseScorer):
         For a signed score, the two ends are the same.
         """
 
+    @final
     def score(self, prediction: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return the score of each ``y``."""
         low, high, scale = self.band(prediction)
         return (y - high if self.signed else np.maximum(low - y, y - high)) / scale
 
+    @final
     def invert(self, prediction: np.ndarray, threshold: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the least and greatest ``y`` that score at most the threshold."""
         low, high, scale = self.band(prediction)
@@ -65,13 +67,8 @@ class RelativeScorer(BandScorer):
 
     def band(self, prediction: np.ndarray) -> tuple[Any, Any, Any]:
         """Return the prediction, with its own size as the scale."""
-        scale = np.maximum(np.abs(prediction), check_number("floor", self.floor, 0))
-        if not scale.all():
-            raise ValueError(
-                "A relative score divides by the prediction, and the model predicts 0 for a row. "
-                f"Use {type(self).__name__}(floor=...) or another scorer."
-            )
-        return prediction, prediction, scale
+        floor, size = check_number("floor", self.floor, 0), np.abs(prediction)
+        return prediction, prediction, np.maximum(size, floor) if floor else size
 
 
 class GammaScorer(RelativeScorer):
