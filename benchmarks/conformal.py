@@ -26,6 +26,7 @@ from stumpworks_conformal import (
     ConformalClassifier,
     ConformalRegressor,
     SplitConformal,
+    interval_score,
 )
 
 SEEDS = range(10)
@@ -158,7 +159,8 @@ def sets(n, n_classes, scorers):
         def ours(scorer=scorer):
             return ConformalClassifier(model, scorer=scorer).calibrate(X, y).predict_set(X)
 
-        def mapie(score=scorer.replace("-", "_")):
+        def mapie(scorer=scorer):
+            score = scorer.replace("-", "_")
             wrapped = classification.SplitConformalClassifier(model, conformity_score=score)
             return wrapped.conformalize(X, y).predict_set(X)
 
@@ -268,39 +270,39 @@ def tables(folder, task, least_rows=0):
             yield entry["name"], ([(X.iloc[at], y.iloc[at]) for at in part] for part in parts)
 
 
-def worst_leaf(model, test, least_rows):
-    table = model.coverage_table(*test, by="leaf")
-    return min(line.coverage for line in table if line.n >= least_rows)
+def compare_leaves(tree, held, test):
+    """Measure the default mode against one threshold on the same tree."""
+    marginal = ConformalRegressor(tree, scorer="absolute", groups=None).calibrate(*held)
+    default = ConformalRegressor(tree).calibrate(*held)
+    base, found = marginal.evaluate(*test), default.evaluate(*test)
+    # No interval for each rule can beat the quantiles of the test rows themselves.
+    by_leaf = test[1].groupby(tree.apply(test[0]))
+    ends = [by_leaf.transform(np.quantile, q, method="inverted_cdf") for q in (0.05, 0.95)]
+    scores = found["interval_score"], interval_score(np.column_stack(ends), test[1], 0.1)
+    before, after = (model.coverage_table(*test, by="leaf") for model in (marginal, default))
+    return [
+        *(score / base["interval_score"] - 1 for score in scores),
+        found["coverage"],
+        *(min(line.coverage for line in table) for table in (before, after)),
+        min(line.coverage for line in after if line.n >= 30),
+    ]
 
 
 def leaves(folder):
-    print_header(
-        "Table",
-        "Coverage",
-        "Interval score",
-        "Worst leaf, marginal",
-        "Worst leaf",
-        "Worst of 30+ rows",
-    )
-    means = {}
+    results = {"sized as by fit": {}, "of any size": {}}
     for name, splits in tables(folder, "regression", least_rows=4000):
-        results = []
         for train, held, test in splits:
-            tree = RuleTreeRegressor(max_leaf_nodes=16).fit(*train)
-            marginal = ConformalRegressor(tree, scorer="absolute", groups=None).calibrate(*held)
-            default = ConformalRegressor(tree).calibrate(*held)
-            base, found = marginal.evaluate(*test), default.evaluate(*test)
-            change = found["interval_score"] / base["interval_score"] - 1
-            worst = [
-                worst_leaf(m, test, n) for m, n in ((marginal, 1), (default, 1), (default, 30))
-            ]
-            results.append([found["coverage"], change, *worst])
-        means[name] = np.mean(results, axis=0)
-    for name, (coverage, change, *worst) in (
-        *means.items(),
-        ("Mean", np.mean([*means.values()], 0)),
-    ):
-        print_row([name, f"{coverage:.3f}", f"{change:+.1%}", *(f"{w:.3f}" for w in worst)])
+            n_rows = len(train[1]) + len(held[1])
+            sized = ConformalRegressor(calibration_size=len(held[1])).min_leaf_rows(n_rows)
+            for by_table, least in zip(results.values(), (sized, 1), strict=True):
+                tree = RuleTreeRegressor(max_leaf_nodes=16, min_samples_leaf=least).fit(*train)
+                by_table.setdefault(name, []).append(compare_leaves(tree, held, test))
+    worst = "Worst leaf, marginal", "Worst leaf", "Worst of 30+ rows"
+    for sizing, by_table in results.items():
+        print_header(f"Leaves {sizing}", "Interval score", "Limit", "Coverage", *worst)
+        means = {name: np.mean(found, axis=0) for name, found in by_table.items()}
+        for name, row in (means | {"Mean": np.mean([*means.values()], axis=0)}).items():
+            print_row([name, *(f"{x:+.1%}" for x in row[:2]), *(f"{x:.3f}" for x in row[2:])])
 
 
 def classes(folder):

@@ -5,12 +5,6 @@ from sklearn.utils import estimator_checks
 from stumpworks.testing import parametrize_with_checks
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 
-HELD_OUT = "Rows are held out at random, so repeating a row is not the same as weighting it."
-EXEMPT = {
-    "check_sample_weight_equivalence_on_dense_data": HELD_OUT,
-    "check_sample_weight_equivalence_on_sparse_data": HELD_OUT,
-}
-
 pytestmark = pytest.mark.filterwarnings("ignore::stumpworks_conformal.CalibrationWarning")
 
 
@@ -26,7 +20,6 @@ def test_conformance(check):
         ConformalRegressor(Ridge(), cv=2),
         ConformalClassifier(LogisticRegression()),
     ],
-    expected_failed_checks=lambda estimator: EXEMPT,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

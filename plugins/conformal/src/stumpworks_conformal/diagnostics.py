@@ -66,7 +66,7 @@ def within(intervals: Any, actuals: Any) -> np.ndarray:
     """Return a mask of the rows whose every target is in its interval."""
     low, high, y = _ends_and_values(intervals, actuals)
     inside = (low <= y) & (y <= high)
-    return inside.all(axis=tuple(range(1, y.ndim)))
+    return inside if y.ndim < 2 else np.asarray(inside.all(axis=1))
 
 
 def binomial_lower_bound(successes: Any, trials: Any, risk: float) -> np.ndarray:

@@ -16,7 +16,7 @@ def class_positions(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
             f"y holds the label {unknown[0]!r}, which is unknown to the model. Its classes are "
             f"{np.array2string(classes, separator=', ', threshold=20)}."
         )
-    return np.array([known[label] for label in found.tolist()], np.intp)[codes]
+    return renumber(codes, [known[label] for label in found.tolist()])
 
 
 def read_one_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -37,5 +37,14 @@ def read_groups(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
     values, positions, _ = as_distinct(read_cells(groups))
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
     order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
-    levels = [values[at] for at in order] + [None] * bool((positions < 0).any())
-    return levels, np.append(np.argsort(order), len(order)).astype(np.intp)[positions]
+    levels, numbers = [values[at] for at in order], np.argsort(order).tolist()
+    if positions.min(initial=0) < 0:
+        return [*levels, None], np.array([*numbers, len(order)], np.intp)[positions]
+    return levels, renumber(positions, numbers)
+
+
+def renumber(codes: np.ndarray, numbers: list[int]) -> np.ndarray:
+    """Return ``numbers[codes]``, without a pass over the rows if that changes nothing."""
+    if numbers == list(range(len(numbers))):
+        return codes.astype(np.intp, copy=False)
+    return np.array(numbers, np.intp)[codes]

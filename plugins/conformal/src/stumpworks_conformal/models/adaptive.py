@@ -50,15 +50,22 @@ class AdaptiveConformal(SaveableModel):
         The number of outcomes so far.
     """
 
-    def __init__(
-        self, model: Any, alpha: Any = None, *, gamma: float = 0.005, alarm_interval: float = 10_000
-    ) -> None:
-        self._keep_parameters(locals())
-
     model: Any
     alpha: Any
     gamma: float
     alarm_interval: float
+    model_: BaseConformal
+    n_seen_: int
+    # For each level: its aim, its working level, its number of hits and its evidence of drift.
+    _aims: np.ndarray
+    _working: np.ndarray
+    _hits: np.ndarray
+    _evidence: np.ndarray
+
+    def __init__(
+        self, model: Any, alpha: Any = None, *, gamma: float = 0.005, alarm_interval: float = 10_000
+    ) -> None:
+        self._keep_parameters(locals())
 
     def fit(self, X: Any = None, y: Any = None, **others: Any) -> Self:
         """Start the stream: from a clone fitted on these rows or, given none, from the model."""
@@ -87,7 +94,7 @@ class AdaptiveConformal(SaveableModel):
         model = self._started
         y = model._read_outcomes(y, count_rows(as_indexable(X)))
         state = np.array([self._aims, self._working, self._hits, self._evidence])
-        with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
+        with _endless_by_design():
             for rows in model._read_rows(X, **per_row):
                 covered = _Coverage(model, rows, y if rows.row is None else y[rows.row])
                 state = np.array([self._follow(covered, *level) for level in state.T.tolist()]).T
@@ -160,12 +167,10 @@ class AdaptiveConformal(SaveableModel):
         model = self._started
         if not hasattr(model, method):
             raise ValueError(f"A {type(model).__name__} has no {method}.")
-        answers = join(
-            [
-                np.stack([_answer(model, rows, level) for level in self._working.tolist()], axis=-1)
-                for rows in model._read_rows(X, **per_row)
-            ]
-        )
+        levels = self._working.tolist()
+        with _endless_by_design():
+            blocks = model._read_rows(X, **per_row)
+            answers = join([np.stack([_answer(model, b, a) for a in levels], -1) for b in blocks])
         return answers if is_sequence(self.alpha) else answers[..., 0]
 
     def _shaped(self, by_level: np.ndarray) -> Any:
@@ -201,15 +206,15 @@ class _Coverage:
 
 def _answer(model: BaseConformal, rows: Rows, level: float) -> np.ndarray:
     """Answer at a working level, which may lie outside 0 to 1."""
-    if 0 < level < 1:
-        return model._answer(rows, read_alpha(level))
-    with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
-        answers = model._answer(rows, Fraction(0))
-    return (
-        answers
-        if level <= 0
-        else np.full_like(answers, np.nan if model.task == MODEL_TYPE_REG else 0)
-    )
+    answers = model._answer(rows, read_alpha(level) if 0 < level < 1 else Fraction(0))
+    if level >= 1:
+        answers[:] = np.nan if model.task == MODEL_TYPE_REG else False
+    return answers
+
+
+def _endless_by_design() -> Any:
+    """Silence the warning about infinite intervals: they are how a stream makes up for misses."""
+    return warnings.catch_warnings(action="ignore", category=CalibrationWarning)
 
 
 def _cusum(evidence: float, hits: list[bool], alpha: float) -> float:

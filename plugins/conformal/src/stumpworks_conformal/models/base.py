@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.parallel import Parallel, delayed
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
@@ -117,7 +118,7 @@ class BaseConformal(CertifiedRules, Evaluation):
                 raise ValueError("Every row has a weight of zero.")
             alpha = float(read_alpha(self.alpha)) / model.n_outputs_
             recipe = Recipe(model._prepare(n_rows, scorer), scorer, alpha, X, targets, weight)
-            model._calibrate_on(model._train(recipe, known, cv_groups), levels, trained=True)
+            model._calibrate_on(model._train(recipe, known, cv_groups), levels)
         return self
 
     def calibrate(
@@ -131,7 +132,7 @@ class BaseConformal(CertifiedRules, Evaluation):
     ) -> Self:
         """Calibrate a copy of an estimator that is already fitted, replacing any calibration.
 
-        After `fit` or loading, that is ``estimator_``.
+        If ``estimator`` is not fitted, as after `fit` or loading, it calibrates ``estimator_``.
 
         Parameters
         ----------
@@ -149,19 +150,24 @@ class BaseConformal(CertifiedRules, Evaluation):
         if self.cv is not None:
             raise ValueError(f"cv={self.cv!r} trains its own models: call fit, or set cv=None.")
         with self._on_a_copy() as model:
-            trained = getattr(self, "_trained", False)
-            if not trained:
-                model.estimator_ = training.fitted_copy(self._estimator)
+            is_fresh = training.is_fitted(self._estimator)
+            if is_fresh:  # A copy, so that no later change to it can leave the calibration stale.
+                model.estimator_ = copy.deepcopy(self.estimator)
+            elif not hasattr(self, "estimator_"):
+                raise NotFittedError(
+                    f"calibrate needs a fitted estimator, and {self._estimator!r} is not. Fit it "
+                    "first, or call fit to train and calibrate at once."
+                )
             X = training.as_indexable(X)
-            y = model._read_calibration_targets(y, count_rows(X), trained)
+            y = model._read_calibration_targets(y, count_rows(X), is_fresh)
             scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
-            if not (trained and repr(scorer) == repr(self.scorer_)):
+            if is_fresh or repr(scorer) != repr(self.scorer_):
                 alpha = float(read_alpha(self.alpha)) / model.n_outputs_
                 call_with(scorer.fit, model.estimator_, None, None, alpha=alpha)
                 model.scorer_ = scorer
             known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
             held = model._score(Member(model.estimator_, model.scorer_), X, known)
-            model._calibrate_on(held, levels, trained)
+            model._calibrate_on(held, levels)
         return self
 
     def min_leaf_rows(self, n_rows: int) -> int:
@@ -180,8 +186,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         """Return the targets for the estimator, and the same as numbers for calibration."""
 
     @abstractmethod
-    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool) -> np.ndarray:
-        """Return the targets as numbers, for a fitted ``estimator_``."""
+    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool) -> np.ndarray:
+        """Return the targets as numbers, for an ``estimator_`` that may be new."""
 
     @abstractmethod
     def _check_enough_rows(self, alpha: Fraction) -> None:
@@ -195,9 +201,9 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _on_a_copy(self) -> Iterator[Self]:
         """Work on a copy, so that a failure leaves a calibrated model as it was."""
         model = object.__new__(type(self))
-        vars(model).update(vars(self))
+        model.__dict__.update(self.__dict__)
         yield model
-        vars(self).update(vars(model))
+        self.__dict__.update(model.__dict__)
 
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
         """Settle the scheme and the strata, and return an unfitted scorer."""
@@ -207,12 +213,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             grouping = Grouping(leaf=is_regressor and is_ours and groups is None)
         else:
             grouping = Grouping.read(self.groups)
-        if grouping.leaf and not is_tree(estimator):
-            raise ValueError(f"groups='leaf' needs a single tree, not {type(estimator).__name__}.")
-        if grouping.leaf and scheme != SPLIT:
-            raise ValueError("groups='leaf' needs cv=None: each fold would have other leaves.")
-        if grouping.label and is_regressor:
-            raise ValueError("groups='class' needs a classifier.")
+        grouping.check(estimator, is_regressor, is_split=scheme == SPLIT)
         if ratio is not None and scheme != SPLIT:
             raise ValueError("likelihood_ratio needs cv=None.")
         self.scheme_, self._grouping, self.folds_ = scheme, grouping, []
@@ -241,7 +242,9 @@ class BaseConformal(CertifiedRules, Evaluation):
         if self.scheme_ == OUT_OF_BAG and getattr(last, "oob_score", None) is False:
             last.set_params(oob_score=True)
         has_rules = self._grouping.leaf or (_is_auto(self.groups) and last is estimator)
-        is_unsized = isinstance(last, BaseRuleTree) and last.get_params()["min_samples_leaf"] == 1
+        is_unsized = (
+            isinstance(last, BaseRuleTree) and last.get_params().get("min_samples_leaf") == 1
+        )
         if self.scheme_ == SPLIT and has_rules and is_unsized:
             last.set_params(min_samples_leaf=self._min_leaf_rows(n_rows, scorer))
         return estimator
@@ -251,10 +254,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         return training.count_held_out(self.calibration_size, n_rows, needed)
 
     def _min_leaf_rows(self, n_rows: int, scorer: BaseScorer) -> int:
-        n_held, level = (
-            self._count_held_out(n_rows, scorer),
-            self._threshold_level(self.alpha, scorer),
-        )
+        n_held = self._count_held_out(n_rows, scorer)
+        level = self._threshold_level(self.alpha, scorer)
         ratio = n_held / (n_rows - n_held)
         if self._grouping.leaf:
             least = training_rows_needed(level, ratio)
@@ -296,8 +297,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
         return self._keep(member.scorer, rows)
 
-    def _calibrate_on(self, held: Rows, levels: list[Any] | None, trained: bool) -> None:
-        self._fitted_alpha, self._trained = self.alpha, trained
+    def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
+        self._fitted_alpha = self.alpha
         self._set_calibration(held, levels)
         self._check_enough_rows(read_alpha(self.alpha))
 

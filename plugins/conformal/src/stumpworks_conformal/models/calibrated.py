@@ -47,9 +47,7 @@ class Calibrated(SaveableModel, ABC):
     scheme_: str
     n_outputs_: int
     classes_: np.ndarray
-    # The level that the pools were made for, and whether `fit` trained the estimator.
-    _fitted_alpha: float
-    _trained: bool
+    _fitted_alpha: float  # The level that the pools were made for.
     _grouping: Grouping
     _held: Rows
     _strata: Strata
@@ -96,7 +94,7 @@ class Calibrated(SaveableModel, ABC):
         """Check and restore what `get_state` returned."""
         members = [Member(model, read_scorer(s, self.task)) for model, s in state["members"]]
         (self.estimator_, self.scorer_), *self.folds_ = members
-        self.scheme_, self._fitted_alpha, self._trained = state["scheme"], state["alpha"], True
+        self.scheme_, self._fitted_alpha = state["scheme"], state["alpha"]
         self.n_outputs_, self._grouping = state["n_outputs"], Grouping(**state["grouping"])
         if self.scheme_ not in ([CV_PLUS] if self.folds_ else [SPLIT, OUT_OF_BAG]):
             raise ValueError(f"its scheme {self.scheme_!r} is unknown, or does not fit its folds")
@@ -107,6 +105,8 @@ class Calibrated(SaveableModel, ABC):
         n_nodes = len(tree_shape(self.estimator_).parent) if has_leaves else 0
         counts = {"group": len(levels or ()), "fold": len(self.folds_), "leaf": n_nodes}
         check_held(held, counts)
+        if has_leaves:  # Raises unless the scorer's table and the classes fit the tree.
+            self._leaf_predictions(members[0], np.array([n_nodes - 1]))
         self._set_calibration(held, levels)
         return self
 

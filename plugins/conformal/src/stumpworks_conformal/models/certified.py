@@ -33,11 +33,11 @@ class CertifiedRules(Calibrated):
     def list_rules(self, alpha: float | None = None, *, confidence: float = 0.95) -> list[Rule]:
         """Return one `Rule` for each leaf of a stumpworks tree, with a note and annotations.
 
-        The annotations are ``n_calibration``, the leaf's calibration rows; ``pooled_with``, the
-        other leaves that share its threshold, or None if thresholds are not by leaf; ``n_pool``,
-        the rows behind that threshold; and ``interval`` or ``set``, which is None if it differs
-        among the leaf's rows. Classes add ``n_correct`` and ``precision_bound``. Under ``cv`` the
-        tree has no calibration rows of its own, and its counts are None.
+        The annotations are ``n_calibration``, the leaf's calibration rows; ``pooled_with``, all
+        the leaves of its pool, () if it is alone, or None if thresholds are not by leaf;
+        ``n_pool``, the rows behind its threshold; and ``interval`` or ``set``, which is None if it
+        differs among the leaf's rows. Classes add ``n_correct`` and ``precision_bound``. Under
+        ``cv`` the tree has no calibration rows of its own, and its counts are None.
 
         Parameters
         ----------
@@ -128,10 +128,8 @@ class CertifiedRules(Calibrated):
             pools, members = pooling.pools(step), pooling.members(step)
             totals = np.bincount(pools[self._held.leaf], minlength=len(members))
             columns["n_pool"] = totals[pools[leaves]].tolist()
-            columns["pooled_with"] = [
-                tuple(other for other in members[pools[leaf]] if other != leaf)
-                for leaf in leaves.tolist()
-            ]
+            shared = [tuple(pool) if len(pool) > 1 else () for pool in members]
+            columns["pooled_with"] = [shared[pool] for pool in pools[leaves]]
         return columns
 
     def _by_rule(self, rules: list[Rule], alpha: Fraction) -> list[Any] | None:

@@ -120,8 +120,8 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         self.n_outputs_, (self.classes_, codes) = 1, read_one_target(y, n_rows)
         return self.classes_[codes], codes
 
-    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool) -> np.ndarray:
-        if not trained:
+    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool) -> np.ndarray:
+        if is_fresh:
             if not hasattr(self.estimator_, "classes_"):
                 raise ValueError(f"{type(self.estimator_).__name__} is no classifier: no classes_.")
             self.n_outputs_, self.classes_ = 1, np.asarray(self.estimator_.classes_)

@@ -7,7 +7,8 @@ import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR, Modalities
 from stumpworks.toolkit import is_frame
-from stumpworks_conformal.labels import read_groups
+from stumpworks_conformal.labels import read_groups, renumber
+from stumpworks_conformal.trees.structure import is_tree
 
 
 class Grouping(NamedTuple):
@@ -38,6 +39,15 @@ class Grouping(NamedTuple):
             "these. Pass an array of each row's group to fit or calibrate, as groups=."
         )
 
+    def check(self, estimator: Any, is_regressor: bool, is_split: bool) -> None:
+        """Raise if the estimator or the scheme cannot be divided in this way."""
+        if self.leaf and not is_tree(estimator):
+            raise ValueError(f"groups='leaf' needs a single tree, not {type(estimator).__name__}.")
+        if self.leaf and not is_split:
+            raise ValueError("groups='leaf' needs cv=None: each fold would have other leaves.")
+        if self.label and is_regressor:
+            raise ValueError("groups='class' needs a classifier.")
+
     def values(self, X: Any, given: Any) -> Any:
         """Return each row's group, or None if there are none."""
         if self.source is None:
@@ -46,7 +56,7 @@ class Grouping(NamedTuple):
             raise ValueError(f"The groups come from {self.source!r}; do not also pass groups=.")
         if callable(self.source):
             return self.source(X)
-        table = X.parts.get(DATA_TYPE_TABULAR) if isinstance(X, Modalities) else X
+        table: Any = X.parts.get(DATA_TYPE_TABULAR) if isinstance(X, Modalities) else X
         if not is_frame(table) or self.source not in nw.from_native(table).columns:
             raise ValueError(
                 f"groups={self.source!r} is not 'auto', 'leaf' or 'class', nor a column of X."
@@ -58,4 +68,4 @@ def group_positions(values: Any, levels: list[Any], n_rows: int) -> np.ndarray:
     """Return each row's position among the calibrated groups; one past the last if it is new."""
     found, codes = read_groups(values, n_rows)
     known = {level: position for position, level in enumerate(levels)}
-    return np.array([known.get(level, len(levels)) for level in found], np.intp)[codes]
+    return renumber(codes, [known.get(level, len(levels)) for level in found])

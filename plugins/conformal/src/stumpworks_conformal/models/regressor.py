@@ -126,7 +126,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
     def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         return (y := self._read_calibration_targets(y, n_rows)), y
 
-    def _read_calibration_targets(self, y: Any, n_rows: int, trained: bool = False) -> np.ndarray:
+    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool = True) -> np.ndarray:
         y = self._read_outcomes(y, n_rows)
         self.n_outputs_, (low, high) = y.size // n_rows, self._limits()
         if self.bounds is not None and (outside := y[(y < low) | (y > high)]).size:
@@ -216,9 +216,11 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         return values if self.bounds is None else values.clip(*self._limits())
 
     def _limits(self) -> tuple[float, float]:
-        match (None, None) if self.bounds is None else self.bounds:
-            case (Real() | None as low, Real() | None as high):
-                low, high = -np.inf if low is None else low, np.inf if high is None else high
-                if low < high:
-                    return float(low), float(high)
+        if self.bounds is None:
+            return -np.inf, np.inf
+        if isinstance(self.bounds, tuple | list) and len(self.bounds) == 2:
+            low = -np.inf if self.bounds[0] is None else self.bounds[0]
+            high = np.inf if self.bounds[1] is None else self.bounds[1]
+            if all(isinstance(end, Real) for end in (low, high)) and low < high:
+                return low, high
         raise ValueError(f"bounds must be (low, high), numbers or None; got {self.bounds!r}.")

@@ -57,17 +57,14 @@ class StandIn:
         return getattr(self.estimator, name)
 
 
-def fitted_copy(estimator: Any) -> Any:
-    """Copy a fitted estimator, so that nothing done to the original can make a calibration stale."""
+def is_fitted(estimator: Any) -> bool:
+    """Tell whether an estimator is fitted. A model from outside scikit-learn is taken to be."""
     try:
         if hasattr(estimator, "__sklearn_tags__"):
             check_is_fitted(estimator)
-    except NotFittedError as error:
-        raise NotFittedError(
-            f"calibrate needs a fitted estimator, and this {type(estimator).__name__} is not. "
-            "Fit it first, or call fit to train and calibrate at once."
-        ) from error
-    return copy.deepcopy(estimator)
+    except NotFittedError:
+        return False
+    return True
 
 
 def as_indexable(X: Any) -> Any:

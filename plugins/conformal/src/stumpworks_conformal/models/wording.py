@@ -27,8 +27,8 @@ def describe_rule(found: dict[str, Any]) -> str:
         parts.append(f"precision >= {math.floor(bound * 1000) / 1000:.1%}")
     if (count := found["n_calibration"]) is not None:
         parts.append(_count(count, "calibration row"))
-    if others := found["pooled_with"]:
-        rules = _count(len(others), "other rule")
+    if pool := found["pooled_with"]:
+        rules = _count(len(pool) - 1, "other rule")
         parts.append(f"pooled with {rules} ({_count(found['n_pool'], 'row')} in all)")
     return ", ".join(parts)
 

@@ -84,7 +84,7 @@ class TopKScorer(BaseScorer):
 
 
 def _by_rank(prediction: np.ndarray, penalty: np.ndarray, mass: Any = None) -> np.ndarray:
-    prediction = np.require(prediction, np.float64, "CW")
+    prediction = np.require(prediction, np.float64, ["C", "W"])
     mask = 2 ** (prediction.shape[1] - 1).bit_length() - 1
     keys, scores = np.empty(prediction.shape, np.int64), np.empty(prediction.shape)
     pack_keys(prediction.view(np.int64), mask, keys)

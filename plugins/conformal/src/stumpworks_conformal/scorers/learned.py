@@ -182,7 +182,9 @@ class QuantileScorer(LeafScorer):
     def band(self, prediction: np.ndarray) -> tuple[Any, Any, Any]:
         """Return the two quantiles, with a scale of one."""
         low, high = _pair(prediction, "the lower and the upper quantile")
-        return (*2 * [(low + high) / 2], 1.0) if self.signed else (low, high, 1.0)
+        if self.signed:  # For a predictive distribution.
+            low = high = (low + high) / 2
+        return low, high, 1.0
 
 
 def _errors(estimator: Any, X: Any, y: Any) -> np.ndarray:

@@ -99,7 +99,8 @@ def pool_leaves(shape: Shape, least: int) -> list[list[int]]:
             parent = parents[node]
             smallest_below[parent] = min(smallest_below[parent], smallest_below[node])
             sizes[parent] += sizes[node]
-            waiting[parent], waiting[node] = waiting[parent] + waiting[node], []
+            fewer, waiting[parent] = sorted((waiting[parent], waiting[node]), key=len)
+            waiting[parent] += fewer
     if not pools:
         return [sorted(waiting[0])]
     if waiting[0]:
