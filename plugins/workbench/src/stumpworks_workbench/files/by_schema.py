@@ -64,7 +64,9 @@ class SchemaReader:
         copy: Sequence[str] = (),
     ) -> None:
         targets = [target] if target else []
-        self.schema, self.target = schema, target
+        if target and target.name in schema.names:
+            raise ValueError(f"{target.name!r} is a feature of the model, so it is not its target.")
+        self.target = target
         self.columns = {column.name: column for column in [*schema.columns, *targets]}
         source = open_table(path, [*self.columns, *copy], options)
         self.parser, self.notes = Parser(source, options, habits), source.notes

@@ -55,7 +55,11 @@ def _open_workbook(path: Path, wanted: Collection[str], chosen: str | None) -> S
             titles = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
             if chosen is not None and chosen not in titles:
                 raise ValueError(f"{path} has no sheet {chosen!r}, only {quoted(titles)}.")
-            sheets = {t: workbook.get_sheet_by_name(t, load_merged_cells=False) for t in titles if chosen in (None, t)}
+            sheets = {
+                t: workbook.get_sheet_by_name(t, load_merged_cells=False)
+                for t in titles
+                if chosen in (None, t)
+            }
     except CalamineError as error:
         raise ValueError(f"{path} is not a workbook, or is damaged: {error}") from error
     headers = {

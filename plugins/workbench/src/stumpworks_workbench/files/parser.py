@@ -73,7 +73,7 @@ class Parser:
         is_marker = text.is_in([*markers, *SHEET_ERRORS, *self.options.na])
         return text.set(is_marker.fill_null(False), None) if is_marker.any() else text
 
-    def readings(self, name: str, text: pl.Series, notation: Notation) -> Readings:
+    def _readings(self, name: str, text: pl.Series, notation: Notation) -> Readings:
         """Return the readings that leave the fewest values unread."""
         fixed = self.styles.get(name) or getattr(self.options, notation.option)
         readings = notation.read(text, [fixed] if fixed else list(notation.styles))
@@ -81,13 +81,15 @@ class Parser:
         return {style: v for style, v in readings.items() if v.null_count() == fewest}
 
     def parse(self, cells: Cells, notation: Notation, advice: str, patient: bool) -> pl.Series:
-        """Read every value, or raise. A ``patient`` call relies only on the file's own evidence."""
+        """Read every value, or raise. If in doubt, a ``patient`` call raises `AmbiguousError`."""
         text = self.unmarked(cells.values)
-        readings = self.readings(cells.name, text, notation)
+        readings = self._readings(cells.name, text, notation)
         (style, values), *others = readings.items()
         if (unread := values.is_null() & text.is_not_null()).any():
             known = self.styles.get(cells.name) or getattr(self.options, notation.option)
             manner = f" with {notation.styles[known]}" if known else ""
+            if unread[0] and cells.records[0] == 0:
+                advice += " If this row holds units or more of the header, delete it."
             self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
         if others and (differ := values.ne_missing(others[0][1])).any():
             style = self._settle(cells, notation, differ, patient)
@@ -119,14 +121,15 @@ class Parser:
         )
 
     def _settle(self, cells: Cells, notation: Notation, differ: pl.Series, patient: bool) -> str:
-        if len(shown := self.shown[notation.option]) == 1:
-            return next(iter(shown))
         if patient:
             raise AmbiguousError(cells.name)
-        flag = "--" + notation.option.replace("_", "-")
+        shown = set(self.shown[notation.option])
         has_comma = cells.values.str.contains(",", literal=True).any()
         if notation is NUMBERS and self.source.decimal and not has_comma:
-            return self.source.decimal
+            shown.add(self.source.decimal)
+        if len(shown) == 1:
+            return shown.pop()
+        flag = "--" + notation.option.replace("_", "-")
         if (habit := self.habits.get(notation.option)) in notation.styles and not shown:
             self.source.notes.append(
                 f"Column {cells.name!r} can be read in two ways. It was read with "

@@ -67,13 +67,11 @@ class Source:
     def _refuse_totals(self, rows: pl.DataFrame) -> None:
         for column in rows.drop(RECORD):
             label = (column[-1] or "").strip()
-            if label and _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1:
+            if _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1:
                 raise ValueError(
-                    f"{self.path}, {self.locate(rows[RECORD][-1])} starts with {label!r}, so it "
+                    f"{self.path}, {self.locate(rows[RECORD][-1])} has {label!r}, so it "
                     "seems to hold totals and not data. Delete it, or if it is data, move it up."
                 )
-            if label:
-                return
 
 
 def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -1,5 +1,6 @@
-"""A table for training, in which the type of each column has to be found out."""
+"""A table for training: its features, its target, and an account of each column."""
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,23 +9,16 @@ from pathlib import Path
 import polars as pl
 
 from stumpworks_workbench.files.formats import open_table
-from stumpworks_workbench.files.header import find_columns, quoted, tidy
+from stumpworks_workbench.files.guessing import Guesser
+from stumpworks_workbench.files.header import find_columns, tidy
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parser import (
-    DATES,
-    MARKERS,
-    NUMBERS,
-    NUMERIC_MARKERS,
     Cells,
-    Notation,
     Parser,
-    as_text,
-    is_text,
     read_each,
 )
 from stumpworks_workbench.files.source import RECORD
 
-_SAMPLE = 500
 _LEAST_ROWS_TO_JUDGE = 20
 _ROW_LABEL = re.compile(
     r"(?i:(.*[\W_])?id|index|unnamed: 0|__index_level_0__|column 1)|.*[a-z]I[dD]"
@@ -84,8 +78,10 @@ def read_training_table(
     positions = find_columns(names, kept, path)
     rows = pl.concat(source.data_rows(), rechunk=True)
     columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
-    guesser = _Guesser(Parser(source, options), orders)
+    guesser = Guesser(Parser(source, options), orders)
     typed = read_each(guesser.read, columns)
+
+    _refuse_total(guesser.parser, columns[kept.index(target)], typed[target])
 
     accounts = []
     for cells, j in zip(columns, positions, strict=True):
@@ -108,92 +104,12 @@ def read_training_table(
     return TrainingTable(features, y, copied, accounts, habits, source.notes)
 
 
-class _Guesser:
-    """Types a column by all of its values, and refuses one that is nearly of some type."""
-
-    def __init__(self, parser: Parser, orders: dict[str, str]) -> None:
-        self.parser, self.orders = parser, orders
-
-    def read(self, cells: Cells, patient: bool) -> pl.Series:
-        name, values, order = cells.name, cells.values, self.orders.get(cells.name)
-        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
-            raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
-        if not is_text(values) and order != "text":
-            return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
-        is_coded = values.dtype in (pl.Categorical, pl.Enum)
-        cells = cells._replace(values=as_text(values))
-        notation = NUMBERS if order == "number" else None
-        if order is None and not is_coded:
-            notation = self._notation(cells)
-        if notation is None:
-            return self._levels(cells.values, may_be_boolean=order is None)
-        advice = (
-            "Correct it, or pass --na with it if it marks a missing value, "
-            f"or --text {name!r} if the column is text."
-        )
-        parsed = self.parser.parse(cells, notation, advice, patient)
-        return self.parser.finite(cells, parsed) if notation is NUMBERS else parsed
-
-    def describe(self, cells: Cells, values: pl.Series) -> str:
-        details = []
-        if values.dtype == pl.String and values.count():
-            levels = values.drop_nulls().unique()
-            details.append(f"{len(levels):,} level(s)")
-            if levels.cast(pl.Float64, strict=False).count() * 2 > len(levels):
-                details.append(f"such as {values.drop_nulls()[0]!r}, not read as numbers")
-            words = levels.filter(levels.str.len_chars() > 1)
-            if words.str.to_lowercase().n_unique() < len(words):
-                details.append("some differ only in case")
-        if (style := self.parser.styles.get(cells.name)) not in (None, "."):
-            details.append((NUMBERS.styles | DATES.styles)[style])
-        markers = as_text(cells.values.filter(values.is_null())).str.strip_chars().drop_nulls()
-        if spellings := sorted(set(markers) - {""}):
-            details.append(f"missing as {quoted(spellings, 4)}")
-        return ", ".join(details)
-
-    def _notation(self, cells: Cells) -> Notation | None:
-        text = self.parser.unmarked(cells.values).drop_nulls()
-        if text.is_empty():
-            return None
-        sample = text.gather_every(len(text) // _SAMPLE + 1)
-        if sample.str.contains(r"^\d+$").all() and (
-            text.str.contains(r"^0\d").any()
-            or (self.parser.source.typed and len(text) == cells.values.count())
-        ):
-            return None  # Codes, such as zip codes.
-        for notation in NUMBERS, DATES:
-            if 2 * self._unread(cells.name, sample, notation).len() > len(sample):
-                continue
-            strays = self._unread(cells.name, text, notation)
-            few_kinds = strays.n_unique() <= 3 and text.n_unique() > 15
-            if len(strays) <= max(1, len(text) // 20) or few_kinds:
-                return notation
-            if not text.str.contains(r"[\p{L}&&[^eET]]").any() and not self._unread_in_any_style(
-                strays, notation
-            ):
-                return notation  # Two styles in one column, which parsing will point out.
-        return None
-
-    def _unread(self, name: str, text: pl.Series, notation: Notation) -> pl.Series:
-        return text.filter(
-            next(iter(self.parser.readings(name, text, notation).values())).is_null()
-        )
-
-    def _unread_in_any_style(self, text: pl.Series, notation: Notation) -> bool:
-        readings = notation.read(text, list(notation.styles)).values()
-        return all(values.has_nulls() for values in readings)
-
-    def _levels(self, cells: pl.Series, may_be_boolean: bool) -> pl.Series:
-        distinct = cells.drop_nulls().unique()
-        levels = self.parser.unmarked(distinct, MARKERS).drop_nulls()
-        markers = list(MARKERS)
-        if len(levels) and levels.str.contains("^([A-Z]{2}|EMEA|APAC|LATAM)$").all():
-            markers.remove("NA")  # Namibia or North America.
-        words = self.parser.unmarked(distinct, NUMERIC_MARKERS).str.to_lowercase()
-        if may_be_boolean and words.count() and words.is_in(["true", "false"]).all():
-            return cells.replace_strict(distinct, words == "true", return_dtype=pl.Boolean)
-        clean = self.parser.unmarked(distinct, markers).str.normalize("NFC")
-        return cells if clean.equals(distinct) else cells.replace_strict(distinct, clean)
+def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
+    """Catch a row of totals that has no label."""
+    if target.dtype.is_float() and (target != 0).sum() > 5 and target[-1]:
+        if math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6) and target.n_unique() > 5:
+            is_last = cells.records == cells.records[-1]
+            parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
 
 
 def _reason_to_leave_out(name: str, values: pl.Series) -> str | None:

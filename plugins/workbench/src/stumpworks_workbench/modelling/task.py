@@ -46,10 +46,10 @@ def read_task(target: pl.Series, name: str | None = None) -> Task:
 
 def _infer(distinct: pl.Series, is_number: bool, is_whole: bool) -> tuple[str, str]:
     if not is_number:
-        return MODEL_TYPE_CLF, f"it has {len(distinct)} label(s)"
+        return MODEL_TYPE_CLF, f"{len(distinct):,} labels"
     if not is_whole:
-        return MODEL_TYPE_REG, "it has fractions"
+        return MODEL_TYPE_REG, "numbers with fractions"
     first, last, count = int(distinct[0]), int(distinct[-1]), len(distinct)
     are_codes = first in (-1, 0, 1) and last - first + 1 == count <= _MOST_CLASS_CODES
     name = MODEL_TYPE_CLF if count <= 3 or are_codes else MODEL_TYPE_REG
-    return name, f"it has {count:,} whole number(s) from {first} to {last}; --task overrides this"
+    return name, f"{count:,} whole numbers from {first} to {last}; --task overrides this"

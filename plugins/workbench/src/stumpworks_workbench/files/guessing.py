@@ -1,0 +1,108 @@
+"""The type of a column that no schema describes."""
+
+import polars as pl
+
+from stumpworks_workbench.files.header import quoted
+from stumpworks_workbench.files.parser import (
+    DATES,
+    MARKERS,
+    NUMBERS,
+    NUMERIC_MARKERS,
+    Cells,
+    Notation,
+    Parser,
+    as_text,
+    is_text,
+)
+
+_SAMPLE = 500
+_SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
+
+
+class Guesser:
+    """Types a column by all of its values, and refuses one that is nearly of some type.
+
+    ``orders`` holds "text" or "number" for the columns whose type the user gave.
+    """
+
+    def __init__(self, parser: Parser, orders: dict[str, str]) -> None:
+        self.parser, self.orders = parser, orders
+
+    def read(self, cells: Cells, patient: bool) -> pl.Series:
+        """Return a column as numbers, dates, booleans or text. See `Parser.parse` on patience."""
+        name, values, order = cells.name, cells.values, self.orders.get(cells.name)
+        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+            raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
+        if not is_text(values) and order != "text":
+            return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
+        is_coded = values.dtype in (pl.Categorical, pl.Enum)
+        cells = cells._replace(values=as_text(values))
+        notation = NUMBERS if order == "number" else None
+        if order is None and not is_coded:
+            notation = self._notation(cells)
+        if notation is None:
+            return self._levels(cells.values, may_be_boolean=order is None)
+        advice = (
+            "Correct it, or pass --na with it if it marks a missing value, "
+            f"or --text {name!r} if the column is text."
+        )
+        parsed = self.parser.parse(cells, notation, advice, patient)
+        return self.parser.finite(cells, parsed) if notation is NUMBERS else parsed
+
+    def describe(self, cells: Cells, values: pl.Series) -> str:
+        """Say what the user may want to check of a column's reading."""
+        details = []
+        if values.dtype.is_float() and values.count() and values.is_between(*_SERIAL_DAYS).all():
+            details.append("if these are a spreadsheet's day numbers, save them as dates")
+        if values.dtype == pl.String and values.count():
+            levels = values.drop_nulls().unique()
+            details.append(f"{len(levels):,} level(s)")
+            if levels.cast(pl.Float64, strict=False).count() * 2 > len(levels):
+                details.append(f"such as {values.drop_nulls()[0]!r}, not read as numbers")
+            words = levels.filter(levels.str.len_chars() > 1)
+            if words.str.to_lowercase().n_unique() < len(words):
+                details.append("some differ only in case")
+        if (style := self.parser.styles.get(cells.name)) not in (None, "."):
+            details.append((NUMBERS.styles | DATES.styles)[style])
+        markers = as_text(cells.values.filter(values.is_null())).str.strip_chars().drop_nulls()
+        if spellings := sorted(set(markers) - {""}):
+            details.append(f"missing as {quoted(spellings, 4)}")
+        return ", ".join(details)
+
+    def _notation(self, cells: Cells) -> Notation | None:
+        text = self.parser.unmarked(cells.values).drop_nulls()
+        if text.is_empty():
+            return None
+        sample = text.gather_every(len(text) // _SAMPLE + 1)
+        if sample.str.contains(r"^\d+$").all() and (
+            text.str.contains(r"^0\d").any()
+            or (self.parser.source.typed and len(text) == cells.values.count())
+        ):
+            return None  # Codes, such as zip codes.
+        for notation in NUMBERS, DATES:
+            if 2 * len(_strays(sample, notation)) > len(sample):
+                continue
+            strays = _strays(text, notation)
+            may_be_markers = strays.n_unique() <= 3 and text.n_unique() > 15
+            if len(strays) <= max(1, len(text) // 20) or may_be_markers:
+                return notation
+        return None
+
+    def _levels(self, cells: pl.Series, may_be_boolean: bool) -> pl.Series:
+        distinct = cells.drop_nulls().unique()
+        levels = self.parser.unmarked(distinct, MARKERS).drop_nulls()
+        markers = list(MARKERS)
+        if len(levels) and levels.str.contains("^([A-Z]{2}|EMEA|APAC|LATAM)$").all():
+            markers.remove("NA")  # Namibia or North America.
+        words = self.parser.unmarked(distinct, NUMERIC_MARKERS).str.to_lowercase()
+        if may_be_boolean and words.count() and words.is_in(["true", "false"]).all():
+            return cells.replace_strict(distinct, words == "true", return_dtype=pl.Boolean)
+        clean = self.parser.unmarked(distinct, markers).str.normalize("NFC")
+        return cells if clean.equals(distinct) else cells.replace_strict(distinct, clean)
+
+
+def _strays(text: pl.Series, notation: Notation) -> pl.Series:
+    """Return the values that no style can read."""
+    for values in notation.read(text, list(notation.styles)).values():
+        text = text.set(values.is_not_null(), None)
+    return text.drop_nulls()
