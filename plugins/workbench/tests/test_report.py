@@ -22,7 +22,8 @@ TITLE = "</title><i>Report</i>"
 PROBE = """<!doctype html><iframe src="report.html"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document;
-  const column = (k) => [...page.querySelectorAll(`#rules td:nth-child(${k})`)].map(c => c.textContent);
+  const column = (k) =>
+    [...page.querySelectorAll(`#rules td:nth-child(${k})`)].map(c => c.textContent);
   const found = {
     title: page.title,
     injected: page.querySelectorAll("img, i, td b b, svg script").length,

@@ -81,7 +81,9 @@ def run(query, table, dialect):
         rows = table.with_columns(pl.col(pl.Date, pl.Datetime).cast(pl.String)).rows()
         connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * table.width)})", rows)
     cursor = connection.execute(query)
-    columns = dict(zip([d[0] for d in cursor.description], zip(*cursor.fetchall()), strict=True))
+    columns = dict(
+        zip([d[0] for d in cursor.description], zip(*cursor.fetchall(), strict=True), strict=True)
+    )
     connection.close()
     return {name: list(values) for name, values in columns.items()}
 
@@ -206,7 +208,10 @@ def test_columns_can_be_chosen_and_an_absent_one_is_an_error():
 def test_floats_survive_both_databases(seed):
     rng = np.random.default_rng(seed)
     numbers = rng.normal(size=500) * 10.0 ** rng.integers(-60, 60, 500)
-    numbers = [float(f"{x:.{digits}g}") for x, digits in zip(numbers, rng.integers(3, 18, 500))]
+    numbers = [
+        float(f"{x:.{digits}g}")
+        for x, digits in zip(numbers, rng.integers(3, 18, 500), strict=True)
+    ]
     for dialect in "duckdb", "sqlite":
         rows = ", ".join(f"({Dialect(dialect).double(x)})" for x in numbers)
         assert list(run(f"VALUES {rows}", X[:1], dialect).values()) == [numbers]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 import polars as pl
 
-from stumpworks import DATA_TYPE_TS
+from stumpworks import DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
 from stumpworks_workbench.commands.console import Console
 from stumpworks_workbench.commands.printing import (
     describe_model,
@@ -81,7 +81,12 @@ def learn(
 ) -> Outcome:
     """Fit, calibrate and test a tree. The test rows are held out, unless a file has them."""
     console.note(*dataset.notes)
-    task, is_table = read_task(dataset.y, task_name), isinstance(dataset.X, pl.DataFrame)
+    is_table = isinstance(dataset.X, pl.DataFrame)
+    if is_table or task_name:
+        task = read_task(dataset.y, task_name)
+    else:
+        declared = MODEL_TYPE_REG if dataset.y.dtype.is_float() else MODEL_TYPE_CLF
+        task = read_task(dataset.y, declared, "by the file's labels")
     if not is_table and not recipe.stumps:
         recipe = replace(recipe, stumps=("shapelet",))
     data = Labelled(dataset.X, task.y, dataset.groups)

@@ -105,7 +105,7 @@ class Parser:
             numbers = numbers.cast(pl.Float64).fill_nan(None)
         for marker in pl.Series(self.options.na, dtype=pl.String).cast(pl.Float64, strict=False):
             if marker is not None:
-                numbers = numbers.set((numbers == marker).fill_null(False), None)
+                numbers = numbers.set((numbers.cast(pl.Float64) == marker).fill_null(False), None)
         if numbers.dtype.is_float() and (infinite := numbers.is_infinite()).any():
             self.refuse(
                 cells, infinite, "is not a finite number. Name it with --na, or correct it."
@@ -160,6 +160,12 @@ def as_text(values: pl.Series) -> pl.Series:
     text = values.fill_nan(None) if values.dtype.is_float() else values
     text = text.cast(pl.String)
     return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+
+
+def are_whole(numbers: pl.Series) -> bool:
+    """Tell whether every number is an integer that 64 bits can hold."""
+    floats = numbers.cast(pl.Float64)
+    return bool(((floats == floats.floor()) & (floats.abs() < 2.0**63)).all())
 
 
 def is_text(values: pl.Series) -> bool:

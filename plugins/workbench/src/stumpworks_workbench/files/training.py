@@ -15,6 +15,7 @@ from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parser import (
     Cells,
     Parser,
+    are_whole,
     read_each,
 )
 from stumpworks_workbench.files.source import RECORD
@@ -106,10 +107,10 @@ def read_training_table(
 
 def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
     """Catch a row of totals that has no label."""
-    if target.dtype.is_float() and (target != 0).sum() > 5 and target[-1]:
-        if math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6) and target.n_unique() > 5:
-            is_last = cells.records == cells.records[-1]
-            parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
+    is_varied = target.dtype.is_float() and target.n_unique() > 5
+    if is_varied and target[-1] and math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6):
+        is_last = cells.records == cells.records[-1]
+        parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
 
 
 def _reason_to_leave_out(name: str, values: pl.Series) -> str | None:
@@ -120,12 +121,8 @@ def _reason_to_leave_out(name: str, values: pl.Series) -> str | None:
         return None
     if values.dtype == pl.String and present.n_unique() > 0.9 * len(present):
         return "nearly every value differs"
-    is_label = values.dtype.is_numeric() and _ROW_LABEL.fullmatch(name) and _are_whole(present)
+    is_label = values.dtype.is_numeric() and _ROW_LABEL.fullmatch(name) and are_whole(present)
     return "a row identifier" if is_label and present.is_unique().all() else None
-
-
-def _are_whole(numbers: pl.Series) -> bool:
-    return not numbers.dtype.is_float() or bool((numbers == numbers.floor()).all())
 
 
 def _kind(values: pl.Series) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks_workbench.files.parser import as_text
+from stumpworks_workbench.files.parser import are_whole, as_text
 
 MAX_CLASSES = 1000
 _MOST_CLASS_CODES = 10
@@ -20,16 +20,15 @@ class Task(NamedTuple):
     y: np.ndarray
 
 
-def read_task(target: pl.Series, name: str | None = None) -> Task:
-    """Infer the task of a target without gaps, unless ``name`` gives it."""
+def read_task(target: pl.Series, name: str | None = None, reason: str = "as asked") -> Task:
+    """Infer the task of a target without gaps, unless ``name`` gives it, for ``reason``."""
     distinct = target.unique().sort()
     is_number = target.dtype.is_numeric()
-    is_whole = is_number and bool((distinct % 1 == 0).all()) and distinct.abs().lt(2**63).all()
-    reason = "as asked"
+    is_whole = is_number and are_whole(distinct)
+    if target.dtype.is_temporal() and name != MODEL_TYPE_CLF:
+        raise ValueError(f"The target {target.name!r} holds dates. It needs numbers or classes.")
     if name is None:
         name, reason = _infer(distinct, is_number, is_whole)
-    if target.dtype.is_temporal() and reason != "as asked":
-        raise ValueError(f"The target {target.name!r} holds dates. It needs numbers or classes.")
     if name == MODEL_TYPE_REG:
         if not is_number:
             raise ValueError(f"Regression needs numbers, but {target.name!r} has {target[0]!r}.")
