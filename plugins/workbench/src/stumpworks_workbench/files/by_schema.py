@@ -111,18 +111,8 @@ class SchemaReader:
                 raise ValueError(
                     f"Column {cells.name!r} holds durations, which need a Parquet file."
                 )
-            if notation is NUMBERS and (plain := self._plain_numbers(cells)) is not None:
-                return self.parser.finite(cells, plain)
             values = self.parser.parse(cells, notation, _ADVICE, patient)
         return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
-
-    def _plain_numbers(self, cells: Cells) -> pl.Series | None:
-        """Take a short cut for a column that is known to have a decimal point, if it is clean."""
-        if self.parser.styles.get(cells.name) != ".":
-            return None
-        numbers = cells.values.cast(pl.Float64, strict=False)
-        is_clean = numbers.null_count() == cells.values.null_count()
-        return numbers if is_clean and not (numbers.abs() >= 2**53).any() else None
 
     def _booleans(self, cells: Cells) -> pl.Series:
         words = self.parser.unmarked(as_text(cells.values), NUMERIC_MARKERS).str.to_lowercase()

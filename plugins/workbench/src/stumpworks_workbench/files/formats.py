@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -82,7 +83,7 @@ def _open_workbook(path: Path, wanted: Collection[str], chosen: str | None) -> S
     return source
 
 
-def _as_text(rows: list[list[object]]) -> list[list[str]]:
+def _as_text(rows: list[list[Any]]) -> list[list[str]]:
     """Write cells without loss, so that a sheet is typed exactly as a CSV file is."""
     return [
         [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row]

@@ -14,6 +14,7 @@ from stumpworks_workbench.files.parser import (
     as_text,
     is_text,
 )
+from stumpworks_workbench.files.spellings import read_plain_numbers
 
 _SAMPLE = 500
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
@@ -70,7 +71,8 @@ class Guesser:
         return ", ".join(details)
 
     def _notation(self, cells: Cells) -> Notation | None:
-        text = self.parser.unmarked(cells.values).drop_nulls()
+        is_plain = bool(read_plain_numbers(cells.values, ["."]))
+        text = (cells.values if is_plain else self.parser.unmarked(cells.values)).drop_nulls()
         if text.is_empty():
             return None
         sample = text.gather_every(len(text) // _SAMPLE + 1)
@@ -79,6 +81,8 @@ class Guesser:
             or (self.parser.source.typed and len(text) == cells.values.count())
         ):
             return None  # Codes, such as zip codes.
+        if is_plain:
+            return NUMBERS
         for notation in NUMBERS, DATES:
             if 2 * len(_strays(sample, notation)) > len(sample):
                 continue

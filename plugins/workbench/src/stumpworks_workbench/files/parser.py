@@ -8,7 +8,12 @@ import polars as pl
 
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.source import Source
-from stumpworks_workbench.files.spellings import Readings, read_dates, read_numbers
+from stumpworks_workbench.files.spellings import (
+    Readings,
+    read_dates,
+    read_numbers,
+    read_plain_numbers,
+)
 
 MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
 # These may be real levels of a text column, but they are never numbers or dates.
@@ -73,24 +78,13 @@ class Parser:
         is_marker = text.is_in([*markers, *SHEET_ERRORS, *self.options.na])
         return text.set(is_marker.fill_null(False), None) if is_marker.any() else text
 
-    def _readings(self, name: str, text: pl.Series, notation: Notation) -> Readings:
-        """Return the readings that leave the fewest values unread."""
-        fixed = self.styles.get(name) or getattr(self.options, notation.option)
-        readings = notation.read(text, [fixed] if fixed else list(notation.styles))
-        fewest = min(values.null_count() for values in readings.values())
-        return {style: v for style, v in readings.items() if v.null_count() == fewest}
-
     def parse(self, cells: Cells, notation: Notation, advice: str, patient: bool) -> pl.Series:
         """Read every value, or raise. If in doubt, a ``patient`` call raises `AmbiguousError`."""
-        text = self.unmarked(cells.values)
-        readings = self._readings(cells.name, text, notation)
+        fixed = self.styles.get(cells.name) or getattr(self.options, notation.option)
+        styles = [fixed] if fixed else list(notation.styles)
+        readings = read_plain_numbers(cells.values, styles) if notation is NUMBERS else {}
+        readings = readings or self._read_all(cells, notation, styles, advice)
         (style, values), *others = readings.items()
-        if (unread := values.is_null() & text.is_not_null()).any():
-            known = self.styles.get(cells.name) or getattr(self.options, notation.option)
-            manner = f" with {notation.styles[known]}" if known else ""
-            if unread[0] and cells.records[0] == 0:
-                advice += " If this row holds units or more of the header, delete it."
-            self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
         if others and (differ := values.ne_missing(others[0][1])).any():
             style = self._settle(cells, notation, differ, patient)
             self.styles[cells.name] = style
@@ -119,6 +113,20 @@ class Parser:
         raise ValueError(
             f"{place}, column {cells.name!r}: {str(cells.values[first])[:60]!r} {reason}"
         )
+
+    def _read_all(
+        self, cells: Cells, notation: Notation, styles: list[str], advice: str
+    ) -> Readings:
+        """Return the readings that leave no value unread, or raise on the best one's first."""
+        text = self.unmarked(cells.values)
+        readings = notation.read(text, styles)
+        if whole := {s: v for s, v in readings.items() if v.null_count() == text.null_count()}:
+            return whole
+        unread = min(readings.values(), key=pl.Series.null_count).is_null() & text.is_not_null()
+        if unread[0] and cells.records[0] == 0:
+            advice += " If this row holds units or more of the header, delete it."
+        manner = f" with {notation.styles[styles[0]]}" if len(styles) == 1 else ""
+        self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
 
     def _settle(self, cells: Cells, notation: Notation, differ: pl.Series, patient: bool) -> str:
         if patient:

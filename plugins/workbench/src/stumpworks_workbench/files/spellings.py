@@ -41,19 +41,24 @@ _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?
 _VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
-def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
-    """Read numbers under each decimal mark, with any grouping, currency sign or percent sign."""
-    plain = _cast(text)
-    if "." in marks and plain.null_count() == text.null_count():
+def read_plain_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
+    """Read a column quickly if it is all numbers as programs write them; else return nothing."""
+    if "." in marks and (plain := _cast(text)).null_count() == text.null_count():
+        if len(marks) == 1 or _shows_decimal_point(text.head(100)):
+            return {".": plain}
         if not text.str.contains(".", literal=True).any():
             return dict.fromkeys(marks, plain)
-        if not text.head(100).str.contains(_NUMBER[","]).all():
-            return {".": plain}
+    return {}
+
+
+def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
+    """Read numbers under each decimal mark, with any grouping, currency sign or percent sign."""
+    if readings := read_plain_numbers(text, marks):
+        return readings
     text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
     if len(signs := text.str.extract(f"({_CURRENCY})").drop_nulls().unique()) == 1:
         text = text.str.replace(f" ?{re.escape(signs[0])} ?", "")
     text = text.str.replace(" ?%$", "e-2").str.replace(r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
-    readings = {}
     for mark in marks:
         digits = text.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
         readings[mark] = _cast(
@@ -88,6 +93,10 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         moments = pl.select(pl.coalesce(*parsed, nothing))[:, 0]
         readings[order] = text.replace_strict(distinct, moments, return_dtype=moments.dtype)
     return readings
+
+
+def _shows_decimal_point(text: pl.Series) -> bool:
+    return bool((text.str.contains(".", literal=True) & ~text.str.contains(_NUMBER[","])).any())
 
 
 def _cast(text: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """Where each branch of a tree goes, in points: the root at the left, and a row for each leaf."""
 
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 
 from stumpworks import Condition, Pattern
 from stumpworks.toolkit import Node, format_condition
@@ -47,13 +47,17 @@ def lay_out(root: Node, max_leaves: int) -> tuple[list[Branch], float, float]:
     Only the splits that gain most are kept, up to ``max_leaves`` ends.
     """
     shown = set(islice(splits_by_gain(root.tree), max_leaves - 1))
+    names = (f"P{number}" for number in count(1))
     branches, pending = [], [Branch(root, "")]
     while pending:
         branches.append(branch := pending.pop())
         if branch.node.index in shown:
-            sides = zip(branch.node.children, branch.node.conditions, strict=True)
-            branch.children = [Branch(child, _wording(condition)) for child, condition in sides]
-            branch.patterns = patterns_of(branch.node)
+            texts = [_wording(condition) for condition in branch.node.conditions]
+            for pattern in patterns_of(branch.node):  # Its picture stands in for its long name.
+                short = next(names)
+                texts = [text.replace(pattern.name, short, 1) for text in texts]
+                branch.patterns.append(replace(pattern, name=short))
+            branch.children = list(map(Branch, branch.node.children, texts))
             pending += reversed(branch.children)
     for characters in _WRAPPING:
         if (width := _place_across(branches, characters)) <= _COMFORTABLE_WIDTH:

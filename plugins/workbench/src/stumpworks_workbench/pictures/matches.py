@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from stumpworks import Pattern
-from stumpworks.toolkit import format_condition, format_prediction, format_value
+from stumpworks.toolkit import format_condition, format_prediction
 from stumpworks_workbench.modelling.parts import tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.patterns import draw_image, patterns_of
@@ -79,14 +79,13 @@ def _draw_on_series(ax: Any, step: _Step) -> None:
         if pattern.normalised and len(times):  # Its shape is what matched, so give it the scale.
             values = (values - values.mean()) / (values.std() or 1)
             values = np.nanmean(series[times]) + np.nanstd(series[times]) * values
-        place = f"at t = {offset}" if len(times) else "no match"
-        label = f"{format_value(pattern.name)}, {place}"
+        label = f"best match, at t = {offset}" if len(times) else "no match"
+        label = f"pattern {position + 1}: {label}" if len(step.matches) > 1 else label
         marker = "." if pattern.dilation > 1 else None
         ax.plot(
             times, values, color=style.colour(position), linewidth=2, marker=marker, label=label
         )
-    for text in ax.legend(fontsize=style.FONT_SIZE - 1, frameon=False).get_texts():
-        text.set(**style.LITERAL)
+    ax.legend(fontsize=style.FONT_SIZE - 1, frameon=False)
     style.tidy_axes(ax)
 
 

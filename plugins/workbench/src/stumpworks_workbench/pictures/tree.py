@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from stumpworks.toolkit import check_number, format_estimate, format_value
+from stumpworks.toolkit import check_number, format_estimate
 from stumpworks_workbench.modelling.parts import tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.layout import THUMBNAIL, Branch, lay_out
@@ -122,8 +122,7 @@ class _Drawing:
             inset = self.ax.inset_axes(bounds, transform=self.ax.transData)
             inset.spines[:].set_color(style.LINE)
             draw_pattern(inset, pattern)
-            name = style.wrap(format_value(pattern.name), 14, 1)
-            self._text(x + width / 2, branch.y - height / 2 - 5, name, 0.8, ha="center")
+            self._text(x + width / 2, branch.y - height / 2 - 6, pattern.name, ha="center")
 
     def _draw_leaves(self) -> None:
         leaves, bar = self.leaves, self.lefts[3]

@@ -62,7 +62,8 @@ class Dialect:
             return self.identifier(name)
         # Quoted, in case it is a keyword, and so in the case that the database would give it.
         parts = [
-            p.name if p.quoted or self.name != "postgres" else p.name.lower() for p in table.parts
+            p.name if p.args["quoted"] or self.name != "postgres" else p.name.lower()
+            for p in table.parts
         ]
         return ".".join(map(self.identifier, parts))
 
