@@ -24,7 +24,6 @@ ROOT = Path(__file__).resolve().parent
 MEMBERS = [ROOT / "core", *sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))]
 PROJECTS = {path: nox.project.load_toml(path / "pyproject.toml")["project"] for path in MEMBERS}
 NAMES = [project["name"] for project in PROJECTS.values()]
-WITH_TESTS = [f"{name}[test]" for name in NAMES]
 GROUPS = nox.project.load_toml(ROOT / "pyproject.toml")["dependency-groups"]
 WHEELS = ROOT / ".nox" / "dist"
 PYTEST = ("pytest", "-q", "--numprocesses=2", "--dist=loadfile")
@@ -32,6 +31,8 @@ QUICK_TESTS = ("tests/reference", "tests/test_combinations.py", "core/tests/data
 
 # Two test processes already fill two cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# uv would otherwise install the workspace's sources in place of the wheels.
+os.environ["UV_NO_SOURCES"] = "1"
 _shared_env: dict[str, str] = {}
 
 
@@ -43,15 +44,12 @@ def wheels(session: nox.Session) -> None:
     for member in MEMBERS:
         with session.chdir(member):
             session.run("hatchling", "build", "-t", "wheel", "-d", str(WHEELS), silent=True)
-    # Tied to files, our names can never be resolved to a package of the same name on an index.
-    pins = [f"{wheel.name.partition('-')[0]} @ {wheel.as_uri()}" for wheel in WHEELS.glob("*.whl")]
-    (WHEELS / "constraints.txt").write_text("\n".join(pins))
 
 
 @nox.session(default=False, requires=["wheels"], reuse_venv=False)
 def everything(session: nox.Session) -> None:
     """Install all wheels with the newest dependencies: one environment, so numba compiles once."""
-    _install(session, *WITH_TESTS, *GROUPS["dev"])
+    session.install(*_wheels(extra="[test]"), *GROUPS["dev"])
     _shared_env["PATH"] = os.pathsep.join([session.bin, os.environ["PATH"]])
 
 
@@ -95,20 +93,22 @@ def reference(session: nox.Session) -> None:
 @nox.parametrize("member", [nox.param(path, id=path.name) for path in MEMBERS])
 def isolated(session: nox.Session, member: Path) -> None:
     """Check core alone, or with one plugin and nothing but its declared dependencies."""
-    _install(session, PROJECTS[member]["name"])
+    project = PROJECTS[member]
+    session.install(*_wheels([member, *_members_among(project["dependencies"])]))
     (package,) = (path.parent.name for path in member.glob("src/*/__init__.py"))
     session.run("python", "tests/import_all.py", package)
-    plugins = PROJECTS[member].get("entry-points", {}).get("stumpworks", ["core"])
+    plugins = project.get("entry-points", {}).get("stumpworks", ["core"])
     session.run("stumpworks", "plugins", *plugins, "--check")
     if session.posargs:
-        _install(session, f"{PROJECTS[member]['name']}[test]")
+        helpers = _members_among(project["optional-dependencies"]["test"])
+        session.install(*_wheels([member, *helpers], "[test]"))
         session.run("pytest", str(member / "tests"), *session.posargs)
 
 
 @nox.session(python=["3.11", "3.12", "3.13"], default=False, requires=["wheels"], tags=["matrix"])
 def pythons(session: nox.Session) -> None:
     """Run the quick tests, or those given, on each Python that is on the PATH."""
-    _install(session, *WITH_TESTS, "pytest-xdist")
+    session.install(*_wheels(extra="[test]"), "pytest-xdist")
     _run_quick_tests(session)
 
 
@@ -123,7 +123,9 @@ def lowest(session: nox.Session) -> None:
                 if specifier.operator == ">=" and requirement.name not in NAMES:
                     bound = Version(specifier.version)
                     bounds[requirement.name] = max(bound, bounds.get(requirement.name, bound))
-    _install(session, *WITH_TESTS, "pytest-xdist", *(f"{k}=={v}" for k, v in bounds.items()))
+    session.install(
+        *_wheels(extra="[test]"), "pytest-xdist", *(f"{k}=={v}" for k, v in bounds.items())
+    )
     _run_quick_tests(session)
 
 
@@ -132,15 +134,17 @@ def lowest(session: nox.Session) -> None:
 @nox.parametrize("installer", ["pip", "uv"], ids=["pip", "uv"])
 def install(session: nox.Session, installer: str, source: str) -> None:
     """Install from the wheels or from the last commit's git URL, and run the demo elsewhere."""
-    targets = [f"git+{ROOT.as_uri()}"] if source == "git" else map(str, WHEELS.glob("*.whl"))
+    targets = [f"git+{ROOT.as_uri()}"] if source == "git" else _wheels()
     with tempfile.TemporaryDirectory() as elsewhere, session.chdir(elsewhere):
         if installer == "uv":
             session.install("uv")
-            session.run("python", "-m", "uv", "pip", "install", "--quiet", *targets)
+            command = "python", "-m", "uv", "pip", "install", "--quiet", *targets
+            session.run(*command, env={"UV_NO_SOURCES": None})
         else:
             session.install("--no-compile", *targets)
-        if len(_working_plugins(session)) != len(MEMBERS) - 1:
-            session.error("Not every plugin was installed.")
+        working = {each["distribution"] for each in _plugins(session) if not each["error"]}
+        if absent := set(NAMES) - working:
+            session.error(f"These are absent or broken: {absent}")
         session.run("stumpworks", "demo", silent=True)
 
 
@@ -159,10 +163,10 @@ def compat(session: nox.Session) -> None:
     if len(session.posargs) != 1:
         session.error("Give the plugin's folder: nox -s compat -- PATH")
     folder = Path(session.invoked_from, session.posargs[0]).resolve()
-    _install(session, "stumpworks", "pytest", f"{folder}[test]")
-    plugins = _working_plugins(session)
+    session.install(*_wheels(), "pytest", f"{folder}[test]")
+    plugins = [each["name"] for each in _plugins(session) if each["distribution"] not in NAMES]
     if not plugins:
-        session.error(f"{folder} has no entry point in the group 'stumpworks'.")
+        session.error(f"{folder} adds no entry point to the group 'stumpworks'.")
     session.run("stumpworks", "plugins", *plugins, "--check")
     if (folder / "tests").is_dir():
         with session.chdir(folder):
@@ -172,18 +176,22 @@ def compat(session: nox.Session) -> None:
 @nox.session(default=False, requires=["wheels"])
 def bench(session: nox.Session) -> None:
     """Run every benchmark, or one with its arguments: nox -s bench -- trees ..."""
-    _install(session, *WITH_TESTS, *GROUPS["bench"])
+    session.install(*_wheels(extra="[test]"), *GROUPS["bench"])
     scripts = sorted(path.stem for path in ROOT.glob("benchmarks/*.py") if path.stem != "timing")
     threads = {"OMP_NUM_THREADS": None, "OPENBLAS_NUM_THREADS": None}
     for script in session.posargs[:1] or scripts:
         session.run("python", f"benchmarks/{script}.py", *session.posargs[1:], env=threads)
 
 
-def _install(session: nox.Session, *requirements: str) -> None:
-    # uv would otherwise install the workspace's sources in place of the wheels.
-    options = ["--no-sources"] if session.venv_backend == "uv" else []
-    constraints = (WHEELS / "constraints.txt").relative_to(ROOT)
-    session.install(*options, "--constraint", str(constraints), *requirements)
+def _wheels(members: list[Path] = MEMBERS, extra: str = "") -> list[str]:
+    """List wheels by path, so that our names are never looked up on an index."""
+    names = (PROJECTS[member]["name"].replace("-", "_") for member in members)
+    return [f"{next(WHEELS.glob(f'{name}-*.whl'))}{extra}" for name in names]
+
+
+def _members_among(requirements: list[str]) -> list[Path]:
+    names = {Requirement(requirement).name for requirement in requirements}
+    return [member for member in MEMBERS if PROJECTS[member]["name"] in names]
 
 
 def _run_quick_tests(session: nox.Session) -> None:
@@ -192,9 +200,5 @@ def _run_quick_tests(session: nox.Session) -> None:
         session.run("stumpworks", "demo", silent=True)
 
 
-def _working_plugins(session: nox.Session) -> list[str]:
-    _, *plugins = json.loads(session.run("stumpworks", "plugins", "--json", silent=True) or "")
-    for plugin in plugins:
-        if plugin["error"]:
-            session.error(f"The plugin {plugin['name']} failed to load: {plugin['error']}")
-    return [plugin["name"] for plugin in plugins]
+def _plugins(session: nox.Session) -> list[dict]:
+    return json.loads(session.run("stumpworks", "plugins", "--json", silent=True) or "")

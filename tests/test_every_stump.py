@@ -92,3 +92,19 @@ def test_calibration(use, tmp_path):
     # On the calibration rows themselves, the bound holds exactly.
     assert loaded.evaluate(X, y)["coverage"] >= 0.8
     assert loaded.format_rules() == model.format_rules()
+
+
+@for_each(use for use in USES if use[2] == "tabular")
+def test_sql_agrees_with_predict_or_is_refused(use):
+    to_sql = pytest.importorskip("stumpworks_workbench").to_sql
+    table = messy_table(use.X.parts["tabular"], use.y)
+    tree = use.tree().fit(table[:80], use.y[:80])
+    splits = [node.stump for node in tree.get_predicates().values()]
+    if any(s.transformer_.sql_expression(s.splitter_.feature_, str) is None for s in splits):
+        with pytest.raises(ValueError, match="SQL"):
+            to_sql(tree)
+        return
+    with pytest.importorskip("duckdb").connect() as database:
+        database.register("t", table)
+        leaves = database.sql(to_sql(tree, table="t")).df()["leaf"]
+    np.testing.assert_array_equal(leaves, tree.apply(table))
