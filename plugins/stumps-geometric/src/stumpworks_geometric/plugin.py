@@ -41,3 +41,10 @@ def stumpworks_stumps() -> Iterator[Offer]:
     """Offer the named stumps."""
     for name, summary in _SUMMARIES.items():
         yield Offer(name, f"stumpworks_geometric.presets:{name.replace('-', '_')}", summary)
+
+
+@hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a case for each stump, and one for each family on a mixed table."""
+    for name in (*_SUMMARIES, "mixed-sums", "mixed-distances"):
+        yield Offer(name, f"stumpworks_geometric.cases:{name.replace('-', '_')}")

@@ -21,7 +21,7 @@ from stumpworks.toolkit import (
     read_values,
     read_weights,
 )
-from stumpworks_geometric.kernels.scaling import measure_columns
+from stumpworks_geometric.kernels.scaling import measure_columns, scale_columns
 from stumpworks_geometric.kernels.screening import Outcomes
 
 # Standardised values are cut off here, so that no single row steers a search.
@@ -158,10 +158,9 @@ class Sample:
 
     def standardised(self) -> np.ndarray:
         """Return the columns in deviations from their means; a constant one as zeros."""
-        mean, deviation = self.moments[:, :, None]
-        with np.errstate(over="ignore"):
-            scaled = (self.values - mean) / np.where(deviation > 0, deviation, np.inf)
-        return scaled.clip(-_REACH, _REACH, out=scaled)
+        scaled = np.empty(self.values.shape)
+        scale_columns(self.values, self.moments, _REACH, scaled)
+        return scaled
 
     def gains(self, features: np.ndarray, categorical: Any = ()) -> np.ndarray:
         """Return the exact gain of each row of a (features, rows) matrix."""

@@ -80,28 +80,27 @@ def prepare(
 def pursue(
     work: Pursuit,
     outcomes: Outcomes,
-    start: int,
+    n_given: int,
     local: bool,
     appeal: np.ndarray,
     terms: np.ndarray,
     path: np.ndarray,
     gains: np.ndarray,
 ) -> None:
-    """Grow a sum from the best split of the column ``start``.
+    """Grow a sum from the best split of the sum of its first ``n_given`` terms.
 
     A ``local`` pursuit tilts that split. Otherwise the split only gives the first responses, and
     terms are chosen by logistic regression. ``appeal`` weighs the columns, and is used up.
-    ``terms`` gets the intercept's column and then those chosen; ``path[k]`` and ``gains[k]``, which
-    come as zeros, get the coefficients and the gain of the sum of the first ``k``.
+    ``terms`` holds the intercept's column and then the others. ``path[k]`` and ``gains[k]`` get
+    the coefficients and the gain of the sum of the first ``k``; but for the given row they come as
+    zeros.
     """
-    Z, first = work.Z, 1
-    terms[0], terms[1], path[1, 1] = len(Z) - 1, start, 1.0
-    gains[1] = _recut(work, outcomes, terms[:2], path[1], 0.0)
-    if not gains[1]:
+    Z = work.Z
+    if not _recut(work, outcomes, terms[: n_given + 1], path[n_given], 0.0):
         return
-    if local:
-        appeal[start], first = 0.0, 2
-    for size in range(first, len(terms)):
+    for k in range(n_given if local else 0):
+        appeal[terms[k + 1]] = 0.0
+    for size in range(n_given + 1 if local else 1, len(terms)):
         held, coef = terms[:size], path[size]
         for k in range(size):
             coef[k] = path[size - 1, k] * (_FIRST_SHARPNESS if local else 1.0)

@@ -24,22 +24,39 @@ def measure_columns(columns: np.ndarray, weight: np.ndarray, moments: np.ndarray
         moments[0, j], moments[1, j] = mean, deviation
 
 
-@helper
+@helper(fastmath={"reassoc"})
 def _moments(
     values: np.ndarray, weight: np.ndarray, centre: float, reach: float
 ) -> tuple[float, float]:
-    low, high, total, mean = math.inf, -math.inf, 0.0, 0.0
-    for i in range(len(values)):
-        if abs(values[i] - centre) <= reach:
-            low, high = min(low, values[i]), max(high, values[i])
-            total += weight[i]
-            mean += weight[i] * values[i]
-    if not low < high:
+    """Measure the values within reach of a centre, in loops that vectorise."""
+    start = 0
+    while start < len(values) and not abs(values[start] - centre) <= reach:
+        start += 1
+    if start == len(values):
         return 0.0, 0.0
-    # In units of the range, squares neither overflow nor vanish.
-    mean, per_range, squares = mean / total, 1 / (high - low), 0.0
+    # Relative to one value and in units of the mean gap, a constant is exactly 0 and squares fit.
+    origin, total, shift, spread, squares = values[start], 0.0, 0.0, 0.0, 0.0
     for i in range(len(values)):
-        if abs(values[i] - centre) <= reach:
-            squares += weight[i] * ((values[i] - mean) * per_range) ** 2
-    deviation = math.sqrt(squares / total) / per_range
+        inside = abs(values[i] - centre) <= reach
+        gap = values[i] - origin if inside else 0.0
+        total += weight[i] if inside else 0.0
+        shift += weight[i] * gap
+        spread += weight[i] * abs(gap)
+    mean, per_spread = origin + shift / total, total / spread
+    for i in range(len(values)):
+        gap = (values[i] - mean) * per_spread
+        squares += weight[i] * (gap * gap if abs(values[i] - centre) <= reach else 0.0)
+    deviation = math.sqrt(squares / total) / per_spread
     return (mean, deviation) if 0 < deviation < math.inf else (0.0, 0.0)
+
+
+@kernel
+def scale_columns(
+    columns: np.ndarray, moments: np.ndarray, reach: float, scaled: np.ndarray
+) -> None:
+    """Write the columns in deviations from their means, cut off at ``reach``. NaN stays."""
+    for j in range(len(columns)):
+        mean, factor = moments[0, j], 1 / moments[1, j] if moments[1, j] else 0.0
+        for i in range(columns.shape[1]):
+            value = (columns[j, i] - mean) * factor
+            scaled[j, i] = reach if value > reach else -reach if value < -reach else value

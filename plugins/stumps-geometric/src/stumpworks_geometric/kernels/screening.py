@@ -40,7 +40,7 @@ def screen(
         gains[k] = best_cut(features[k], outcomes, bins, table)[0]
 
 
-@helper(fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def standardise(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """Centre and scale values in place. Return their mean and the factor, 0 for a constant."""
     total = first = second = 0.0

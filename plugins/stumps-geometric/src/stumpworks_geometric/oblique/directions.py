@@ -6,6 +6,7 @@ import numpy as np
 
 from stumpworks.toolkit import check_number
 from stumpworks_geometric.kernels.regression import project_each
+from stumpworks_geometric.kernels.screening import standardise
 from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.sums import Sum, Term, tidy
 from stumpworks_geometric.race import column_merits, race
@@ -35,7 +36,8 @@ class DirectionSearch(ObliqueTransformer):
             return list(range(len(sample.columns))), []
         ranking = best_first(merits)
         used = np.sort(ranking[:most])
-        Z, (terms, coefficients) = Z[used], self.directions(Z[used], sample)
+        Z = Z[used]
+        terms, coefficients = self.directions(Z, sample)
 
         def project(table: np.ndarray, which: np.ndarray) -> np.ndarray:
             scores = np.empty((len(which), table.shape[1]))
@@ -44,17 +46,15 @@ class DirectionSearch(ObliqueTransformer):
 
         best, gains = race(sample, Z, project, np.arange(len(terms)), _FINALISTS)
         top = max(gains.max(initial=0.0), merits.max())
-        sums = [
-            _sum(sample, numbers[used[terms[k]]], coefficients[k])
-            for k in best[gains >= _CLOSE * top]
-        ]
-        sums = list(filter(None, sums))
+        best, sums = best[gains >= _CLOSE * top], []
+        for k, scores in zip(best, project(Z, best), strict=True):
+            parts = zip(numbers[used[terms[k]]].tolist(), coefficients[k].tolist(), strict=True)
+            factor = standardise(scores, sample.weight)[1]
+            if factor and (
+                found := tidy([Term.in_own_units(sample, *p) for p in parts], 1 / factor)
+            ):
+                sums.append(found)
         if top > merits.max():
             self.trust_ = sample.trust(top, len(terms))
         close = [k for k in ranking[:_FINALISTS] if not sums or merits[k] >= _CLOSE * top]
         return sorted([*numbers[close].tolist(), *np.flatnonzero(~sample.addable).tolist()]), sums
-
-
-def _sum(sample: Sample, positions: np.ndarray, coefficients: np.ndarray) -> Sum:
-    pairs = zip(positions.tolist(), coefficients.tolist(), strict=True)
-    return tidy([Term.in_own_units(sample, *pair) for pair in pairs], sample.values)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
@@ -14,7 +14,8 @@ from stumpworks_geometric.writing import formula_name, rounded, sql_number
 
 _LEAST_DIGITS = 3
 # Rounding may move a sum by this share of its deviation.
-_ROUNDING_ERROR = 0.005
+_ROUNDING_ERROR = 0.01
+_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -127,30 +128,26 @@ def read_sums(state: Any) -> list[Sum]:
     return [tuple(map(Term.from_state, terms)) for terms in state]
 
 
-def tidy(terms: Sequence[Term], columns: np.ndarray) -> Sum:
+def tidy(terms: Sequence[Term], deviation: float) -> Sum:
     """Lead with the largest number, at a coefficient of 1, and round the other coefficients.
 
-    They keep three digits, or more where terms nearly cancel on the rows of ``columns``. The
-    result is empty unless two terms remain, with coefficients that floats can hold.
+    They keep three digits, or more where terms nearly cancel: where the sum's ``deviation`` is
+    far below theirs. The result is empty unless two terms remain, with ratios that floats hold.
     """
-    terms = [term for term in terms if term.share > 0 and term.coefficient]
+    terms = [term for term in terms if term.share > _NEGLIGIBLE * deviation and term.coefficient]
     if len(terms) < 2:
         return ()
     largest = max(term.share for term in terms)
     terms.sort(key=lambda t: (bool(t.codes), -round(t.share / largest, 6), t.position))
-    exact = np.array([term.coefficient / terms[0].coefficient for term in terms])
-    with np.errstate(all="ignore"):
-        parts = np.array([term.read(columns) for term in terms]) * exact[:, None]
-        parts = parts[:, ~np.isnan(parts).any(axis=0)]
-        if not (exact.all() and parts.size and np.isfinite(parts).all()):
-            return ()
-        parts -= parts[:, :1]
-        allowed = _ROUNDING_ERROR * np.ptp(parts.sum(axis=0))
-        for digits in range(_LEAST_DIGITS, 18):
-            short = np.array([rounded(coefficient, digits) for coefficient in exact])
-            if np.ptp((short / exact - 1) @ parts) <= allowed:
-                break
+    exact = [term.coefficient / terms[0].coefficient for term in terms]
+    if not all(0 < abs(ratio) < 1e308 for ratio in exact):
+        return ()
+    for digits in range(_LEAST_DIGITS, 18):
+        short = [rounded(ratio, digits) for ratio in exact]
+        error = sum(t.share * abs(s / e - 1) for t, s, e in zip(terms, short, exact, strict=True))
+        if error <= _ROUNDING_ERROR * deviation:
+            break
     return tuple(
-        replace(term, coefficient=coefficient, share=rounded(term.share / largest, 3))
-        for term, coefficient in zip(terms, short.tolist(), strict=True)
+        Term(t.position, t.column, coefficient, rounded(t.share / largest, 3), t.codes)
+        for t, coefficient in zip(terms, short, strict=True)
     )
