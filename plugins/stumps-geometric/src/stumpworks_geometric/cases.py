@@ -16,7 +16,7 @@ def _plain(tree: Any, stump: str, n_rows: int = 36) -> ReferenceCase:
 def _mixed(stump: str) -> ReferenceCase:
     """Make a weighted case with a category and gaps."""
     X, y = sample_data(MODEL_TYPE_REG, n_rows=72)
-    y = y + 4 * X[:, 4]
+    y = y / 4 + X[:, 1] + 2 * X[:, 4]
     X[::13, 1] = np.nan
     tree = RuleTreeRegressor(
         base_stumps=stump, max_depth=2, categorical_features=[4], random_state=0
