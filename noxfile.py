@@ -64,10 +64,8 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=False, requires=["everything"])
 def types(session: nox.Session) -> None:
     """Check the type annotations of all sources."""
-    sources = [
-        str(path.relative_to(ROOT) / "src") for path in (*MEMBERS, *ROOT.glob("examples/*/"))
-    ]
-    session.run("mypy", *sources, env=_shared_env)
+    projects = [*MEMBERS, *ROOT.glob("examples/*/")]
+    session.run("mypy", *(str(p.relative_to(ROOT) / "src") for p in projects), env=_shared_env)
 
 
 @nox.session(python=False, requires=["everything"])
@@ -96,9 +94,11 @@ def isolated(session: nox.Session, member: Path) -> None:
     project = PROJECTS[member]
     session.install(*_wheels([member, *_members_among(project["dependencies"])]))
     (package,) = (path.parent.name for path in member.glob("src/*/__init__.py"))
-    session.run("python", "tests/import_all.py", package)
+    session.run("python", "-P", "tests/import_all.py", package)
     plugins = project.get("entry-points", {}).get("stumpworks", ["core"])
     session.run("stumpworks", "plugins", *plugins, "--check")
+    if member.name == "core":
+        session.run("python", "-m", "tests.reference.generate", "--check")
     if session.posargs:
         helpers = _members_among(project["optional-dependencies"]["test"])
         session.install(*_wheels([member, *helpers], "[test]"))
@@ -123,9 +123,8 @@ def lowest(session: nox.Session) -> None:
                 if specifier.operator == ">=" and requirement.name not in NAMES:
                     bound = Version(specifier.version)
                     bounds[requirement.name] = max(bound, bounds.get(requirement.name, bound))
-    session.install(
-        *_wheels(extra="[test]"), "pytest-xdist", *(f"{k}=={v}" for k, v in bounds.items())
-    )
+    pins = [f"{name}=={bound}" for name, bound in bounds.items()]
+    session.install(*_wheels(extra="[test]"), "pytest-xdist", *pins)
     _run_quick_tests(session)
 
 
