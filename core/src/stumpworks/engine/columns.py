@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stumpworks.engine.growth import Growth
-from stumpworks.engine.kernels.dividing import mark_sides, partition
-from stumpworks.engine.kernels.layout import Medians, Rows, Scratch
+from stumpworks.engine.growth import STUMP, Growth
+from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
+from stumpworks.engine.kernels.layout import Histograms, Medians, Rows, Scratch
 from stumpworks.engine.kernels.loop import grow_columns
 from stumpworks.engine.kernels.search import choose_split, search_columns
 from stumpworks.engine.presorting import count_levels, new_scratch
@@ -20,36 +20,61 @@ KEYS_WORTH_THREADS = 200_000
 class Columns:
     """The ``axis`` stump as the grower uses it: no object is made for a node."""
 
-    def __init__(self, rows: Rows, target: Target, threads: Threads) -> None:
+    grows_branches = True
+    large_keys = KEYS_WORTH_THREADS  # The size of node from which threads share its columns.
+    histograms: Histograms | None = None
+
+    def __init__(
+        self, rows: Rows, target: Target, threads: Threads, n_levels: int | None = None
+    ) -> None:
         self.rows, self.target, self.threads = rows, target, threads
-        self.n_levels = count_levels(rows)
+        if n_levels is None:
+            n_levels = count_levels(rows.keys, np.flatnonzero(rows.is_category))
+        self.n_levels = n_levels
         self._shares = threads.shares(len(rows.keys))
         self._scratches = [self._scratch(rows.orders.shape[1]) for _ in self._shares]
         self.spill = self._scratches[0][0].spill
         self._stopped = False
 
+    def start(self, growth: Growth) -> None:
+        """Get ready to search the root."""
+
     def search(self, growth: Growth, index: int, each: bool = False) -> np.ndarray:
         """Give a node its best split, and return the split found for each column searched."""
-        node, centre = growth.nodes.table[index], growth.nodes.centres[index]
 
         def search_share(task: tuple[slice, tuple[Scratch, Medians | None]]) -> np.ndarray:
             share, (scratch, medians) = task
-            arguments = self.rows, scratch, medians, growth.spec, node, centre
+            arguments = (
+                self.rows,
+                scratch,
+                medians,
+                self.histograms,
+                growth.spec,
+                growth.nodes,
+                index,
+            )
             stop = search_columns(*arguments, share.start, share.stop, each)
             return scratch.found[share.start : stop]
 
         draws_columns = growth.spec["max_features"] < len(self.rows.keys)
         parts = self.threads.map(search_share, self._tasks(growth, index, whole=draws_columns))
         found = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=parts[0].dtype)
-        choose_split(found, len(found), node)
+        choose_split(found, len(found), growth.nodes.table[index])
         return found
 
     def mark(self, growth: Growth, index: int) -> None:
         """Mark the side of each of the node's rows."""
         mark_sides(self.rows, *self._scratches[0], growth.spec, growth.nodes, index)
 
-    def partition(self, growth: Growth, index: int) -> None:
-        """Hand the node's sorted keys on to its children."""
+    def divide(self, growth: Growth, index: int) -> None:
+        """Add the node's children, and hand its sorted keys on to them.
+
+        For a node with a stump of its own, ``rows.goes_left`` must be set already.
+        """
+        if growth.nodes.table[index]["column"] != STUMP:
+            self.mark(growth, index)
+        if not open_children(self.rows, self.spill, growth.spec, growth.nodes, index):
+            return
         node, keys, goes_left = growth.nodes.table[index], self.rows.keys, self.rows.goes_left
         self.threads.map(
             lambda task: partition(keys[task[0]], node, goes_left, task[1][0].spill),
@@ -58,7 +83,7 @@ class Columns:
 
     def grow_small_nodes(self, growth: Growth) -> None:
         """Run the compiled loop, which returns when it meets a large node or needs room."""
-        grow_columns(self.rows, *self._scratches[0], growth.spec, growth.nodes)
+        grow_columns(self.rows, *self._scratches[0], self.histograms, growth.spec, growth.nodes)
 
     def grow_branches(self, growth: Growth, indices: Sequence[int]) -> None:
         """Grow these nodes to the end, each on one thread. Their rows do not overlap."""
@@ -68,7 +93,7 @@ class Columns:
             branch, scratch = branches[index], self._scratch(growth.size(index))
             while not branch.finished and not self._stopped:
                 branch.make_room(self.n_levels)
-                grow_columns(self.rows, *scratch, branch.spec, branch.nodes)
+                grow_columns(self.rows, *scratch, None, branch.spec, branch.nodes)
 
         try:
             self.threads.map(grow_branch, indices)

@@ -13,10 +13,10 @@ from stumpworks.engine.columns import KEYS_WORTH_THREADS, Columns
 from stumpworks.engine.contest import Entrant, Proposal, in_random_order
 from stumpworks.engine.flattening import flatten_growth
 from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import open_children
-from stumpworks.engine.kernels.layout import FLAG_BITS, TIE, Rows
+from stumpworks.engine.kernels.bins import snap_to_edges
+from stumpworks.engine.kernels.layout import FLAG_BITS, TIE, Bins
 from stumpworks.engine.kernels.queue import dequeue, enqueue
-from stumpworks.engine.presorting import kernel_rows, sort_columns
+from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
 from stumpworks.engine.threads import Threads
 from stumpworks.engine.tree import Tree
@@ -82,6 +82,11 @@ class Training:
         """Return a pool for the work on the columns: of one thread, if they are small."""
         return Threads(self.n_threads if self.flat.size >= KEYS_WORTH_THREADS else 1)
 
+    def prepare(self, threads: Threads) -> PreparedColumns:
+        """Sort, and bin if asked to, the columns that ``axis`` searches."""
+        problem = self.flat, self.categorical, self.target, self.limits
+        return PreparedColumns(*problem, threads, may_tally=self.axis_only)
+
     def context(self, rows: np.ndarray, target: Target, node_id: str, seed: int) -> NodeContext:
         """Describe one node to the components that are fitted there."""
         data, columns = self.protected_data, self.schema.columns
@@ -91,14 +96,11 @@ class Training:
 
 def grow_tree(training: Training) -> Tree:
     """Grow a tree greedily."""
-    target, directions = training.target, training.limits.monotonic_cst
     with training.threads() as threads:
-        keys = sort_columns(training.flat, threads)
-        grower = Grower(
-            training, kernel_rows(target, keys, training.categorical, directions), threads
-        )
-        del keys
-        return grower.grow()
+        prepared = training.prepare(threads)
+        return Grower(
+            training, prepared.for_tree(training.target, threads, last=True), prepared.bins
+        ).grow()
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -109,17 +111,17 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 class Grower:
-    """Grows one tree, and uses up the keys of ``rows``."""
+    """Grows one tree, and uses up the columns that it is given."""
 
-    def __init__(self, training: Training, rows: Rows, threads: Threads) -> None:
-        self.training, self.rows, self.threads = training, rows, threads
+    def __init__(self, training: Training, columns: Columns, bins: Bins | None) -> None:
+        self.training, self.columns, self.bins = training, columns, bins
+        self.rows, self.threads, self.axis_only = columns.rows, columns.threads, training.axis_only
         target, limits = training.target, training.limits
-        self.columns = Columns(rows, target, threads)
-        self.axis_only = training.axis_only
-        self.any_order = limits.max_leaf_nodes >= rows.orders.shape[1]
+        any_order = limits.max_leaf_nodes >= self.rows.orders.shape[1]
+        self.by_branch = any_order and columns.grows_branches and self.threads.count > 1
         self.large_node = self._large_node()
         spec = kernel_spec(target, limits, self.large_node)
-        self.growth = Growth.at_root(rows, spec, training.seed)
+        self.growth = Growth.at_root(self.rows, spec, training.seed)
         self.proposals: dict[int, Proposal] = {}
         self.node_ids = {0: "R"}
 
@@ -129,12 +131,15 @@ class Grower:
         # The keys make way for the fitted tree's arrays.
         self.rows = self.rows._replace(keys=np.empty((0, 0), np.uint32))
         del self.columns
+        if self.bins:
+            snap_to_edges(self.growth.nodes.table[: self.growth.progress["nodes"]], self.bins)
         stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
         flat, schema, target = self.training.flat, self.training.schema, self.training.target
         return flatten_growth(self.growth, stumps, flat, self.rows.is_category, schema, target)
 
     def _split_all(self) -> None:
         growth, columns = self.growth, self.columns
+        columns.start(growth)
         if not self.axis_only or growth.size(0) >= self.large_node:
             self._examine(0)
         while not growth.finished:
@@ -144,7 +149,7 @@ class Grower:
                 not self.axis_only or growth.size(growth.nodes.heap[0]) >= self.large_node
             ):
                 self._split(dequeue(growth.nodes))
-            elif waiting and self.any_order and self.threads.count > 1:
+            elif waiting and self.by_branch:
                 columns.grow_branches(growth, growth.take_waiting())
             else:
                 columns.grow_small_nodes(growth)
@@ -154,8 +159,8 @@ class Grower:
         if self.threads.count == 1:
             return UNLIMITED
         n_columns, n_rows = len(self.rows.keys), self.rows.orders.shape[1]
-        branch = n_rows // (3 * self.threads.count) if self.any_order else 0
-        return max(KEYS_WORTH_THREADS // n_columns, branch, 64)
+        branch = n_rows // (3 * self.threads.count) if self.by_branch else 0
+        return max(self.columns.large_keys // n_columns, branch, 64)
 
     def _examine(self, index: int) -> None:
         """Find a node's split, and queue the node if it has one."""
@@ -202,10 +207,7 @@ class Grower:
         if index in self.proposals:
             self.rows.goes_left[self._rows_of(index)] = self.proposals[index].left
             self.proposals[index] = self.proposals[index]._replace(left=np.empty(0, bool))
-        else:
-            self.columns.mark(growth, index)
-        if open_children(self.rows, self.columns.spill, growth.spec, growth.nodes, index):
-            self.columns.partition(growth, index)
+        self.columns.divide(growth, index)
         left, node_id = int(growth.nodes.table[index]["left"]), self.node_ids.pop(index, "")
         for child, side in (left, "l"), (left + 1, "r"):
             self.node_ids[child] = node_id + side

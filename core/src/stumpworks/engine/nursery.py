@@ -1,9 +1,11 @@
-"""Many trees on the same rows, whose columns are sorted only once."""
+"""Many trees on the same rows, whose columns are sorted or binned only once."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from stumpworks.engine.grower import Grower, Training, grow_tree
-from stumpworks.engine.presorting import kernel_rows, sort_columns
+from stumpworks.engine.kernels.finishing import label_rows
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 from stumpworks.engine.tree import Tree
@@ -17,28 +19,70 @@ class Nursery:
     Parameters
     ----------
     training : Training
-        The rows, stumps and limits of every tree.
+        The rows, stumps and limits of every tree. Its target gives their criterion and number of
+        targets, and the weights by which columns are binned.
     """
 
     def __init__(self, training: Training) -> None:
         self.training = training
         if training.axis_only:
             with training.threads() as threads:
-                self._keys = sort_columns(training.flat, threads)
+                self._prepared = training.prepare(threads)
 
-    def grow(self, target: Target, seed: int, threads: Threads = _ONE_THREAD) -> Tree:
-        """Grow a tree, given a target for all the rows. Those of weight zero are left out."""
+    def grow(
+        self,
+        target: Target,
+        seed: int,
+        threads: Threads = _ONE_THREAD,
+        leaves: np.ndarray | None = None,
+    ) -> Tree:
+        """Grow one tree.
+
+        Parameters
+        ----------
+        target : Target
+            For all the rows. Those of weight zero are left out.
+        seed : int
+            The root's seed.
+        threads : Threads
+            The threads that may share the work.
+        leaves : ndarray of intp, optional
+            It receives the leaf of every row.
+        """
         shared = self.training
+        self._check(target, leaves)
         is_kept = None if target.weight is None or target.weight.all() else target.weight > 0
-        if not shared.axis_only:
+        if shared.axis_only:
+            training = replace(shared, target=target, seed=seed)
+            vars(training).update(flat=shared.flat)  # Keeps the cached matrix.
+            prepared = self._prepared
+            grower = Grower(training, prepared.for_tree(target, threads, is_kept), prepared.bins)
+            tree = grower.grow()
+            if leaves is not None and is_kept is None:
+                starts = np.zeros(len(tree), np.int64)
+                label_rows(tree.left, tree.n_samples, grower.rows.orders[0], starts, leaves)
+                return tree
+        else:
             rows = slice(None) if is_kept is None else is_kept
-            data = {name: array[rows] for name, array in shared.data.items()}
-            entrants = [replace(entrant, cache={}) for entrant in shared.entrants]
-            own = {"data": data, "target": target.take(rows), "entrants": entrants}
-            return grow_tree(replace(shared, **own, seed=seed, n_threads=threads.count))
-        training = replace(shared, target=target, seed=seed)
-        vars(training).update(flat=shared.flat)
-        keys = self._keys.copy() if is_kept is None else self._keys
-        directions = shared.limits.monotonic_cst
-        bundle = kernel_rows(target, keys, shared.categorical, directions, is_kept)
-        return Grower(training, bundle, threads).grow()
+            own = replace(
+                shared,
+                data={name: array[rows] for name, array in shared.data.items()},
+                target=target if is_kept is None else target.take(is_kept),
+                entrants=[replace(entrant, cache={}) for entrant in shared.entrants],
+                seed=seed,
+                n_threads=threads.count,
+            )
+            tree = grow_tree(own)
+        if leaves is not None:
+            leaves[:] = tree.apply(shared.data, shared.schema, threads.count)
+        return tree
+
+    def _check(self, target: Target, leaves: np.ndarray | None) -> None:
+        """Refuse what would make the kernels read out of bounds."""
+        model = self.training.target
+        by_row = (each for each in (target.weight, target.repeats, leaves) if each is not None)
+        kinds = [(each.y.shape, each.n_classes, each.family) for each in (target, model)]
+        if kinds[0] != kinds[1] or any(each.shape != (len(model.y),) for each in by_row):
+            raise ValueError("A tree's target must have the shape and criterion of the nursery's.")
+        if not target.total_weight > 0:
+            raise ValueError("Every row has a weight of zero.")

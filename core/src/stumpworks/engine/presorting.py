@@ -1,6 +1,6 @@
 """The training rows in the form that kernels search: each column sorted once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -70,18 +70,18 @@ def kernel_rows(
 ) -> Rows:
     """Bundle a target with sorted columns: for all rows, or for those of the mask ``is_kept``."""
     n_rows = len(target.y)
-    y = np.array(target.y, np.float64, order="C")
+    y = np.require(target.y, np.float64, ["C", "W"])
     if len(target.n_classes) > 1:
-        y += np.cumsum((0, *target.n_classes[:-1]))
+        y = y + np.cumsum((0, *target.n_classes[:-1]))
     orders = np.arange(0, n_rows << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)[None]
     if target.family == ABSOLUTE:
         orders = np.vstack([orders, sort_columns(y)])
     if is_kept is not None:
-        orders, keys = select_keys(orders, is_kept), select_keys(keys, is_kept)
-    weight, repeats = (
-        _ALL_ONES if each is None else np.require(each, np.float64, ["C", "W"])
-        for each in (target.weight, target.repeats)
-    )
+        orders, keys = (
+            select_keys(orders, is_kept),
+            select_keys(keys, is_kept) if keys.size else keys,
+        )
+    weight, repeats = kernel_weights(target.weight), kernel_weights(target.repeats)
     is_category, direction = np.zeros(len(keys), bool), np.zeros(len(keys), np.int64)
     is_category[list(categorical)] = True
     if monotonic_cst is not None:
@@ -91,6 +91,11 @@ def kernel_rows(
     )
 
 
+def kernel_weights(weight: np.ndarray | None) -> np.ndarray:
+    """Return weights as kernels take them: empty if all are 1."""
+    return _ALL_ONES if weight is None else np.require(weight, np.float64, ["C", "W"])
+
+
 def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     """Return the keys of some of the rows, which keep their numbers."""
     kept = np.empty((len(keys), np.count_nonzero(is_kept)), np.uint32)
@@ -98,10 +103,9 @@ def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     return kept
 
 
-def count_levels(rows: Rows) -> int:
+def count_levels(keys: np.ndarray, categorical: Iterable[int]) -> int:
     """Return the most levels that any category has, missing values included."""
-    columns = np.flatnonzero(rows.is_category)
-    return max((int(np.count_nonzero(rows.keys[j] & NEW_VALUE)) for j in columns), default=0)
+    return max((int(np.count_nonzero(keys[j] & NEW_VALUE)) for j in categorical), default=0)
 
 
 def new_scratch(

@@ -15,7 +15,12 @@ from stumpworks.engine.kernels.layout import (
     Scratch,
 )
 from stumpworks.engine.kernels.search import next_seed, search_columns
-from stumpworks.engine.kernels.statistics import HALF_TOLERANCE, summarise, weight_of
+from stumpworks.engine.kernels.statistics import (
+    HALF_TOLERANCE,
+    is_heavier_side,
+    summarise,
+    weight_of,
+)
 from stumpworks.engine.kernels.thresholds import count_present
 
 
@@ -29,11 +34,12 @@ def mark_sides(
     keys = rows.keys[column][node.start : node.stop]
     if rows.is_category[column]:
         # The search keeps no subset for each column, so the winner's is found again.
-        centre, each = nodes.centres[index], np.bool_(True)
-        search_columns(rows, scratch, medians, spec, node, centre, column, column + 1, each)
-        _mark_subset(
-            keys, scratch.levels, rows.goes_left, nodes.level_rows, nodes.progress[0], node
-        )
+        each = np.bool_(True)
+        search_columns(rows, scratch, medians, None, spec, nodes, index, column, column + 1, each)
+        for i in range(settle_subset(scratch.levels, nodes.level_rows, nodes.progress[0], node)):
+            level = scratch.levels[i]
+            for place in range(level.first, level.first + level.rows):
+                rows.goes_left[keys[place] >> FLAG_BITS] = level.chosen
     else:
         _mark_threshold(keys, rows.weight, rows.goes_left, node)
 
@@ -46,18 +52,17 @@ def _mark_threshold(keys: Array, weight: Array, goes_left: Array, node: Record) 
         goes_left[row] = i <= node.position if i < present else node.missing_left
         weight_left += weight_of(weight, row) if i <= node.position else 0.0
     if present == len(keys):
-        node.missing_left = weight_left > node.weight * (0.5 + HALF_TOLERANCE)
+        node.missing_left = is_heavier_side(weight_left, node)
     node.low_row = keys[node.position] >> FLAG_BITS
     node.high_row = keys[node.position + 1] >> FLAG_BITS if node.position + 1 < present else -1
 
 
 @inlined
-def _mark_subset(
-    keys: Array, levels: Array, goes_left: Array, level_rows: Array, progress: Record, node: Record
-) -> None:
+def settle_subset(levels: Array, level_rows: Array, progress: Record, node: Record) -> int:
+    """Make the chosen levels those that go left, list them, and return the number of levels."""
     count = covered = n_chosen = 0
     weight_chosen = 0.0
-    while covered < len(keys):
+    while covered < node.stop - node.start:
         covered += levels[count].rows
         n_chosen += levels[count].chosen
         weight_chosen += levels[count].chosen * levels[count].weight
@@ -73,12 +78,12 @@ def _mark_subset(
     node.levels_start = progress.levels
     for i in range(count):
         level = levels[i]
-        for place in range(level.first, level.first + level.rows):
-            goes_left[keys[place] >> FLAG_BITS] = level.chosen == left
-        if level.chosen == left and not level.missing:
-            level_rows[progress.levels] = keys[level.first] >> FLAG_BITS
+        level.chosen = level.chosen == left
+        if level.chosen and not level.missing:
+            level_rows[progress.levels] = level.row
             progress.levels += 1
     node.levels_stop = progress.levels
+    return count
 
 
 @kernel
@@ -111,8 +116,18 @@ def partition(keys: Array, node: Record, goes_left: Array, spill: Array) -> np.i
 @kernel
 def open_children(rows: Rows, spill: Array, spec: Record, nodes: Nodes, index: int) -> bool:
     """Add the two children that ``rows.goes_left`` defines; tell whether either may be split."""
-    node, progress = nodes.table[index], nodes.progress[0]
-    middle = node.start + partition(rows.orders, node, rows.goes_left, spill)
+    node = nodes.table[index]
+    add_children(nodes, node, node.start + partition(rows.orders, node, rows.goes_left, spill))
+    for child in range(node.left, node.left + 2):
+        summarise(rows.y, rows.weight, rows.orders, spec, nodes.table[child], nodes.centres[child])
+    bound_children(rows.direction, spec, nodes, node)
+    return nodes.table[node.left].splittable | nodes.table[node.left + 1].splittable
+
+
+@inlined
+def add_children(nodes: Nodes, node: Record, middle: int) -> None:
+    """Give a node two children, whose rows meet at ``middle``."""
+    progress = nodes.progress[0]
     node.left = progress.nodes
     progress.nodes += 2
     progress.leaves += 1
@@ -121,12 +136,16 @@ def open_children(rows: Rows, spill: Array, spec: Record, nodes: Nodes, index: i
         child.start, child.stop = (middle if side else node.start), (node.stop if side else middle)
         child.depth, child.left, child.seed = node.depth + 1, LEAF, next_seed(node.seed, side)
         child.lower, child.upper = node.lower, node.upper
-        summarise(rows.y, rows.weight, rows.orders, spec, child, nodes.centres[node.left + side])
-        child.splittable &= progress.leaves < spec.max_leaves
-    direction = rows.direction[node.column] if node.column >= 0 else 0
+
+
+@inlined
+def bound_children(directions: Array, spec: Record, nodes: Nodes, node: Record) -> None:
+    """Apply the budget of leaves and any monotonic constraint to two summarised children."""
+    for child in range(node.left, node.left + 2):
+        nodes.table[child].splittable &= nodes.progress[0].leaves < spec.max_leaves
+    direction = directions[node.column] if node.column >= 0 else 0
     if direction:
         last = spec.n_slots - 1
         border = (nodes.centres[node.left, last] + nodes.centres[node.left + 1, last]) / 2
         nodes.table[node.left + (direction < 0)].upper = border
         nodes.table[node.left + (direction > 0)].lower = border
-    return nodes.table[node.left].splittable | nodes.table[node.left + 1].splittable

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import helper, kernel
-from stumpworks.engine.kernels.layout import LEAF, Array
+from stumpworks.engine.kernels.layout import FLAG_BITS, LEAF, Array
 
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
 
@@ -57,6 +57,18 @@ def copy_nodes(
             bound = node.lower if value[i, last] < node.lower else node.upper
             value[i, 0] = 1 - bound
             value[i, last] = bound
+
+
+@kernel
+def label_rows(left: Array, n_samples: Array, keys: Array, starts: Array, leaves: Array) -> None:
+    """Write each row's leaf, given the keys in the order that growing the tree left them."""
+    for node in range(len(left)):
+        child, start = left[node], starts[node]
+        if child != LEAF:
+            starts[child], starts[child + 1] = start, start + n_samples[child]
+            continue
+        for key in keys[start : start + n_samples[node]]:
+            leaves[np.uint64(key >> FLAG_BITS)] = node
 
 
 @kernel

@@ -69,7 +69,25 @@ NODE = _record(
 )
 
 LEVEL = _record(
-    first="i8", rows="i8", weight="f8", rank="f8", missing="?", on_trial="?", chosen="?"
+    first="i8",  # Its first key, or its bin.
+    row="i8",  # Any row of this level.
+    rows="i8",
+    weight="f8",
+    rank="f8",
+    missing="?",
+    on_trial="?",
+    chosen="?",
+)
+
+CELL = 4  # A histogram's cell holds three numbers, and is padded to the width of a vector.
+
+LEDGER = _record(
+    slot="i4",  # Where the node's histogram is.
+    take_from="i4",  # The slot from which it is subtracted once tallied, or -1.
+    tallied="?",
+    anchor="f8",  # The centre, loss and weight of the node where the sums last started afresh.
+    loss="f8",
+    weight="f8",
 )
 
 PROGRESS = _record(nodes="i8", examined="i8", waiting="i8", leaves="i8", levels="i8")
@@ -82,7 +100,7 @@ class Rows(NamedTuple):
     weight: Array  # Empty if all are 1.
     repeats: Array  # How many observations each row stands for. Empty if all are 1.
     orders: Array  # Keys in row order; for absolute error also in each target's order.
-    keys: Array  # (columns, rows)
+    keys: Array  # (columns, rows); without rows where histograms are searched.
     is_category: Array
     direction: Array  # Each column's monotonic constraint.
     goes_left: Array
@@ -108,6 +126,28 @@ class Medians(NamedTuple):
     values: Array
     costs: Array
     keys: Array
+
+
+class Bins(NamedTuple):
+    """The binned columns. Each has a run of cells: one for each bin, and one for missing values."""
+
+    codes: Array  # (columns, rows): each value's bin.
+    by_row: Array  # (rows, places): the same, so that a row is in one line of the cache.
+    place: Array  # Each column's place. Categories come first.
+    n_twinned: int  # The number of categories.
+    first: Array  # Each place's first cell; then the number of cells.
+    lowest: Array  # For each cell, a row with its least value.
+    highest: Array
+    is_merged: Array  # Whether any of a column's bins holds several values.
+
+
+class Histograms(NamedTuple):
+    """The histograms of a growing tree."""
+
+    bins: Bins
+    cells: Array  # (slots, cells and then their twins, CELL)
+    ledger: Array  # LEDGER for each node.
+    sides: Array  # Whether each bin goes left.
 
 
 class Nodes(NamedTuple):

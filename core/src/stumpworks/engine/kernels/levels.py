@@ -4,7 +4,7 @@ import math
 
 from stumpworks.engine.kernels.compiling import helper, inlined
 from stumpworks.engine.kernels.layout import FLAG_BITS, MISSING, NEW_VALUE, Array, Record
-from stumpworks.engine.kernels.statistics import weight_of
+from stumpworks.engine.kernels.statistics import scalar_centre, weight_of
 
 # Above zero, so that a column that looks like chance can still be the last resort.
 _LEAST_TRUST = 1e-6
@@ -31,7 +31,7 @@ def tally_levels(
         square += centre[slot] * centre[slot]
     scalar = spec.n_slots == 1 + spec.one_hot and y.shape[1] == 1
     last = spec.n_slots - 1
-    mean, residue = centre[last], 0.0 if spec.one_hot else centre[2 * last + 1]
+    mean, residue = scalar_centre(centre, spec)
     while start < len(keys):
         level, sums = levels[count], level_sums[count]
         for slot in range(spec.n_slots):
@@ -70,12 +70,19 @@ def tally_levels(
         chance += own / total
         level.first, level.rows, level.weight = start, stop - start, total
         level.missing, level.chosen = keys[start] & MISSING, False
+        level.row = keys[start] >> FLAG_BITS
         count, start = count + 1, stop
+    return count, trust_in(count, between, chance)
+
+
+@inlined
+def trust_in(count: int, between: float, chance: float) -> float:
+    """Return the share of the differences between levels that chance does not explain."""
     if count <= 2:
-        return count, 1.0
+        return 1.0
     # Two levels come free, like a threshold's two sides. Two standard deviations are added.
     trust = 1 - chance * (1 - 2 / count) * (1 + 2 * math.sqrt(2 / count)) / between
-    return count, trust if trust > _LEAST_TRUST else _LEAST_TRUST
+    return trust if trust > _LEAST_TRUST else _LEAST_TRUST
 
 
 @helper

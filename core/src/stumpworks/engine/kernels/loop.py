@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from stumpworks.engine.kernels.bin_dividing import divide_by_bins
 from stumpworks.engine.kernels.compiling import kernel
 from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
-from stumpworks.engine.kernels.layout import Medians, Nodes, Record, Rows, Scratch
+from stumpworks.engine.kernels.histograms import fill_histograms
+from stumpworks.engine.kernels.layout import Histograms, Medians, Nodes, Record, Rows, Scratch
 from stumpworks.engine.kernels.queue import dequeue, enqueue
 from stumpworks.engine.kernels.search import choose_split, search_columns
 
@@ -14,7 +16,12 @@ _KEYS_PER_CALL = 20_000_000
 
 @kernel
 def grow_columns(
-    rows: Rows, scratch: Scratch, medians: Medians | None, spec: Record, nodes: Nodes
+    rows: Rows,
+    scratch: Scratch,
+    medians: Medians | None,
+    histograms: Histograms | None,
+    spec: Record,
+    nodes: Nodes,
 ) -> None:
     """Split waiting nodes until none is left, the next is large, or time or room runs out."""
     table, progress = nodes.table, nodes.progress[0]
@@ -22,10 +29,10 @@ def grow_columns(
     first, each = np.int64(0), np.bool_(False)  # Typed, so that constants get no copy compiled.
     while True:
         for index in range(progress.examined, progress.nodes):
-            node, centre = table[index], nodes.centres[index]
+            node = table[index]
             if node.splittable:
                 stop = search_columns(
-                    rows, scratch, medians, spec, node, centre, first, n_columns, each
+                    rows, scratch, medians, histograms, spec, nodes, index, first, n_columns, each
                 )
                 choose_split(scratch.found, stop, node)
                 enqueue(nodes, spec, index)
@@ -41,6 +48,10 @@ def grow_columns(
             return
         keys_seen += (node.stop - node.start) * n_columns
         index = dequeue(nodes)
+        if histograms is not None:
+            divide_by_bins(rows, scratch, histograms, spec, nodes, index)
+            fill_histograms(rows, histograms, nodes, first, n_columns)
+            continue
         mark_sides(rows, scratch, medians, spec, nodes, index)
         if open_children(rows, scratch.spill, spec, nodes, index):
             partition(rows.keys, node, rows.goes_left, scratch.spill)

@@ -6,6 +6,7 @@ import numpy as np
 
 from stumpworks.engine.kernels.compiling import inlined, kernel
 from stumpworks.engine.kernels.layout import Array
+from stumpworks.engine.kernels.processor import prefetch
 
 # Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and three flags.
 # A node where rows stop points to itself, with a threshold that no value exceeds.
@@ -13,6 +14,7 @@ from stumpworks.engine.kernels.layout import Array
 STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("test", "u4")])
 _MOVES, _MISSING_RIGHT, _CATEGORY, _FLAG_BITS = 1, 2, 4, 3
 BLOCK = 64
+_NARROW = 256
 
 
 @kernel
@@ -84,6 +86,9 @@ def descend(
     """Move each row from its node in ``at`` to the next leaf, or node with a stump of its own."""
     for base in range(first, stop, BLOCK):
         end = min(base + BLOCK, stop)
+        for row in range(end, min(end + BLOCK, stop) if 8 * X.shape[1] <= _NARROW else end):
+            for column in range(0, X.shape[1], 8):
+                prefetch(X[row, column:])
         _descend_block(X[base:end], steps, lists, at[base:end], moving)
 
 

@@ -1,15 +1,25 @@
 """The best split of a node over its columns.
 
-numba drops the branches for an argument that is None, so the code for absolute error is
-compiled only when a fit first needs it.
+numba drops the branches for an argument that is None, so the code for absolute error and that for
+histograms are compiled only when a fit first needs them.
 """
 
 import numpy as np
 
 from stumpworks.engine.kernels.absolute import search_absolute
+from stumpworks.engine.kernels.bin_search import column_cells, list_levels, sweep_bins
 from stumpworks.engine.kernels.compiling import kernel
 from stumpworks.engine.kernels.gain import REFUSED
-from stumpworks.engine.kernels.layout import TIE, Array, Medians, Record, Rows, Scratch
+from stumpworks.engine.kernels.layout import (
+    TIE,
+    Array,
+    Histograms,
+    Medians,
+    Nodes,
+    Record,
+    Rows,
+    Scratch,
+)
 from stumpworks.engine.kernels.levels import tally_levels
 from stumpworks.engine.kernels.subsets import sweep_subsets
 from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_thresholds
@@ -33,9 +43,10 @@ def search_columns(
     rows: Rows,
     scratch: Scratch,
     medians: Medians | None,
+    histograms: Histograms | None,
     spec: Record,
-    node: Record,
-    centre: Array,
+    nodes: Nodes,
+    index: int,
     first: int,
     stop: int,
     each: bool,
@@ -44,6 +55,7 @@ def search_columns(
 
     With ``each``, every column gets its own best split, even one that cannot win.
     """
+    node, centre = nodes.table[index], nodes.centres[index]
     columns, n_columns = scratch.columns, len(scratch.columns)
     drawn = spec.max_features < stop - first
     for place in range(first, stop):
@@ -63,10 +75,16 @@ def search_columns(
         found.gain = REFUSED if each else best - _MARGIN * node.loss
         count = 0
         if rows.is_category[column]:
-            count, found.trust = tally_levels(
-                keys, rows.y, rows.weight, rows.repeats, centre,
-                scratch.levels, scratch.level_sums, spec,
-            )  # fmt: skip
+            if histograms is not None:
+                count, found.trust = list_levels(
+                    histograms, histograms.ledger[index], column, centre,
+                    scratch.levels, scratch.level_sums, spec,
+                )  # fmt: skip
+            else:
+                count, found.trust = tally_levels(
+                    keys, rows.y, rows.weight, rows.repeats, centre,
+                    scratch.levels, scratch.level_sums, spec,
+                )  # fmt: skip
             found.gain = REFUSED
         if medians is not None:
             search_absolute(
@@ -77,6 +95,12 @@ def search_columns(
             sweep_subsets(
                 count, scratch.levels, scratch.level_sums, scratch.level_order,
                 centre, scratch.sums[1], spec, node, found,
+            )  # fmt: skip
+        elif histograms is not None:
+            entry = histograms.ledger[index]
+            sweep_bins(
+                column_cells(histograms, entry, column), entry.anchor, direction, centre,
+                scratch.sums, screen[1], spec, node, found,
             )  # fmt: skip
         else:
             sweep_thresholds(

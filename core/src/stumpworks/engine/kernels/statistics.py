@@ -75,12 +75,30 @@ def summarise(
                     loss += w * (abs(error) if spec.family == ABSOLUTE else error * error)
             centre[target], centre[spec.n_slots + target] = value, residue / total
     node.weight, node.loss = total, loss
-    node.splittable = (
-        (loss > 0)
+    node.splittable = may_split(node, spec)
+
+
+@inlined
+def may_split(node: Record, spec: Record) -> bool:
+    """Tell whether the limits let a node be split."""
+    return (
+        (node.loss > 0)
         & (node.depth < spec.max_depth)
-        & (len(rows) >= spec.min_rows_split)
-        & (total >= 2 * spec.min_weight_leaf)
+        & (node.stop - node.start >= spec.min_rows_split)
+        & (node.weight >= 2 * spec.min_weight_leaf)
     )
+
+
+@inlined
+def is_heavier_side(weight: float, node: Record) -> bool:
+    """Tell whether a side has more than half the weight, and so takes unforeseen missing values."""
+    return weight > node.weight * (0.5 + HALF_TOLERANCE)
+
+
+@inlined
+def scalar_centre(centre: Array, spec: Record) -> tuple[float, float]:
+    """Return the mean of the only target or the second class, and what rounding took from it."""
+    return centre[spec.n_slots - 1], 0.0 if spec.one_hot else centre[2 * spec.n_slots - 1]
 
 
 @inlined

@@ -11,7 +11,7 @@ from stumpworks.engine.kernels.layout import (
     Array,
     Record,
 )
-from stumpworks.engine.kernels.statistics import weight_of
+from stumpworks.engine.kernels.statistics import scalar_centre, weight_of
 
 # The screen errs by this much on the side of letting a candidate through.
 _LENIENCE = 1e-9
@@ -39,6 +39,12 @@ def prepare_screen(centre: Array, scales: Array, spec: Record, node: Record) -> 
 
 
 @inlined
+def screen_bar(gain: float, allowance: float, total: float) -> float:
+    """Return the least spread, for each product of the sides' weights, that could beat a gain."""
+    return (gain - allowance) * (1 - _LENIENCE) / total
+
+
+@inlined
 def sweep_thresholds(
     keys: Array,
     y: Array,
@@ -63,13 +69,13 @@ def sweep_thresholds(
     total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
     # One number tells all about one target or two classes, and it stays in a register.
     scalar = spec.n_slots == 1 + spec.one_hot and y.shape[1] == 1
-    mean, residue = centre[last], 0.0 if spec.one_hot else centre[2 * last + 1]
+    mean, residue = scalar_centre(centre, spec)
     scale = scales[0] + scales[last] if spec.one_hot else scales[0]
     for missing_left in range(2 if 0 < present < n else 1):
         for slot in range(spec.n_slots):
             running[slot] = 0.0
         weight_left = deviation = squares = products = 0.0
-        bar = (found.gain - allowance) * (1 - _LENIENCE) / total
+        bar = screen_bar(found.gain, allowance, total)
         # Negative positions wrap around, so that the missing values go left first.
         first = present - n if missing_left else 0
         for i in range(first, present - (missing_left or present == n)):
@@ -108,4 +114,4 @@ def sweep_thresholds(
             gain = split_gain(deviations, weight_left, direction, centre, spec, node)
             if gain > found.gain + tie:
                 found.gain, found.position, found.missing_left = gain, i, missing_left
-                bar = (gain - allowance) * (1 - _LENIENCE) / total
+                bar = screen_bar(gain, allowance, total)

@@ -1,0 +1,62 @@
+"""The work on the columns that is done once, however many trees are grown on them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stumpworks.engine.binning import BinnedColumns, bin_columns
+from stumpworks.engine.columns import Columns
+from stumpworks.engine.growth import most_leaves
+from stumpworks.engine.kernels.layout import ABSOLUTE
+from stumpworks.engine.presorting import count_levels, kernel_rows, sort_columns
+from stumpworks.engine.problem import Limits, Target, kernel_spec
+from stumpworks.engine.threads import Threads
+
+# Measured: a histogram's cell costs a node about as much as this many keys cost a tree.
+_KEYS_PER_CELL = 0.4
+
+
+class PreparedColumns:
+    """Sorted columns and, with ``max_bins``, their bins.
+
+    Bins are searched in histograms where those serve the target and are quicker, and otherwise
+    as sorted keys. Both ways make the same tree.
+    """
+
+    def __init__(
+        self,
+        flat: np.ndarray,
+        categorical: Sequence[int],
+        target: Target,
+        limits: Limits,
+        threads: Threads,
+        may_tally: bool,
+    ) -> None:
+        self._categorical, self._directions = categorical, limits.monotonic_cst
+        self._keys = sort_columns(flat, threads)
+        self._n_levels = count_levels(self._keys, categorical)
+        self.bins, self._tallies = None, False
+        if limits.max_bins and flat.size:
+            self.bins = bin_columns(self._keys, categorical, target, limits.max_bins, threads)
+            cells = self.bins.first[-1] * most_leaves(kernel_spec(target, limits), len(flat))
+            is_scalar = target.y.shape[1] == 1 and target.n_slots == 1 + bool(target.n_classes)
+            serves = may_tally and is_scalar and target.family != ABSOLUTE
+            self._tallies = serves and _KEYS_PER_CELL * cells <= flat.size
+        if self._tallies:
+            self._keys = np.empty((flat.shape[1], 0), np.uint32)
+
+    def for_tree(
+        self,
+        target: Target,
+        threads: Threads,
+        is_kept: np.ndarray | None = None,
+        last: bool = False,
+    ) -> Columns:
+        """Return columns for one tree to use up. After the ``last``, none are left."""
+        keys = self._keys if last or is_kept is not None else self._keys.copy()
+        if last:
+            del self._keys
+        rows = kernel_rows(target, keys, self._categorical, self._directions, is_kept)
+        if self.bins and self._tallies:
+            return BinnedColumns(rows, target, threads, self._n_levels, self.bins)
+        return Columns(rows, target, threads, self._n_levels)
