@@ -6,15 +6,17 @@ import numpy as np
 
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
-from stumpworks.engine.kernels.layout import Histograms, Medians, Rows, Scratch
+from stumpworks.engine.kernels.layout import Histograms, Medians, Ranks, Rows, Scratch
 from stumpworks.engine.kernels.loop import grow_columns
 from stumpworks.engine.kernels.search import choose_split, search_columns
-from stumpworks.engine.presorting import count_levels, new_scratch
+from stumpworks.engine.presorting import count_levels, new_ranks, new_scratch
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 
 # Below this many keys, waking threads costs more than they save.
 KEYS_WORTH_THREADS = 200_000
+
+Memory = tuple[Scratch, Medians | None, Ranks | None]
 
 
 class Columns:
@@ -25,12 +27,17 @@ class Columns:
     histograms: Histograms | None = None
 
     def __init__(
-        self, rows: Rows, target: Target, threads: Threads, n_levels: int | None = None
+        self,
+        rows: Rows,
+        target: Target,
+        threads: Threads,
+        n_levels: int | None = None,
+        ranks: np.ndarray | None = None,
     ) -> None:
         self.rows, self.target, self.threads = rows, target, threads
         if n_levels is None:
             n_levels = count_levels(rows.keys, np.flatnonzero(rows.is_category))
-        self.n_levels = n_levels
+        self.n_levels, self._ranks = n_levels, ranks
         self._shares = threads.shares(len(rows.keys))
         self._scratches = [self._scratch(rows.orders.shape[1]) for _ in self._shares]
         self.spill = self._scratches[0][0].spill
@@ -42,19 +49,11 @@ class Columns:
     def search(self, growth: Growth, index: int, each: bool = False) -> np.ndarray:
         """Give a node its best split, and return the split found for each column searched."""
 
-        def search_share(task: tuple[slice, tuple[Scratch, Medians | None]]) -> np.ndarray:
-            share, (scratch, medians) = task
-            arguments = (
-                self.rows,
-                scratch,
-                medians,
-                self.histograms,
-                growth.spec,
-                growth.nodes,
-                index,
-            )
-            stop = search_columns(*arguments, share.start, share.stop, each)
-            return scratch.found[share.start : stop]
+        def search_share(task: tuple[slice, Memory]) -> np.ndarray:
+            share, memory = task
+            problem = self.histograms, growth.spec, growth.nodes, index
+            stop = search_columns(self.rows, *memory, *problem, share.start, share.stop, each)
+            return memory[0].found[share.start : stop]
 
         draws_columns = growth.spec["max_features"] < len(self.rows.keys)
         parts = self.threads.map(search_share, self._tasks(growth, index, whole=draws_columns))
@@ -73,7 +72,8 @@ class Columns:
         """
         if growth.nodes.table[index]["column"] != STUMP:
             self.mark(growth, index)
-        if not open_children(self.rows, self.spill, growth.spec, growth.nodes, index):
+        goes_on = open_children(self.rows, self.spill, growth.spec, growth.nodes, index)
+        if not goes_on or self._ranks is not None:
             return
         node, keys, goes_left = growth.nodes.table[index], self.rows.keys, self.rows.goes_left
         self.threads.map(
@@ -102,8 +102,9 @@ class Columns:
         for index, branch in branches.items():
             growth.graft(index, branch)
 
-    def _scratch(self, size: int) -> tuple[Scratch, Medians | None]:
-        return new_scratch(self.rows, self.target, self.n_levels, size)
+    def _scratch(self, size: int) -> Memory:
+        ranks = None if self._ranks is None else new_ranks(self._ranks, size)
+        return *new_scratch(self.rows, self.target, self.n_levels, size), ranks
 
     def _tasks(self, growth: Growth, index: int, whole: bool = False) -> list:
         n_columns = len(self.rows.keys)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from stumpworks.data.column import TIMES
-from stumpworks.data.schema import Schema
+from stumpworks.data.column import Column
 from stumpworks.engine.growth import Growth
 from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
 from stumpworks.engine.problem import Target
@@ -16,7 +15,7 @@ def flatten_growth(
     stumps: dict[int, PlacedStump],
     flat: np.ndarray,
     is_category: np.ndarray,
-    schema: Schema,
+    times: dict[int, Column],
     target: Target,
 ) -> Tree:
     """Order the nodes level by level, and turn the rows around each split into a threshold."""
@@ -40,14 +39,9 @@ def flatten_growth(
     if place_thresholds(flat, table, order, column, is_category, listed, threshold, levels):
         for node, low, high in gaps(np.isnan(threshold) & ~is_category[column]):
             threshold[node] = round_threshold(low, high)
-    for position in np.unique(column).tolist() if _has_times(schema) else ():
-        if 0 <= position < len(schema.columns) and schema.columns[position].kind in TIMES:
-            for node, low, high in gaps(column == position):
-                threshold[node] = schema.columns[position].round_time(low, high)
+    for position, described in times.items():
+        for node, low, high in gaps(column == position):
+            threshold[node] = described.round_time(low, high)
     numbers = enumerate(order.tolist()) if stumps else ()
     kept = {new: stumps[old] for new, old in numbers if arrays["left"][new] > 0 and old in stumps}
     return Tree(**arrays, levels=levels, stumps=kept)
-
-
-def _has_times(schema: Schema) -> bool:
-    return any(column.kind in TIMES for column in schema.columns)

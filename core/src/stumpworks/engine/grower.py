@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from stumpworks.contracts.context import NodeContext
+from stumpworks.data.column import TIMES, Column
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS, Columns
@@ -66,6 +67,11 @@ class Training:
     def categorical(self) -> list[int]:
         """The categories among the columns of `flat`."""
         return categorical_positions(self.schema.columns[: self.flat.shape[1]])
+
+    @cached_property
+    def times(self) -> dict[int, Column]:
+        """The columns of dates and durations, by position."""
+        return {j: column for j, column in enumerate(self.schema.columns) if column.kind in TIMES}
 
     @cached_property
     def protected_data(self) -> Data:
@@ -134,8 +140,8 @@ class Grower:
         if self.bins:
             snap_to_edges(self.growth.nodes.table[: self.growth.progress["nodes"]], self.bins)
         stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
-        flat, schema, target = self.training.flat, self.training.schema, self.training.target
-        return flatten_growth(self.growth, stumps, flat, self.rows.is_category, schema, target)
+        flat, times, target = self.training.flat, self.training.times, self.training.target
+        return flatten_growth(self.growth, stumps, flat, self.rows.is_category, times, target)
 
     def _split_all(self) -> None:
         growth, columns = self.growth, self.columns

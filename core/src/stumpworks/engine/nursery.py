@@ -54,7 +54,7 @@ class Nursery:
         is_kept = None if target.weight is None or target.weight.all() else target.weight > 0
         if shared.axis_only:
             training = replace(shared, target=target, seed=seed)
-            vars(training).update(flat=shared.flat)  # Keeps the cached matrix.
+            vars(training).update(flat=shared.flat, times=shared.times)  # Keeps what is cached.
             prepared = self._prepared
             grower = Grower(training, prepared.for_tree(target, threads, is_kept), prepared.bins)
             tree = grower.grow()

@@ -1,6 +1,8 @@
 """The work on the columns that is done once, however many trees are grown on them."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
@@ -8,19 +10,22 @@ from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import most_leaves
 from stumpworks.engine.kernels.layout import ABSOLUTE
-from stumpworks.engine.presorting import count_levels, kernel_rows, sort_columns
+from stumpworks.engine.presorting import count_levels, kernel_rows, rank_columns, sort_columns
 from stumpworks.engine.problem import Limits, Target, kernel_spec
 from stumpworks.engine.threads import Threads
 
-# Measured: a histogram's cell costs a node about as much as this many keys cost a tree.
+# Measured costs: of a cell in each leaf's histogram, in keys carried through a whole tree;
 _KEYS_PER_CELL = 0.4
+# and of sorting a key at a node, in keys partitioned.
+_KEYS_PER_SORTED_KEY = 10
 
 
 class PreparedColumns:
     """Sorted columns and, with ``max_bins``, their bins.
 
     Bins are searched in histograms where those serve the target and are quicker, and otherwise
-    as sorted keys. Both ways make the same tree.
+    as sorted keys. Those are kept partitioned or, if a node draws few columns, sorted again from
+    ranks. Every way makes the same tree.
     """
 
     def __init__(
@@ -36,14 +41,20 @@ class PreparedColumns:
         self._keys = sort_columns(flat, threads)
         self._n_levels = count_levels(self._keys, categorical)
         self.bins, self._tallies = None, False
+        draws_few = _KEYS_PER_SORTED_KEY * limits.max_features <= flat.shape[1]
         if limits.max_bins and flat.size:
             self.bins = bin_columns(self._keys, categorical, target, limits.max_bins, threads)
             cells = self.bins.first[-1] * most_leaves(kernel_spec(target, limits), len(flat))
             is_scalar = target.y.shape[1] == 1 and target.n_slots == 1 + bool(target.n_classes)
             serves = may_tally and is_scalar and target.family != ABSOLUTE
-            self._tallies = serves and _KEYS_PER_CELL * cells <= flat.size
-        if self._tallies:
+            self._tallies = serves and _KEYS_PER_CELL * cells <= flat.size and not draws_few
+        self._ranks = rank_columns(self._keys) if draws_few else None
+        if self._tallies or draws_few:
             self._keys = np.empty((flat.shape[1], 0), np.uint32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Workers may receive read-only or unaligned arrays, for which kernels would compile again.
+        vars(self).update(deepcopy(state))
 
     def for_tree(
         self,
@@ -59,4 +70,4 @@ class PreparedColumns:
         rows = kernel_rows(target, keys, self._categorical, self._directions, is_kept)
         if self.bins and self._tallies:
             return BinnedColumns(rows, target, threads, self._n_levels, self.bins)
-        return Columns(rows, target, threads, self._n_levels)
+        return Columns(rows, target, threads, self._n_levels, self._ranks)

@@ -13,9 +13,11 @@ from stumpworks.engine.kernels.layout import (
     NEW_VALUE,
     SPLIT,
     Medians,
+    Ranks,
     Rows,
     Scratch,
 )
+from stumpworks.engine.kernels.ranks import MOST_DIGIT_BITS, write_ranks
 from stumpworks.engine.kernels.sorting import keep_rows, pack, unpack
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
@@ -70,7 +72,7 @@ def kernel_rows(
 ) -> Rows:
     """Bundle a target with sorted columns: for all rows, or for those of the mask ``is_kept``."""
     n_rows = len(target.y)
-    y = np.require(target.y, np.float64, ["C", "W"])
+    y = np.require(target.y, np.float64, ["C", "A", "W"])
     if len(target.n_classes) > 1:
         y = y + np.cumsum((0, *target.n_classes[:-1]))
     orders = np.arange(0, n_rows << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)[None]
@@ -93,7 +95,7 @@ def kernel_rows(
 
 def kernel_weights(weight: np.ndarray | None) -> np.ndarray:
     """Return weights as kernels take them: empty if all are 1."""
-    return _ALL_ONES if weight is None else np.require(weight, np.float64, ["C", "W"])
+    return _ALL_ONES if weight is None else np.require(weight, np.float64, ["C", "A", "W"])
 
 
 def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
@@ -101,6 +103,19 @@ def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     kept = np.empty((len(keys), np.count_nonzero(is_kept)), np.uint32)
     keep_rows(keys, is_kept, kept)
     return kept
+
+
+def rank_columns(keys: np.ndarray) -> np.ndarray:
+    """Return the table of ranks from which any rows' keys can be sorted again."""
+    table = np.empty_like(keys)
+    write_ranks(keys, table)
+    return table
+
+
+def new_ranks(table: np.ndarray, size: int) -> Ranks:
+    """Add one thread's working memory to a table of ranks, for nodes of up to ``size`` rows."""
+    counts = np.empty(2**MOST_DIGIT_BITS, np.uint32)
+    return Ranks(table, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
 
 
 def count_levels(keys: np.ndarray, categorical: Iterable[int]) -> int:

@@ -33,7 +33,7 @@ def divide_by_bins(
     if rows.is_category[column]:
         each = np.bool_(True)
         search_columns(
-            rows, scratch, None, histograms, spec, nodes, index, column, column + 1, each
+            rows, scratch, None, None, histograms, spec, nodes, index, column, column + 1, each
         )
         for i in range(settle_subset(scratch.levels, nodes.level_rows, nodes.progress[0], node)):
             sides[scratch.levels[i].first] = scratch.levels[i].chosen

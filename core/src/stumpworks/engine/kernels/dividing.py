@@ -10,10 +10,12 @@ from stumpworks.engine.kernels.layout import (
     Array,
     Medians,
     Nodes,
+    Ranks,
     Record,
     Rows,
     Scratch,
 )
+from stumpworks.engine.kernels.ranks import sort_node
 from stumpworks.engine.kernels.search import next_seed, search_columns
 from stumpworks.engine.kernels.statistics import (
     HALF_TOLERANCE,
@@ -26,16 +28,27 @@ from stumpworks.engine.kernels.thresholds import count_present
 
 @kernel
 def mark_sides(
-    rows: Rows, scratch: Scratch, medians: Medians | None, spec: Record, nodes: Nodes, index: int
+    rows: Rows,
+    scratch: Scratch,
+    medians: Medians | None,
+    ranks: Ranks | None,
+    spec: Record,
+    nodes: Nodes,
+    index: int,
 ) -> None:
     """Set ``rows.goes_left`` by the node's split, and record what the split's rule needs."""
     node = nodes.table[index]
     column = np.int64(node.column)
     keys = rows.keys[column][node.start : node.stop]
+    if ranks is not None:
+        sort_node(rows.orders[0][node.start : node.stop], ranks, column)
+        keys = ranks.keys[: node.stop - node.start]
     if rows.is_category[column]:
         # The search keeps no subset for each column, so the winner's is found again.
         each = np.bool_(True)
-        search_columns(rows, scratch, medians, None, spec, nodes, index, column, column + 1, each)
+        search_columns(
+            rows, scratch, medians, ranks, None, spec, nodes, index, column, column + 1, each
+        )
         for i in range(settle_subset(scratch.levels, nodes.level_rows, nodes.progress[0], node)):
             level = scratch.levels[i]
             for place in range(level.first, level.first + level.rows):

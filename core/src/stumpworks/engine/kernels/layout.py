@@ -100,7 +100,7 @@ class Rows(NamedTuple):
     weight: Array  # Empty if all are 1.
     repeats: Array  # How many observations each row stands for. Empty if all are 1.
     orders: Array  # Keys in row order; for absolute error also in each target's order.
-    keys: Array  # (columns, rows); without rows where histograms are searched.
+    keys: Array  # (columns, rows); without rows where histograms or ranks replace them.
     is_category: Array
     direction: Array  # Each column's monotonic constraint.
     goes_left: Array
@@ -125,6 +125,15 @@ class Medians(NamedTuple):
     links: Array
     values: Array
     costs: Array
+    keys: Array
+
+
+class Ranks(NamedTuple):
+    """The ranks from which keys are sorted on demand, and one thread's working memory for that."""
+
+    table: Array  # (columns, rows)
+    packed: Array
+    counts: Array
     keys: Array
 
 

@@ -6,7 +6,15 @@ from stumpworks.engine.kernels.bin_dividing import divide_by_bins
 from stumpworks.engine.kernels.compiling import kernel
 from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
 from stumpworks.engine.kernels.histograms import fill_histograms
-from stumpworks.engine.kernels.layout import Histograms, Medians, Nodes, Record, Rows, Scratch
+from stumpworks.engine.kernels.layout import (
+    Histograms,
+    Medians,
+    Nodes,
+    Ranks,
+    Record,
+    Rows,
+    Scratch,
+)
 from stumpworks.engine.kernels.queue import dequeue, enqueue
 from stumpworks.engine.kernels.search import choose_split, search_columns
 
@@ -19,6 +27,7 @@ def grow_columns(
     rows: Rows,
     scratch: Scratch,
     medians: Medians | None,
+    ranks: Ranks | None,
     histograms: Histograms | None,
     spec: Record,
     nodes: Nodes,
@@ -32,7 +41,17 @@ def grow_columns(
             node = table[index]
             if node.splittable:
                 stop = search_columns(
-                    rows, scratch, medians, histograms, spec, nodes, index, first, n_columns, each
+                    rows,
+                    scratch,
+                    medians,
+                    ranks,
+                    histograms,
+                    spec,
+                    nodes,
+                    index,
+                    first,
+                    n_columns,
+                    each,
                 )
                 choose_split(scratch.found, stop, node)
                 enqueue(nodes, spec, index)
@@ -52,6 +71,6 @@ def grow_columns(
             divide_by_bins(rows, scratch, histograms, spec, nodes, index)
             fill_histograms(rows, histograms, nodes, first, n_columns)
             continue
-        mark_sides(rows, scratch, medians, spec, nodes, index)
-        if open_children(rows, scratch.spill, spec, nodes, index):
+        mark_sides(rows, scratch, medians, ranks, spec, nodes, index)
+        if open_children(rows, scratch.spill, spec, nodes, index) and ranks is None:
             partition(rows.keys, node, rows.goes_left, scratch.spill)

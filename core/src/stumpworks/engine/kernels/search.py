@@ -1,7 +1,7 @@
 """The best split of a node over its columns.
 
-numba drops the branches for an argument that is None, so the code for absolute error and that for
-histograms are compiled only when a fit first needs them.
+numba drops the branches for an argument that is None, so the code for absolute error, for ranks and
+for histograms is compiled only when a fit first needs it.
 """
 
 import numpy as np
@@ -16,11 +16,13 @@ from stumpworks.engine.kernels.layout import (
     Histograms,
     Medians,
     Nodes,
+    Ranks,
     Record,
     Rows,
     Scratch,
 )
 from stumpworks.engine.kernels.levels import tally_levels
+from stumpworks.engine.kernels.ranks import sort_node
 from stumpworks.engine.kernels.subsets import sweep_subsets
 from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_thresholds
 
@@ -43,6 +45,7 @@ def search_columns(
     rows: Rows,
     scratch: Scratch,
     medians: Medians | None,
+    ranks: Ranks | None,
     histograms: Histograms | None,
     spec: Record,
     nodes: Nodes,
@@ -71,6 +74,9 @@ def search_columns(
             columns[place], columns[pick] = columns[pick], columns[place]
         column, found = columns[place], scratch.found[place]
         keys, direction = rows.keys[column][node.start : node.stop], rows.direction[column]
+        if ranks is not None:
+            sort_node(rows.orders[0][node.start : node.stop], ranks, column)
+            keys = ranks.keys[: node.stop - node.start]
         found.column, found.position, found.missing_left, found.trust = column, -1, False, 1.0
         found.gain = REFUSED if each else best - _MARGIN * node.loss
         count = 0
