@@ -4,7 +4,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import stumpworks_ensembles as ensembles
 
-MODELS = [ensembles.ForestClassifier(8), ensembles.ForestRegressor(8)]
+MODELS = [
+    ensembles.ForestClassifier(8),
+    ensembles.ForestRegressor(8),
+    ensembles.BoostingClassifier(20),
+    ensembles.BoostingRegressor(20),
+    ensembles.AdditiveClassifier(10),
+    ensembles.AdditiveRegressor(20),
+]
 
 
 @parametrize_with_checks(MODELS)

@@ -1,2 +1,9 @@
+from .additive import AdditiveClassifier as AdditiveClassifier
+from .additive import AdditiveRegressor as AdditiveRegressor
+from .boosting import BoostingClassifier as BoostingClassifier
+from .boosting import BoostingRegressor as BoostingRegressor
 from .forest import ForestClassifier as ForestClassifier
 from .forest import ForestRegressor as ForestRegressor
+from .newton import XGBoostSplitter as XGBoostSplitter
+from .newton import xgboost_stump as xgboost_stump
+from .shapes import Shape as Shape

@@ -1,0 +1,156 @@
+"""The descent that boosting and additive models share: one Newton tree for each score at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stumpworks.engine import Nursery
+from stumpworks.toolkit import Data, Target, Threads, Training, Tree
+from stumpworks_ensembles.base import take_data
+from stumpworks_ensembles.losses import Loss, QuantileLoss
+from stumpworks_ensembles.newton import newton_leaves, prune_by_gain
+from stumpworks_ensembles.sampling import random_integers
+
+_ONE_THREAD = Threads(1)
+_SCORES_PER_BATCH = 2**15  # So that NumPy's temporary arrays stay in the cache.
+
+
+@dataclass(frozen=True)
+class Stride:
+    """What turns a grown tree into a step: the estimators' parameters of the same names."""
+
+    learning_rate: float
+    reg_lambda: float = 0.0
+    gamma: float = 0.0
+
+
+class Scored:
+    """Some rows' targets, and their scores so far."""
+
+    def __init__(self, target: Target, base: np.ndarray) -> None:
+        self.target, self.y = target, np.ascontiguousarray(target.labels)
+        self.scores = np.repeat(base[:, None], len(self.y), axis=1)
+
+
+class Booster:
+    """Adds trees to the scores of the training rows, and of any held-out rows."""
+
+    def __init__(
+        self, loss: Loss, stride: Stride, base: np.ndarray, seen: Target, held: Target | None
+    ) -> None:
+        self.loss, self.stride = loss, stride
+        self.seen, self.held = Scored(seen, base), held and Scored(held, base)
+        self._steps, self._covers = np.empty((2, *self.seen.scores.shape))
+        self._leaves = np.empty(self.seen.scores.shape, np.intp)
+
+    def held_loss(self) -> float:
+        """Return the mean loss of the held-out rows."""
+        assert self.held
+        losses = self.loss.by_row(self.held.y, self.held.scores)
+        return float(np.average(losses, weights=self.held.target.weight))
+
+    def snapshot(self) -> list[np.ndarray]:
+        """Return a copy of the scores, for `restore`."""
+        return [rows.scores.copy() for rows in (self.seen, self.held) if rows]
+
+    def restore(self, snapshot: list[np.ndarray]) -> None:
+        """Go back to earlier scores."""
+        for rows, scores in zip(filter(None, (self.seen, self.held)), snapshot, strict=True):
+            rows.scores = scores
+
+    def step(
+        self,
+        nursery: Nursery,
+        held_data: Data,
+        weight: np.ndarray | None,
+        seed: int,
+        threads: Threads = _ONE_THREAD,
+    ) -> list[Tree]:
+        """Grow one tree for each score, on rows with these weights, and add it."""
+        seen, training = self.seen, nursery.training
+        steps, covers = self._steps, self._differentiate(weight, threads)
+
+        def add_tree(slot: int) -> Tree:
+            problem = covers[slot], seen.target.repeats, self.stride.reg_lambda
+            target = Target(steps[slot, :, None], "squared_error", (), *problem)
+            own_threads, leaves = threads if len(steps) == 1 else _ONE_THREAD, self._leaves[slot]
+            tree = nursery.grow(target, (seed + slot) % 2**32, own_threads, leaves)
+            tree = self._finish(tree, training, leaves, weight)
+            seen.scores[slot] += tree.value[:, 0].take(leaves, mode="clip")
+            if self.held:
+                self.held.scores[slot] += tree.value[tree.apply(held_data, training.schema), 0]
+            return tree
+
+        return threads.map(add_tree, range(len(steps)))
+
+    def _differentiate(self, weight: np.ndarray | None, threads: Threads) -> Any:
+        """Renew the Newton steps, and return each score's weighted hessians (None for all 1)."""
+        y, scores = self.seen.y, self.seen.scores
+        size = _SCORES_PER_BATCH // len(scores) + 1
+
+        def renew(share: slice) -> bool:
+            for first in range(share.start, share.stop, size):
+                rows = slice(first, min(first + size, share.stop))
+                self._steps[:, rows], hessians = self.loss.newton(y[rows], scores[:, rows])
+                if hessians is not None:
+                    self._covers[:, rows] = hessians if weight is None else hessians * weight[rows]
+            return hessians is not None
+
+        shares = threads.shares(len(y)) if len(y) > 2 * size else [slice(0, len(y))]
+        return self._covers if threads.map(renew, shares)[0] else [weight]
+
+    def _finish(
+        self, tree: Tree, training: Training, leaves: np.ndarray, weight: np.ndarray | None
+    ) -> Tree:
+        """Prune a tree, and make its values the steps to add."""
+        loss, stride, size = self.loss, self.stride, len(tree)
+        if (
+            stride.gamma
+            and len(tree := prune_by_gain(tree, stride.reg_lambda, stride.gamma)) < size
+        ):
+            leaves[:] = tree.apply(training.data, training.schema)
+        if isinstance(loss, QuantileLoss):
+            values = loss.best_by_group(
+                self.seen.y - self.seen.scores[0], weight, leaves, len(tree)
+            )
+        else:
+            values = newton_leaves(tree, stride.reg_lambda)
+            values = np.maximum(np.minimum(values, loss.longest_step), -loss.longest_step)
+        tree.value[:, 0] = stride.learning_rate * values
+        return tree
+
+
+class Patience:
+    """Follows a held-out loss, round by round, and remembers the best round."""
+
+    def __init__(self, first_loss: float, rounds: int, tol: float) -> None:
+        self.losses, self.best_round = [first_loss], 0
+        self._rounds, self._tol = rounds, tol
+
+    def is_exhausted(self, loss: float) -> bool:
+        """Record a round, and tell whether too many have passed since the best."""
+        if loss < self.losses[self.best_round] * (1 - self._tol):
+            self.best_round = len(self.losses)
+        self.losses.append(loss)
+        return len(self.losses) - 1 - self.best_round >= self._rounds
+
+
+def hold_out(training: Training, share: float) -> tuple[Training, Data, Target]:
+    """Set aside a share of the rows, and of each class, but never a class's only row."""
+    target = training.target
+    strata = target.labels if target.n_classes else np.zeros(len(target.y))
+    order = np.lexsort([random_integers(training.seed + 1, len(strata)), strata])
+    spare = order[1:][np.diff(strata[order]) == 0]
+    if not spare.size:
+        raise ValueError("Early stopping needs more than one sample, or than one of each class.")
+    is_held = np.zeros(len(order), bool)
+    is_held[spare] = np.diff(np.ceil(share * np.arange(len(spare) + 1))) > 0
+    seen = replace(training, data=take_data(training.data, ~is_held), target=target.take(~is_held))
+    return seen, take_data(training.data, is_held), target.take(is_held)
+
+
+def plant(training: Training) -> Nursery:
+    """Prepare the training columns for trees on Newton steps, whatever the model's own task."""
+    steps = Target(np.zeros(training.target.y.shape), "squared_error", (), training.target.weight)
+    return Nursery(replace(training, target=steps))

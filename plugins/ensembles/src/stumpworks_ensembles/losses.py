@@ -1,0 +1,154 @@
+"""The losses that boosting minimises. Scores are held as (scores, rows) matrices."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+# A row's Newton step is at most the inverse of this, so that no one row swamps a node's loss.
+_LEAST_HESSIAN = 1e-6
+_LEAST_SHARE = 1e-12
+
+
+class Loss(ABC):
+    """A loss of one target, as a function of one or more scores."""
+
+    # The largest leaf, before the learning rate.
+    longest_step: ClassVar[float] = np.inf
+
+    @abstractmethod
+    def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        """Return the scores that are best for all rows at once."""
+
+    @abstractmethod
+    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return each row's ``-gradient / hessian``, and its hessian unless that is always 1."""
+
+    @abstractmethod
+    def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+
+
+class SquaredLoss(Loss):
+    """Half the squared error."""
+
+    def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        """Return the mean, measured from one value so that a constant is its own mean."""
+        return y[:1] + np.average(y - y[0], weights=weight)
+
+    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:
+        """Return the residuals."""
+        return y - scores, None
+
+    def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+        return (y - scores[0]) ** 2 / 2
+
+
+class QuantileLoss(Loss):
+    """The pinball loss. It has no curvature, so leaves are refitted as quantiles of residuals."""
+
+    def __init__(self, quantile: float) -> None:
+        self.quantile = quantile
+
+    def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        """Return the quantile."""
+        return self.best_by_group(y, weight, np.zeros(len(y), np.uint8), 1)
+
+    def best_by_group(
+        self, values: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int
+    ) -> np.ndarray:
+        """Return each group's weighted quantile, midway where two values tie; 0 if it is empty."""
+        order = values.argsort()
+        if weight is not None:
+            order = order[weight[order] > 0]
+        # Short integers are sorted by radix, in linear time.
+        order = order[groups.astype(np.min_scalar_type(count))[order].argsort(kind="stable")]
+        sizes = np.bincount(groups if weight is None else groups[order], minlength=count)
+        filled = np.flatnonzero(sizes)
+        stops = sizes[filled].cumsum()
+        starts = stops - sizes[filled]
+        below = np.arange(len(order) + 1.0) if weight is None else np.r_[0, weight[order].cumsum()]
+        shares = self.quantile + np.array([[-1e-10], [1e-10]])
+        marks = below[starts] + shares * (below[stops] - below[starts])
+        places = np.clip(below.searchsorted(marks) - 1, starts, stops - 1)
+        quantiles = np.zeros(count)
+        quantiles[filled] = values[order[places]].sum(axis=0) / 2
+        return quantiles
+
+    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:
+        """Return the negative gradients."""
+        return self.quantile - (y < scores), None
+
+    def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+        return (y - scores[0]) * (self.quantile - (y < scores[0]))
+
+
+class LogisticLoss(Loss):
+    """The log loss of two classes, whose one score is the log odds of the second."""
+
+    # Where a rare class has almost no curvature, a full Newton step overshoots wildly.
+    longest_step = 10.0
+
+    def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        """Return the log odds."""
+        return np.diff(_log_shares(y, weight, 2))
+
+    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the Newton steps and the hessians."""
+        return _newton_on_shares(y, logistic(scores), 1.0)
+
+    def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+        return np.logaddexp(0, np.where(y, -scores[0], scores[0]))
+
+
+class SoftmaxLoss(Loss):
+    """The log loss with one score for each class."""
+
+    longest_step = LogisticLoss.longest_step
+
+    def __init__(self, n_classes: int) -> None:
+        self.n_classes = n_classes
+
+    def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        """Return the logarithms of the classes' shares."""
+        return _log_shares(y, weight, self.n_classes)
+
+    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the steps, shortened by Friedman's (K - 1) / K since all scores move at once."""
+        indicators = y == np.arange(self.n_classes)[:, None]
+        factor = self.n_classes / max(1, self.n_classes - 1)
+        return _newton_on_shares(indicators, softmax(scores, axis=0), factor)
+
+    def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+        return logsumexp(scores, axis=0) - scores[y, np.arange(len(y))]
+
+
+def logistic(scores: np.ndarray) -> np.ndarray:
+    """Turn log odds into probabilities. NumPy's exp is vectorised, and SciPy's expit is not."""
+    shares = np.negative(scores)
+    np.exp(np.minimum(shares, 700, out=shares), out=shares)
+    shares += 1
+    return np.reciprocal(shares, out=shares)
+
+
+def _log_shares(y: np.ndarray, weight: np.ndarray | None, n_classes: int) -> np.ndarray:
+    totals = np.bincount(y, weight, n_classes)
+    return np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
+
+
+def _newton_on_shares(
+    indicators: np.ndarray, shares: np.ndarray, factor: float
+) -> tuple[np.ndarray, np.ndarray]:
+    hessians = 1 - shares
+    hessians *= shares
+    if factor != 1:
+        hessians *= factor
+    np.maximum(hessians, _LEAST_HESSIAN, out=hessians)
+    steps = np.subtract(indicators, shares, out=shares)
+    steps /= hessians
+    return steps, hessians

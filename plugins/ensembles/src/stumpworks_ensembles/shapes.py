@@ -1,0 +1,132 @@
+"""Shape functions: tables of scores over the cells of one column, or of a pair."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from stumpworks.toolkit import Schema, Tree
+
+Edges = np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One term of an additive model.
+
+    A numeric column's cells are ``x <= edges[0]``, ..., ``x > edges[-1]``, and missing. A
+    category's are its levels, missing, and unseen.
+
+    Attributes
+    ----------
+    name : str
+        The column's name, or the two names joined by " & ".
+    columns : tuple of int
+        The positions, for `Schema.flat_column`.
+    edges : tuple
+        For each column, its sorted thresholds; None for a category.
+    values : ndarray
+        An axis of cells for each column, then an axis of scores. Their weighted mean is zero.
+    weights : ndarray
+        The weight of the training rows in each cell.
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    edges: tuple[Edges, ...]
+    values: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def importance(self) -> float:
+        """The mean absolute score of the training rows."""
+        return float(np.average(np.abs(self.values).mean(axis=-1), weights=self.weights))
+
+    def get_state(self) -> dict[str, Any]:
+        """Return all but the name, which the schema gives."""
+        return {name: value for name, value in vars(self).items() if name != "name"}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], schema: Schema, n_scores: int) -> Self:
+        """Rebuild a shape from `get_state`, and check it."""
+        columns, edges, values = tuple(state["columns"]), tuple(state["edges"]), state["values"]
+        if len(columns) not in (1, 2) or not all(
+            type(j) is int and 0 <= j < schema.n_flat_columns for j in columns
+        ):
+            raise ValueError("a shape's columns are out of range")
+        grid = tuple(len(cell_values(schema, j, e)) for j, e in zip(columns, edges, strict=True))
+        numbers = values, state["weights"], *(each for each in edges if each is not None)
+        if (
+            values.shape != (*grid, n_scores)
+            or state["weights"].shape != grid
+            or not all(each.dtype == float and np.isfinite(each).all() for each in numbers)
+            or any((np.diff(each) <= 0).any() for each in numbers[2:])
+            or [e is None for e in edges] != [is_category(schema, j) for j in columns]
+        ):
+            raise ValueError("a shape does not match its columns")
+        return cls(term_name(schema, columns), columns, edges, values, state["weights"])
+
+
+def is_category(schema: Schema, position: int) -> bool:
+    """Tell whether a flat column is a category."""
+    return schema.flat_column(position).kind == "category"
+
+
+def term_name(schema: Schema, columns: tuple[int, ...]) -> str:
+    """Name a term after its columns."""
+    return " & ".join(schema.flat_column(j).name for j in columns)
+
+
+def cell_values(schema: Schema, position: int, edges: Edges) -> np.ndarray:
+    """Return an encoded value that falls in each of a column's cells."""
+    if edges is None:
+        return np.r_[: len(schema.flat_column(position).levels), np.nan, -1]
+    return np.r_[edges, np.inf, np.nan]
+
+
+def find_cells(values: np.ndarray, edges: Edges, n_cells: int) -> np.ndarray:
+    """Return the cell of each encoded training value."""
+    missing = np.isnan(values)
+    if edges is None:
+        return np.where(missing, n_cells - 2, values).astype(np.intp)
+    return np.where(missing, n_cells - 1, edges.searchsorted(values))
+
+
+def shape_tree(shape: Shape) -> Tree:
+    """Return a tree that looks up a shape's table, so that it is routed and exported like any."""
+    nodes, levels = [], []
+    waiting, count = deque([tuple(slice(0, size) for size in shape.weights.shape)]), 1
+    while waiting:
+        box = waiting.popleft()
+        values = shape.values[box]
+        node = [-1, -1, 0.0, False, 0, shape.weights[box].sum(), values[(0,) * len(box)]]
+        nodes.append(node)
+        varying = (a for a in range(len(box)) if (values != values.take([0], axis=a)).any())
+        if (axis := next(varying, None)) is None:
+            continue
+        start, stop, edges = box[axis].start, box[axis].stop, shape.edges[axis]
+        middle = (start + stop) // 2
+        if edges is None:
+            missing = shape.weights.shape[axis] - 2
+            listed = range(start, min(middle, missing))
+            node[:5] = count, shape.columns[axis], np.nan, middle > missing, len(listed)
+            levels.extend(listed)
+        else:
+            node[:3] = count, shape.columns[axis], np.r_[edges, np.inf][middle - 1]
+        for part in slice(start, middle), slice(middle, stop):
+            waiting.append((*box[:axis], part, *box[axis + 1 :]))
+        count += 2
+    left, column, threshold, missing_left, n_levels, weight, value = zip(*nodes, strict=True)
+    return Tree(
+        left=np.array(left, np.int32),
+        column=np.array(column, np.int32),
+        threshold=np.array(threshold),
+        missing_left=np.array(missing_left),
+        n_levels=np.array(n_levels, np.int32),
+        n_samples=np.zeros(count, np.int64),
+        weight=np.array(weight),
+        impurity=np.zeros(count),
+        value=np.array(value),
+        levels=np.array(levels, np.float64),
+    )

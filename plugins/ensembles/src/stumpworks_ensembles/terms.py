@@ -1,0 +1,113 @@
+"""The terms of an additive model while they are learned, and the screening of pairs."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from stumpworks import DATA_TYPE_TABULAR
+from stumpworks.engine import TreeSum
+from stumpworks.toolkit import Data, Limits, Schema, Training, Tree
+from stumpworks_ensembles.booster import Booster, plant
+from stumpworks_ensembles.sampling import random_integers
+from stumpworks_ensembles.shapes import Shape, cell_values, find_cells, is_category, term_name
+
+_SCREEN_BINS = 6
+_SCREEN_ROWS = 20_000
+# A pair of categories with more cells than this could be neither estimated nor read.
+_MOST_CELLS = 10_000
+# In standard deviations of what chance alone explains.
+_LEAST_EVIDENCE = 3.0
+
+
+class Term:
+    """The trees that have been grown on one column, or on a pair, round by round."""
+
+    def __init__(
+        self, columns: tuple[int, ...], training: Training, held_data: Data, limits: Limits
+    ) -> None:
+        self.columns, self._whole = columns, training.schema
+        described = tuple(training.schema.flat_column(j) for j in columns)
+        schema = Schema(described, True, {DATA_TYPE_TABULAR: (len(columns),)})
+        if limits.monotonic_cst is not None:
+            limits = replace(limits, monotonic_cst=limits.monotonic_cst[list(columns)])
+        data = self._select(training.flat)
+        self._nursery = plant(replace(training, data=data, schema=schema, limits=limits))
+        self._held = held_data and self._select(training.schema.flatten(held_data))
+        self.rounds: list[list[Tree]] = []
+
+    def step(self, booster: Booster) -> None:
+        """Add a tree for each score."""
+        weight = self._nursery.training.target.weight
+        self.rounds.append(booster.step(self._nursery, self._held, weight, seed=0))
+
+    def summarise(self, whole: Training, n_scores: int) -> tuple[Shape, np.ndarray]:
+        """Sum the trees into one table, centred on all the training rows; also return its mean."""
+        trees, schema = [tree for each in self.rounds for tree in each], self._whole
+        edges = tuple(
+            None if is_category(schema, j) else _thresholds(trees, axis)
+            for axis, j in enumerate(self.columns)
+        )
+        axes = [cell_values(schema, j, e) for j, e in zip(self.columns, edges, strict=True)]
+        grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        total = TreeSum(trees, np.zeros(n_scores), np.tile(np.arange(n_scores), len(self.rounds)))
+        points = {DATA_TYPE_TABULAR: grid.reshape(-1, len(axes))}
+        values, sizes = total.scores(points, self._nursery.training.schema), grid.shape[:-1]
+        cells = [
+            find_cells(whole.flat[:, j], *rest)
+            for j, *rest in zip(self.columns, edges, sizes, strict=True)
+        ]
+        weights = np.bincount(np.ravel_multi_index(cells, sizes), whole.target.weight, len(values))
+        mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
+        table = (values - mean).reshape(*sizes, n_scores), weights.reshape(sizes).astype(float)
+        return Shape(term_name(schema, self.columns), self.columns, edges, *table), mean
+
+    def _select(self, flat: np.ndarray) -> Data:
+        return {DATA_TYPE_TABULAR: np.ascontiguousarray(flat[:, self.columns], np.float64)}
+
+
+def screen_pairs(
+    training: Training, booster: Booster, candidates: list[int], count: int
+) -> list[tuple[int, ...]]:
+    """Return up to ``count`` pairs whose coarse cells best explain the gradients that are left.
+
+    A cell's squared sum of gradients is measured against its sum of squared gradients, which is
+    what chance would give. So a pair does not win by having more cells.
+    """
+    target, seen = training.target, booster.seen
+    steps, hessians = booster.loss.newton(seen.y, seen.scores)
+    gradients = steps * (1 if hessians is None else hessians)
+    gradients *= 1 if target.weight is None else target.weight
+    rows = random_integers(training.seed, len(seen.y)).argsort(kind="stable")[:_SCREEN_ROWS]
+    gradients = gradients[:, rows]
+    squares = (gradients**2).sum(axis=0)
+    cells = {j: _coarse_cells(training, j, rows) for j in candidates}
+    evidence = {}
+    for pair in combinations(sorted(candidates), 2):
+        (one, n_one), (other, n_other) = cells[pair[0]], cells[pair[1]]
+        if n_one * n_other > _MOST_CELLS:
+            continue
+        joint = one * n_other + other
+        explained = sum(np.bincount(joint, each) ** 2 for each in gradients)
+        chance = np.bincount(joint, squares)
+        if (filled := chance > 0).any():
+            ratios = np.divide(explained, chance, where=filled, out=np.ones(len(chance)))
+            evidence[pair] = np.float32((ratios - 1).sum() / np.sqrt(2 * filled.sum()))
+    ranked = sorted(evidence, key=lambda pair: -evidence[pair])
+    return [pair for pair in ranked[:count] if evidence[pair] > _LEAST_EVIDENCE]
+
+
+def _coarse_cells(training: Training, position: int, rows: np.ndarray) -> tuple[np.ndarray, int]:
+    values, edges = training.flat[rows, position], None
+    if not is_category(training.schema, position):
+        present = np.sort(values[~np.isnan(values)])
+        places = np.arange(1, _SCREEN_BINS) * len(present) // _SCREEN_BINS
+        # With the least value, so that a column that is mostly at its greatest still has two cells.
+        edges = np.unique(present[np.append(0, places)]) if len(present) else present
+    size = len(cell_values(training.schema, position, edges))
+    return find_cells(values, edges, size), size
+
+
+def _thresholds(trees: list[Tree], column: int) -> np.ndarray:
+    found = np.concatenate([[], *(tree.threshold[tree.column == column] for tree in trees)])
+    return np.unique(found[found < np.inf])
