@@ -221,6 +221,7 @@ def test_export(here):
         ("fit data.csv --target joined", 1, "holds dates"),
         ("fit data.csv --target churn -o data.csv", 2, "named twice"),
         ("fit data.csv --target churn -o nowhere/m.json", 2, "folder"),
+        ("predict churn.json data.csv -o /dev/fd/99", 2, "is a stream"),
         ("predict data.csv churn.json", 1, "not a model file"),
         ("predict churn.json data.csv -o out.xlsx", 1, ".csv"),
         ("evaluate churn.json data.csv --target city", 1, "is a feature of the model"),

@@ -253,6 +253,17 @@ def test_any_number_and_date_is_read_back_exactly(numbers, dates):
         assert read_dates(text, [order])[order].dt.date().to_list() == dates
 
 
+def test_a_wide_file_is_gathered_into_few_batches(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 256)
+    table = pl.DataFrame({f"c{j}": [float(i * j) for i in range(100)] for j in range(20)})
+    reader = SchemaReader(
+        saved(table.write_csv()), Schema.learn({"tabular": table})[0], ReadOptions(), {}
+    )
+    batches = [batch.X for batch in reader]
+    assert len(batches) == 2
+    assert_frame_equal(pl.concat(batches), table)
+
+
 def test_written_text_cannot_be_a_formula(tmp_path):
     texts = ["=1+1", "@x", "+a", "-1 < x", "\t=1", "-1.5", "<=50K", None]
     write_table([pl.DataFrame({"=name": texts, "n": -1.0})], tmp_path / "out.csv")

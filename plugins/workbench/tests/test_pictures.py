@@ -14,6 +14,7 @@ from stumpworks_workbench import (
     export_graphviz,
     plot_coverage,
     plot_matches,
+    plot_shapes,
     plot_tree,
     tree_svg,
 )
@@ -129,3 +130,16 @@ def test_patterns_are_drawn_in_nodes_and_where_they_match(awkward):
     assert match.get_xydata() == pytest.approx(np.array([[5, 0], [7, 30], [9, 0]]))
     with pytest.raises(ValueError, match="No test on this row's path"):
         plot_matches(awkward, pl.DataFrame({NAME: [1]}))
+
+
+def test_shapes_are_the_models_own(calibrated):
+    model, X, y = calibrated
+    with pytest.raises(ValueError, match="no shape functions"):
+        plot_shapes(model)
+    additive = (
+        pytest.importorskip("stumpworks_ensembles").AdditiveRegressor(random_state=0).fit(X, y)
+    )
+    ax = plot_shapes(additive).axes[0]
+    shape = next(shape for shape in additive.shapes_ if shape.name == "income")
+    assert ax.get_title() == "income"
+    assert np.array_equal(ax.patches[0].get_data().values, shape.values[:-1, 0])

@@ -89,5 +89,6 @@ def test_the_report_states_what_is_and_is_not_guaranteed(customers):
     assert model.guarantee() in page
     assert "No test rows" in page
     assert "promises no coverage" in html_report(model.estimator_, X, y)
+    assert "varies" in html_report(ConformalRegressor(model.estimator, cv=3).fit(X, y), X, y)
     with pytest.raises(ValueError, match="together"):
         html_report(model, X)

@@ -168,7 +168,7 @@ def test_oblique_stumps_agree():
     assert_agrees(tree)
 
 
-@pytest.mark.parametrize("family", ["Forest"])
+@pytest.mark.parametrize("family", ["Forest", "Boosting"])
 def test_ensembles_agree(family):
     ensembles = pytest.importorskip("stumpworks_ensembles")
     small = {"n_estimators": 4, "max_depth": 3, "random_state": 0}
@@ -177,6 +177,15 @@ def test_ensembles_agree(family):
     assert_agrees(ConformalRegressor(regressor, bounds=(-4.0, 9.0)).fit(X, VALUES.clip(-4, 9)))
     assert_agrees(ConformalClassifier(classifier, alpha=0.5, never_empty=True).fit(X, LABELS))
     assert_agrees(ConformalClassifier(classifier).fit(X, VALUES > 2))
+
+
+def test_additive_models_and_long_sums_agree():
+    ensembles = pytest.importorskip("stumpworks_ensembles")
+    assert_agrees(ensembles.AdditiveRegressor(random_state=0).fit(X, VALUES))
+    long = ensembles.BoostingRegressor(n_estimators=1100, max_depth=1).fit(X, VALUES)
+    for dialect in "duckdb", "sqlite":
+        found = run(to_sql(long, dialect=dialect), X, dialect)["prediction"]
+        assert found == pytest.approx(long.predict(X), rel=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """``stumpworks export``."""
 
+import warnings
 from pathlib import Path
 
 import click
@@ -46,7 +47,7 @@ def export(
     form = form or (suffix if suffix in _FORMATS else "sql")
     if form in ("png", "pdf") and not output:
         raise click.UsageError(f"A {form} picture needs -o.")
-    with running():
+    with running() as console:
         from stumpworks.toolkit import atomic_write
         from stumpworks_workbench.files.output import write_text
         from stumpworks_workbench.modelling.parts import estimator_of
@@ -62,5 +63,7 @@ def export(
         elif output:
             from stumpworks_workbench.pictures.tree import tree_figure
 
-            with atomic_write(output) as temporary:
+            with atomic_write(output) as temporary, warnings.catch_warnings(record=True) as caught:
                 tree_figure(model).savefig(temporary, format=form, dpi=150)
+            if any("Glyph" in str(warning.message) for warning in caught):
+                console.note("The font lacks some characters. An .svg file will show them.")

@@ -6,7 +6,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header
-from stumpworks_workbench.files.source import Source, numbered
+from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
 
 SEPARATORS = ",;\t|"
 MAX_ROW_BYTES = 2**22
@@ -26,9 +26,10 @@ MAX_ROW_BYTES = 2**22
 def open_delimited(path: Path, wanted: Collection[str], encoding: str) -> Source:
     """Find the separator and the header, and stream the rows below it as text."""
     try:
-        text = _Text(path, codecs.lookup(encoding).name)
+        "-".encode(encoding)
     except LookupError as error:
         raise ValueError(f"There is no encoding {encoding!r}.") from error
+    text = _Text(path, codecs.lookup(encoding).name)
     head = text.head()
     splits = {mark: list(islice(_records(head, mark), HEAD_ROWS)) for mark in SEPARATORS}
     headers = {mark: find_header([r for _, r in rows], wanted) for mark, rows in splits.items()}
@@ -124,8 +125,8 @@ class _Body:
         )
         stream = pa.input_stream(self.text.path, "gzip" if self.text.is_gzipped else None)
         with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
-            for batch in reader:
-                frame = pl.DataFrame(batch)
+            for table in _gathered(reader, rows_worth_a_batch(self.width)):
+                frame = pl.DataFrame(table).rechunk()
                 self._refuse_swallowed_rows(frame[:, -1])
                 yield frame
 
@@ -159,6 +160,17 @@ class _Body:
             for line, cells in _records(islice(file, self.n_skipped, None), self.separator):
                 if cells or self.width == 1:
                     yield line + self.n_skipped, cells
+
+
+def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
+    waiting = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= least_rows:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def _records(lines: Any, separator: str) -> Iterator[tuple[int, list[str]]]:

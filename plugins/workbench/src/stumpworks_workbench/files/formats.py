@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 from stumpworks_workbench.files.delimited import open_delimited
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header, quoted
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.source import Source, numbered
+from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -44,7 +44,8 @@ def _open_parquet(path: Path) -> Source:
 
     def frames() -> Iterator[pl.DataFrame]:
         with file:
-            for batch in file.iter_batches(_BATCH_CELLS // len(names) + 1):
+            n_rows = max(_BATCH_CELLS // len(names), rows_worth_a_batch(len(names)))
+            for batch in file.iter_batches(n_rows):
                 yield pl.DataFrame(batch.rename_columns(list(map(str, range(len(names))))))
 
     return Source(path, names, numbered(frames()), lambda record: f"row {record + 1}", typed=True)

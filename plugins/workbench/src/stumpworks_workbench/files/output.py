@@ -52,8 +52,16 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
 def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) -> None:
     for position, frame in enumerate(frames):
         names = _inert(pl.Series(frame.columns))
-        safe = pl.DataFrame(dict(zip(names, map(_inert, frame), strict=True)))
+        safe = pl.DataFrame(dict(zip(names, map(_inert, map(_writable, frame)), strict=True)))
         safe.write_csv(file, include_header=not position, separator=separator)
+
+
+def _writable(values: pl.Series) -> pl.Series:
+    if values.dtype.is_nested() or values.dtype == pl.Binary:
+        raise ValueError(f"Column {values.name!r} holds {values.dtype}: write a Parquet file.")
+    if values.dtype == pl.Boolean:  # As rules and sets spell them.
+        return values.cast(pl.String).str.to_titlecase()
+    return values.dt.to_string("iso") if values.dtype == pl.Duration else values
 
 
 def _inert(values: pl.Series) -> pl.Series:

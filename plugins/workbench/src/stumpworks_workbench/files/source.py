@@ -9,6 +9,7 @@ import polars as pl
 
 RECORD = "record"
 MAX_COLUMNS = 100_000
+_MOST_CELLS = 2**24
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|totaal|totale", re.IGNORECASE)
 
 
@@ -72,6 +73,11 @@ class Source:
                     f"{self.path}, {self.locate(rows[RECORD][-1])} has {label!r}, so it "
                     "seems to hold totals and not data. Delete it, or if it is data, move it up."
                 )
+
+
+def rows_worth_a_batch(width: int) -> int:
+    """Return the least rows in a batch, so that the fixed cost of each column does not dominate."""
+    return min(4 * width, _MOST_CELLS // width)
 
 
 def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

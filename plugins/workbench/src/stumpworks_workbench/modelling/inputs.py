@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.base import is_clusterer
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
 from stumpworks.toolkit import Column, Schema
@@ -71,6 +72,8 @@ class ModelInput:
     def labelled(self, target: str | None, groups: Sequence[str] = ()) -> Labelled:
         """Read all the rows with their targets, which are typed like the model's classes."""
         name, classes = target or self.reading.target, classes_of(self.model)
+        if getattr(estimator_of(self.model), "n_outputs_", 1) > 1 and not is_clusterer(self.model):
+            raise ValueError("The model has several targets, which only Python can give it.")
         if name is None and self.schema.columns:
             raise ValueError("The model does not record its target's name. Pass --target.")
         column = Column(name or "", "category" if classes else "number", tuple(classes or ()))

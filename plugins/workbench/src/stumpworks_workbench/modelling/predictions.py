@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_clusterer
 
 from stumpworks import Rule
 from stumpworks.toolkit import format_levels, format_premise
@@ -18,7 +18,7 @@ class Predictor:
         self.model = model
         self.rules: list[Rule] = model.list_rules() if is_tree(model) else []
         self.premises = pl.Series("rule", [format_premise(rule) for rule in self.rules], pl.String)
-        self.answers = answers_by_rule(self.rules, is_calibrated(model))
+        self.answers = answers_by_rule(model, self.rules)
 
     def __call__(self, X: Any) -> pl.DataFrame:
         """Answer each row. If a rule's rows all get one answer, a row is only routed once."""
@@ -45,11 +45,13 @@ class Predictor:
         return pl.DataFrame(columns)
 
 
-def answers_by_rule(rules: list[Rule], calibrated: bool) -> dict[str, list[Any]] | None:
+def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
     """Return each output column's value in each rule, or None if one varies within a rule."""
     if not rules:
         return None
-    predictions = [rule.prediction for rule in rules]
+    predictions, calibrated = [rule.prediction for rule in rules], is_calibrated(model)
+    if is_clusterer(model):
+        return {"prediction": list(map(int, predictions))}
     if isinstance(predictions[0], tuple):
         by_target = enumerate(zip(*predictions, strict=True), 1)
         return None if calibrated else {f"prediction_{k}": list(each) for k, each in by_target}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from stumpworks import MODEL_TYPE_CLF, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import as_distinct, read_cells, take_rows
@@ -89,7 +89,11 @@ def fit_calibrated_tree(
 
 def calibrator_for(model: Any, alpha: float | None, calibrate_by: str | None) -> Any:
     """Wrap an estimator, or reuse a calibrated model, with any settings that the user gave."""
-    if not is_calibrated(model) and is_classifier(model):
+    if not is_classifier(model) and not is_regressor(model):
+        raise ValueError(f"A {type(model).__name__} has no target, so it cannot be calibrated.")
+    if calibrate_by == "class" and is_regressor(model):
+        raise ValueError("A numeric target has no classes. Pass --calibrate-by rule or all.")
+    if is_classifier(model) and not is_calibrated(model):
         model = ConformalClassifier(model, never_empty=True)
     elif not is_calibrated(model):
         model = ConformalRegressor(model)

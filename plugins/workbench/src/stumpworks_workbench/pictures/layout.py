@@ -14,6 +14,7 @@ THUMBNAIL = (58.0, 30.0)
 _ROW, _PADDING = 25.0, 6.0
 _WRAPPING = (44, 32, 24, 18)
 _COMFORTABLE_WIDTH = 640.0
+_LONGEST_LABEL = 170
 
 
 @dataclass
@@ -67,6 +68,8 @@ def lay_out(root: Node, max_leaves: int) -> tuple[list[Branch], float, float]:
 
 def _wording(condition: Condition) -> str:
     text = format_condition(condition)
+    if len(text) > _LONGEST_LABEL:  # The end, which has the threshold, must stay.
+        text = f"{text[: _LONGEST_LABEL - 40]} … {text[-35:]}"
     return (
         text.replace(" <= ", " ≤\xa0").replace(" > ", " >\xa0").replace(" missing)", "\xa0missing)")
     )
@@ -74,7 +77,7 @@ def _wording(condition: Condition) -> str:
 
 def _place_across(branches: list[Branch], characters: int) -> float:
     for branch in branches:
-        branch.label = wrap(branch.condition, characters, max_lines=240 // characters)
+        branch.label = wrap(branch.condition, characters)
         branch.label_end = (
             branch.start + text_width(branch.label) + (3 if branch.label else 0.5) * _PADDING
         )

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sklearn.base import is_regressor
+
 from stumpworks import Rule
 from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction, format_value
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
@@ -40,7 +42,7 @@ class Leaves:
     def __init__(self, model: Any, ends: list[Node]) -> None:
         self.classes, tree = classes_of(model), estimator_of(model)
         self.rules = {r.leaf: r for r in model.list_rules()} if is_calibrated(model) else {}
-        self.is_numeric = self.classes is None and len(ends[0].value) == 1
+        self.is_numeric = is_regressor(tree) and len(ends[0].value) == 1
         self.has_spread = self.is_numeric and getattr(tree, "criterion", "") == "squared_error"
         self.headings = ["leaf", "prediction", "rows", ""]
         if self.rules:

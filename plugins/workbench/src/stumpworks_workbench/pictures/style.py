@@ -43,7 +43,7 @@ def tidy_axes(ax: Any) -> None:
     ax.tick_params(color=LINE, labelcolor=INK, labelsize=FONT_SIZE - 1)
 
 
-def wrap(text: str, width: int, max_lines: int) -> str:
+def wrap(text: str, width: int, max_lines: int | None = None) -> str:
     """Break a label into lines, ending with an ellipsis if it has more."""
     return textwrap.fill(text, width, max_lines=max_lines, placeholder=" …", break_on_hyphens=False)
 

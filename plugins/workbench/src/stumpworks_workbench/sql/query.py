@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stumpworks import DATA_TYPE_TABULAR
-from stumpworks_workbench.modelling.parts import estimator_of, is_calibrated, is_tree
+from stumpworks_workbench.modelling.parts import estimator_of, is_tree
 from stumpworks_workbench.modelling.predictions import answers_by_rule
 from stumpworks_workbench.sql.cases import tree_case
 from stumpworks_workbench.sql.dialect import ALIAS, Dialect
@@ -63,11 +63,11 @@ def _select(
 
 def _tree_answers(model: Any, splits: Splits) -> dict[str, str]:
     case, rules = tree_case(estimator_of(model).root, splits), model.list_rules()
-    answers = answers_by_rule(rules, is_calibrated(model))
+    answers = answers_by_rule(model, rules)
     if answers is None:
         raise ValueError(
-            "This calibration has no SQL form, because its interval or set varies within a rule. "
-            "Calibrate by leaf, or export model.estimator_ (--prediction-only)."
+            "This calibration has no SQL form, because its interval or set varies within a rule, "
+            "or it has several targets. Calibrate by leaf, or export model.estimator_ (--prediction-only)."
         )
     leaves = [rule.leaf for rule in rules]
     return {
