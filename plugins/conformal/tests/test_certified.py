@@ -10,6 +10,7 @@ from stumpworks_conformal import (
     CalibrationWarning,
     ConformalClassifier,
     ConformalRegressor,
+    SplitConformal,
     format_coverage,
     interval_score,
 )
@@ -25,6 +26,14 @@ def test_each_rule_prints_the_interval_that_its_rows_get(scorer, alpha, numbers)
     by_leaf = {rule.leaf: rule.annotations["interval"] for rule in model.list_rules(alpha)}
     assert np.array_equal(model.predict_interval(X, alpha), [by_leaf[k] for k in model.apply(X)])
     assert np.isfinite(list(by_leaf.values())).all()
+
+
+@pytest.mark.parametrize("options", [{"shrinkage": 50}, {"leaf_quantile": 0.8}])
+def test_a_rules_interval_is_built_on_what_the_tree_predicts(options, numbers):
+    tree, (X, y) = RuleTreeRegressor(max_depth=2, **options).fit(*numbers(300)), numbers(300)
+    expected = SplitConformal().calibrate(tree.predict(X), y).predict_interval(tree.predict(X))
+    model = ConformalRegressor(tree, groups=None).calibrate(X, y)
+    assert np.array_equal(model.predict_interval(X), expected)
 
 
 def test_the_default_is_each_leafs_own_order_statistics(numbers, capsys):

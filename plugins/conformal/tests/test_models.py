@@ -130,6 +130,7 @@ def test_a_failed_calibration_loses_nothing(numbers):
         ({"groups": np.zeros(60)}, {}, "Pass an array"),
         ({"groups": "leaf", "cv": 3}, {}, "cv=None"),
         ({"groups": "leaf", "estimator": Ridge()}, {}, "single tree"),
+        ({"estimator": RuleTreeClassifier()}, {}, "use ConformalClassifier"),
         ({"cv": "prefit"}, {}, "cv takes"),
         ({"cv": "oob"}, {}, "bagged"),
         ({"cv": [([0, 1], [1, 2])]}, {}, "not also train"),

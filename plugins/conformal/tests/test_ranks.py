@@ -42,8 +42,9 @@ def test_the_quantile_is_the_least_score_that_covers_enough(scores, thousandths)
     ("n", "alpha", "needs"), [(8, 0.1, "9 "), (0, 0.5, "1 "), (3, 0, "endless")]
 )
 def test_a_rank_that_does_not_exist_is_infinite_and_says_so(n, alpha, needs):
-    with pytest.warns(CalibrationWarning, match=f"needs {needs}"):
+    with pytest.warns(CalibrationWarning, match=f"needs {needs}") as caught:
         assert conformal_quantile(np.ones(n), alpha) == math.inf
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("alpha", [90, 1, -0.1, math.nan, "0.1", None, True])

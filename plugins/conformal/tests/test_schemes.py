@@ -141,7 +141,7 @@ def test_groups_from_an_array_a_column_or_a_function(frame, numbers):
 def test_an_unseen_group_is_infinite(echo):
     model = ConformalRegressor(echo).calibrate(np.zeros((9, 1)), np.ones(9), groups=[7] * 9)
     with pytest.warns(CalibrationWarning, match="an unseen group has 0"):
-        intervals = model.predict_interval([[0], [0]], groups=np.array([8.0, 7.0]))
+        intervals = model.predict_interval([[0], [0]], groups=pd.Index([8.0, 7.0]))
     assert intervals.tolist() == [[-np.inf, np.inf], [-1, 1]]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from stumpworks.toolkit import as_distinct, read_cells, read_labels
@@ -29,9 +30,9 @@ def read_one_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def read_groups(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
     """Return the sorted groups, with None last if any is missing, and each row's position."""
-    if isinstance(groups, list | tuple | range):
-        groups = np.array(groups, object)
-    shape = getattr(groups, "shape", None) or ((len(groups),) if hasattr(groups, "type") else ())
+    if isinstance(groups, np.ndarray) or not nw.dependencies.is_into_series(groups):
+        groups = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
+    shape = groups.shape if isinstance(groups, np.ndarray) else (len(groups),)
     if shape != (n_rows,):
         raise ValueError(f"The groups need one value for each of {n_rows} rows; got {shape}.")
     values, positions, _ = as_distinct(read_cells(groups))

@@ -1,5 +1,6 @@
 """The level alpha and the conformal rank, in exact arithmetic."""
 
+import inspect
 import math
 import warnings
 from fractions import Fraction
@@ -81,8 +82,16 @@ def warn_too_few(found: str, alpha: Fraction) -> None:
         f"A finite threshold at this alpha {needed}, but {found}. The intervals concerned are "
         "infinite, and the classes concerned are in every set. Add rows, or raise alpha.",
         CalibrationWarning,
-        stacklevel=3,
+        stacklevel=_callers_level(),
     )
+
+
+def _callers_level() -> int:
+    """Return the stack level of the first frame outside this package."""
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("stumpworks_conformal."):
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 @lru_cache(maxsize=256)

@@ -62,7 +62,7 @@ class Strata:
         """Describe a stratum."""
         pool, group, label = np.unravel_index(code, self.shape(step))
         parts = []
-        if self.pooling:
+        if self.pooling and self.pooling.count(step) > 1:
             parts.append(f"the pool of leaf {self.pooling.members(step)[pool][0]}")
         if self.levels:
             seen = group < len(self.levels)

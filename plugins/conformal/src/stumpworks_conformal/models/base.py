@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
@@ -159,8 +160,8 @@ class BaseConformal(CertifiedRules, Evaluation):
                     "first, or call fit to train and calibrate at once."
                 )
             X = training.as_indexable(X)
-            y = model._read_calibration_targets(y, count_rows(X), is_fresh)
             scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
+            y = model._read_calibration_targets(y, count_rows(X), is_fresh)
             if is_fresh or repr(scorer) != repr(self.scorer_):
                 alpha = float(read_alpha(self.alpha)) / model.n_outputs_
                 call_with(scorer.fit, model.estimator_, None, None, alpha=alpha)
@@ -208,6 +209,11 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
         """Settle the scheme and the strata, and return an unfitted scorer."""
         is_regressor = self.task == MODEL_TYPE_REG
+        wrong = "classifier" if is_regressor else "regressor"
+        if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).estimator_type == wrong:
+            raise ValueError(
+                f"{type(estimator).__name__} is a {wrong}: use Conformal{wrong.title()}."
+            )
         if _is_auto(self.groups):
             is_ours = isinstance(estimator, BaseRuleTree) and scheme == SPLIT
             grouping = Grouping(leaf=is_regressor and is_ours and groups is None)

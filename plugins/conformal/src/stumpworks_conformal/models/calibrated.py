@@ -1,7 +1,7 @@
 """What a calibrated model holds, how it reads new rows, and how it is saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import BaseRuleTree, SaveableModel
+from stumpworks.toolkit import SaveableModel
 from stumpworks_conformal.calibration.ranks import is_sequence, read_alpha, read_alphas
 from stumpworks_conformal.calibration.rows import Rows, check_held, read_column, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
@@ -30,6 +30,13 @@ from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
 
 SPLIT, CV_PLUS, OUT_OF_BAG = "split", "cv+", "oob"
 _CELLS_AT_ONCE = 2**22
+_CAUSES = {
+    "fold": "CV+",
+    "group": "the user's groups",
+    "weight": "likelihood ratios",
+    "uniforms": "uniforms",
+    "ties": "a tie-break",
+}
 
 
 class Calibrated(SaveableModel, ABC):
@@ -105,7 +112,7 @@ class Calibrated(SaveableModel, ABC):
         n_nodes = len(tree_shape(self.estimator_).parent) if has_leaves else 0
         counts = {"group": len(levels or ()), "fold": len(self.folds_), "leaf": n_nodes}
         check_held(held, counts)
-        if has_leaves:  # Raises unless the scorer's table and the classes fit the tree.
+        if members[0].is_leafwise and has_leaves:  # Raises unless table and classes fit the tree.
             self._leaf_predictions(members[0], np.array([n_nodes - 1]))
         self._set_calibration(held, levels)
         return self
@@ -166,13 +173,9 @@ class Calibrated(SaveableModel, ABC):
         repeats = 1 if held.row is None else int(np.bincount(held.row).max())
         self._make_calibrators([m.scorer for m in self.folds_] or [self.scorer_], repeats)
 
-    def _leaf_predictions(self, member: Member, leaves: np.ndarray) -> np.ndarray | None:
-        """Return `_predict_for` of rows in a stumpworks tree's leaves, if those decide it."""
+    def _leaf_predictions(self, member: Member, leaves: np.ndarray) -> np.ndarray:
+        """Return `_predict_for` of rows in these leaves, for a member that `is_leafwise`."""
         tree, scorer = final_step(member.estimator), member.scorer
-        is_plain = type(scorer).predict is BaseScorer.predict
-        is_leafwise = is_plain or (isinstance(scorer, LeafScorer) and scorer.is_leafwise)
-        if not (isinstance(tree, BaseRuleTree) and is_leafwise):
-            return None
         values = tree.tree_.value.take(leaves, axis=0)
         if isinstance(scorer, LeafScorer):
             if tree.n_outputs_ != self.n_outputs_:
@@ -183,8 +186,32 @@ class Calibrated(SaveableModel, ABC):
     def _predict_and_route(self, member: Member, X: Any, route: bool) -> tuple[np.ndarray, Any]:
         """Return `_predict_for` and, if asked, the leaves, with one pass through our trees."""
         leaves = apply_tree(member.estimator, X) if route else None
-        prediction = None if leaves is None else self._leaf_predictions(member, leaves)
-        return self._predict_for(member, X) if prediction is None else prediction, leaves
+        if leaves is not None and member.is_leafwise:
+            return self._leaf_predictions(member, leaves), leaves
+        return self._predict_for(member, X), leaves
+
+    def _row_dependence(self) -> str | None:
+        """Name what, besides the leaf and the prediction, a row's answer depends on."""
+        return next((_CAUSES[name] for name in self._held.arrays() if name in _CAUSES), None)
+
+    @property
+    def _is_by_rule(self) -> bool:
+        """Whether all rows of a leaf get the same answer."""
+        return Member(self.estimator_, self.scorer_).is_leafwise and not self._row_dependence()
+
+    def _answers_by_leaf(self, leaves: np.ndarray, alpha: Any) -> np.ndarray:
+        prediction = self._leaf_predictions(Member(self.estimator_, self.scorer_), leaves)
+        return self._at_levels(self._answer, [Rows(prediction, leaf=leaves)], alpha)
+
+    def _answers(self, X: Any, alpha: Any, per_row: dict[str, Any]) -> np.ndarray:
+        """Return the intervals or sets of new rows: where possible, those of their rules."""
+        self._check_calibrated()
+        if not self._is_by_rule or any(given is not None for given in per_row.values()):
+            return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+        leaves = apply_tree(self.estimator_, X)
+        reached = np.bincount(leaves) > 0
+        answers = self._answers_by_leaf(np.flatnonzero(reached), alpha)
+        return answers.take((np.cumsum(reached) - 1).take(leaves), axis=0)
 
     def _read_rows(
         self, X: Any, groups: Any = None, likelihood_ratio: Any = None, uniforms: Any = None
@@ -225,7 +252,7 @@ class Calibrated(SaveableModel, ABC):
     def _at_levels(
         self,
         answer: Callable[[Rows, Fraction], np.ndarray],
-        blocks: Iterator[Rows],
+        blocks: Iterable[Rows],
         alpha: Any,
         name: str = "alpha",
     ) -> np.ndarray:

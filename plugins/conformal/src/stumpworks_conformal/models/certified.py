@@ -9,10 +9,8 @@ import numpy as np
 from stumpworks import MODEL_TYPE_REG, Rule
 from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
-from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.models.calibrated import SPLIT, Calibrated
-from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
 from stumpworks_conformal.trees.structure import final_step
 
@@ -50,7 +48,7 @@ class CertifiedRules(Calibrated):
         risk = float(1 - read_alpha(confidence, name="confidence"))
         leaves = np.array([rule.leaf for rule in rules])
         columns = self._counts(leaves, level)
-        columns["interval" if self.task == MODEL_TYPE_REG else "set"] = self._by_rule(rules, level)
+        columns["interval" if self.task == MODEL_TYPE_REG else "set"] = self._by_rule(leaves, alpha)
         if self.task != MODEL_TYPE_REG:
             columns |= self._precision(rules, leaves, risk)
         annotations = [
@@ -96,17 +94,6 @@ class CertifiedRules(Calibrated):
     def _bounds_precision(self) -> bool:
         return self.task != MODEL_TYPE_REG and self.scheme_ == SPLIT and self._held.weight is None
 
-    def _row_dependence(self) -> str | None:
-        """Name what, besides the leaf and the prediction, a row's answer depends on."""
-        causes = {
-            "fold": "CV+",
-            "group": "the user's groups",
-            "weight": "likelihood ratios",
-            "uniforms": "uniforms",
-            "ties": "a tie-break",
-        }
-        return next((causes[name] for name in self._held.arrays() if name in causes), None)
-
     def _check_marginal(self, scorers: tuple[type, ...]) -> None:
         self._check_calibrated()
         cause = self._row_dependence()
@@ -132,13 +119,11 @@ class CertifiedRules(Calibrated):
             columns["pooled_with"] = [shared[pool] for pool in pools[leaves]]
         return columns
 
-    def _by_rule(self, rules: list[Rule], alpha: Fraction) -> list[Any] | None:
-        """Return each rule's interval or set, by the same steps as for a row in its leaf."""
-        leaves = np.array([rule.leaf for rule in rules])
-        prediction = self._leaf_predictions(Member(self.estimator_, self.scorer_), leaves)
-        if prediction is None or self._row_dependence():
+    def _by_rule(self, leaves: np.ndarray, alpha: float | None) -> list[Any] | None:
+        """Return each rule's interval or set: the very one that its rows get."""
+        if not self._is_by_rule:
             return None
-        answers = self._answer(Rows(prediction, leaf=leaves), alpha)
+        answers = self._answers_by_leaf(leaves, alpha)
         if self.task != MODEL_TYPE_REG:
             return [tuple(self.classes_[members].tolist()) for members in answers]
         return [

@@ -78,7 +78,7 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
 
         ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
         """
-        return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+        return self._answers(X, alpha, per_row)
 
     def predict_p(self, X: Any, **per_row: Any) -> np.ndarray:
         """Return the (rows, classes) p-values. A set holds the classes whose p exceeds alpha."""

@@ -76,7 +76,7 @@ class Evaluation(Calibrated):
         self, X: Any, y: Any, alpha: Any, per_row: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
         read_alpha(self.alpha if alpha is None else alpha)  # One level, not several.
-        answers = self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+        answers = self._answers(X, alpha, per_row)
         return answers, self._read_outcomes(y, len(answers))
 
     def _covered(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:

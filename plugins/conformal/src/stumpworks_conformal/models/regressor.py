@@ -64,7 +64,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
 
         ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
         """
-        return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+        return self._answers(X, alpha, per_row)
 
     def predict_quantiles(self, X: Any, levels: Any, **per_row: Any) -> np.ndarray:
         """Return quantiles of each row's predictive distribution: (rows,), or (rows, levels).

@@ -14,7 +14,8 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import BaseScorer
-from stumpworks.toolkit import call_with, check_number, take_rows
+from stumpworks.toolkit import BaseRuleTree, call_with, check_number, take_rows
+from stumpworks_conformal.scorers.learned import LeafScorer
 from stumpworks_conformal.trees.structure import final_step
 
 
@@ -23,6 +24,15 @@ class Member(NamedTuple):
 
     estimator: Any
     scorer: BaseScorer
+
+    @property
+    def is_leafwise(self) -> bool:
+        """Whether it is a stumpworks tree whose leaf is all that the scorer uses of a row."""
+        if not isinstance(final_step(self.estimator), BaseRuleTree):
+            return False
+        if isinstance(self.scorer, LeafScorer):
+            return self.scorer.is_leafwise
+        return type(self.scorer).predict is BaseScorer.predict
 
 
 class Recipe(NamedTuple):
