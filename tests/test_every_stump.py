@@ -75,7 +75,7 @@ def test_refinement_and_threads(use, tmp_path):
 
 
 @for_each(USES)
-@pytest.mark.parametrize("family", ["Forest"])
+@pytest.mark.parametrize("family", ["Forest", "Boosting"])
 def test_ensembles(use, family, tmp_path):
     cls = getattr(pytest.importorskip("stumpworks_ensembles"), family + use.suffix)
     model = cls(n_estimators=3, max_depth=2, **use.options).fit(use.X, use.y)
