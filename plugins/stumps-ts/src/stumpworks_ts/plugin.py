@@ -28,3 +28,10 @@ def stumpworks_stumps() -> Iterator[Offer]:
     """Offer a named stump for each transformer."""
     for name, summary, data_type in _KINDS:
         yield Offer(name, f"stumpworks_ts.presets:{name}", summary, data_types=(data_type,))
+
+
+@hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a reference case for each stump."""
+    for name, _, _ in _KINDS:
+        yield Offer(name, f"stumpworks_ts.cases:{name}")

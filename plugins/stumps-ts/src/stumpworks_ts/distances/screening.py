@@ -13,7 +13,7 @@ from stumpworks_ts.kernels.scores import highest_scores, lowest_manhattan
 from stumpworks_ts.kernels.windows import FAR, fill_windows, window_moments
 
 _BLOCK_VALUES = 2**16  # Keeps a block of windows and its scores in the processor's cache.
-_FFT_COST = 16  # An FFT takes as long as this many multiplications, times n log2(n).
+_FFT_COST = 24  # An FFT takes as long as this many multiplications, times n log2(n).
 _MAX_FFT_RANGE = 100  # An FFT's rounding would drown a window this much quieter than its row.
 
 
@@ -91,5 +91,7 @@ def _by_fft(window: Window, rows: np.ndarray, taps: np.ndarray, patterns: np.nda
         filters = fft.rfft(spread_out).conj()
         for i in np.flatnonzero(~uneven):
             products = fft.irfft(filters * spectra[i], size, overwrite_x=True)[:, : terms.shape[1]]
-            best[i, block] = (products * factors[i].astype(dtype) + terms[i]).max(axis=1)
+            products *= factors[i].astype(dtype)
+            products += terms[i]
+            best[i, block] = products.max(axis=1)
     return best

@@ -24,6 +24,8 @@ class Window:
         The distance between a window and the pattern.
     channel, dilation : int
         In a series, the channel, and the number of time steps from one value to the next.
+    of_changes : bool
+        In a series, whether it holds the changes over each such step, instead of the values.
     """
 
     shape: tuple[int, ...]
@@ -31,6 +33,7 @@ class Window:
     metric: str = "euclidean"
     channel: int = 0
     dilation: int = 1
+    of_changes: bool = False
 
     @property
     def is_patch(self) -> bool:
@@ -40,12 +43,14 @@ class Window:
     @property
     def span(self) -> int:
         """The number of time steps, or of columns, that it covers."""
-        return (self.shape[-1] - 1) * self.dilation + 1
+        return (self.shape[-1] - 1 + self.of_changes) * self.dilation + 1
 
     def lay_out(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return flat rows and taps, such that ``rows[:, start + taps]`` are the windows."""
         if not self.is_patch:
-            return mend(X[:, self.channel], self.span), np.arange(0, self.span, self.dilation)
+            rows, step = mend(X[:, self.channel], self.span), self.dilation
+            rows = rows[:, step:] - rows[:, :-step] if self.of_changes else rows
+            return rows, np.arange(self.shape[0]) * step
         # A column of NaN keeps windows from running on into the next line of pixels.
         framed = np.full((*X.shape[:3], X.shape[3] + 1), np.nan)
         framed[..., :-1] = X

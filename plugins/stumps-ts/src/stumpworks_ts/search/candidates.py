@@ -30,7 +30,7 @@ def best_candidates(
     """Draw ``count`` patterns of one window, and return the best few, or the best few pairs."""
     rows, taps = window.lay_out(sample.X)
     origins = sample.origins(count, rng)
-    starts = _draw_starts(window, sample.X, rows[origins], rng)
+    starts = _draw_starts(window, sample.X, rows[origins], taps, rng)
     patterns = rows[origins[:, None], np.minimum(starts[:, None] + taps, rows.shape[1] - 1)]
     whole = ~np.isnan(patterns).any(axis=1)
     if whole.sum() < 1 + in_pairs:
@@ -67,10 +67,10 @@ def pairs(count: int, partners: int) -> np.ndarray:
 
 
 def _draw_starts(
-    window: Window, X: np.ndarray, rows: np.ndarray, rng: np.random.Generator
+    window: Window, X: np.ndarray, rows: np.ndarray, taps: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     if window.is_patch:
         room = np.subtract(X.shape[2:], window.shape[1:]) + 1
         return rng.integers(room, size=(len(rows), 2)) @ [X.shape[3] + 1, 1]
     starts, stops = extents(rows)
-    return rng.integers(starts, np.maximum(stops - window.span, starts) + 1)
+    return rng.integers(starts, np.maximum(stops - 1 - taps[-1], starts) + 1)

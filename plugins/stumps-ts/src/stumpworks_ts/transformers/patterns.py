@@ -1,7 +1,7 @@
 """What shapelets, pairs of shapelets and patches share."""
 
 from abc import abstractmethod
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -51,12 +51,18 @@ class PatternTransformer(SearchingTransformer):
         return self.match(X)[1]
 
     def patterns(self, feature: int) -> list[Pattern]:
-        """Return the patterns, named as in the rule."""
+        """Return the patterns, named as in the rule.
+
+        Changes are summed from 0, so that they can be drawn as a stretch of series of any level.
+        """
         window = self.window_
-        layout = window.channel, window.dilation, window.normalised
+        layout = window.channel, window.dilation, window.normalised or window.of_changes
+        shown = self.patterns_.reshape(-1, *window.shape).copy()
+        if window.of_changes:
+            shown = np.pad(shown, [(0, 0), (1, 0)]).cumsum(axis=1)
         return [
-            Pattern(self._name(origin.tolist()), values.reshape(window.shape).copy(), *layout)
-            for values, origin in zip(self.patterns_, self.origins_, strict=True)
+            Pattern(self._name(origin), values, *layout)
+            for values, origin in zip(shown, self.origins_.tolist(), strict=True)
         ]
 
     def feature_id(self, feature: int) -> str:
@@ -143,6 +149,7 @@ class PatternTransformer(SearchingTransformer):
     def _comparison(self) -> str:
         """Word how windows are compared, and whether the pattern is still as it was cut."""
         scale = "z-normalised" if self.window_.normalised else "raw"
+        scale += " changes" if self.window_.of_changes else ""
         metric = ", Manhattan" if self.window_.metric == "manhattan" else ""
         return f"{scale}{metric}, {'tuned' if self.is_polished_ else 'cut'}"
 
@@ -162,20 +169,16 @@ def read_range(name: str, given: Any, largest: int) -> tuple[int, int]:
 
 
 def _read_window(state: dict[str, Any], row_shape: tuple[int, ...]) -> Window:
-    is_patch = len(row_shape) == 3
-    room = row_shape if is_patch else row_shape[1:]
-    window = Window(
-        tuple(whole("A size", n, 1, most) for n, most in zip(state["shape"], room, strict=True)),
-        state["normalised"],
-        state["metric"],
-        whole("The channel", state["channel"], 0, 0 if is_patch else row_shape[0] - 1),
-        whole("The dilation", state["dilation"], 1, 1 if is_patch else row_shape[1]),
-    )
-    if (
-        window.span > row_shape[-1]
-        or (is_patch and window.shape[0] != row_shape[0])
-        or window.metric not in METRICS
-        or not isinstance(window.normalised, bool)
+    window, is_patch = Window(**state), len(row_shape) == 3
+    sizes = zip(window.shape, row_shape if is_patch else row_shape[1:], strict=True)
+    window = replace(window, shape=tuple(whole("A size", size, 1, most) for size, most in sizes))
+    whole("The channel", window.channel, 0, 0 if is_patch else row_shape[0] - 1)
+    whole("The dilation", window.dilation, 1, 1 if is_patch else row_shape[1])
+    flags = window.normalised, window.of_changes
+    if window.metric not in METRICS or not all(isinstance(flag, bool) for flag in flags):
+        raise ValueError("the window has no valid comparison")
+    if window.span > row_shape[-1] or (
+        is_patch and (window.of_changes or window.shape[0] != row_shape[0])
     ):
-        raise ValueError("the window does not fit the rows, or has no valid comparison")
+        raise ValueError("the window does not fit the rows")
     return window

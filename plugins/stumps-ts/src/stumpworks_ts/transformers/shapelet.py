@@ -8,6 +8,7 @@ from stumpworks_ts.distances.series import extents
 from stumpworks_ts.distances.window import Window
 from stumpworks_ts.transformers.patterns import PatternTransformer, log_spaced, read_range
 
+_CHANGES_SHARE = 0.33
 _LEAST_SPAN = 6
 _FEWEST_VALUES = 8
 _MOST_VALUES = 40
@@ -25,6 +26,8 @@ class ShapeletTransformer(PatternTransformer):
         whole series. It never exceeds the longest series of the node.
     dilate : bool
         Whether a long shapelet skips time steps, so as to hold about 8 to 40 values.
+    changes : bool
+        Whether a third of the candidates compare the changes from each value to the next.
     normalise : bool or "both"
         Whether windows are z-normalised. With "both", a quarter of the candidates are raw.
     metric : {"euclidean", "manhattan"}
@@ -45,6 +48,7 @@ class ShapeletTransformer(PatternTransformer):
         *,
         span: int | tuple[int, int] | None = None,
         dilate: bool = True,
+        changes: bool = True,
         normalise: bool | str = "both",
         metric: str = "euclidean",
         polish_steps: int = 40,
@@ -54,6 +58,7 @@ class ShapeletTransformer(PatternTransformer):
         self.n_candidates = n_candidates
         self.span = span
         self.dilate = dilate
+        self.changes = changes
         self.normalise = normalise
         self.metric = metric
         self.polish_steps = polish_steps
@@ -71,19 +76,19 @@ class ShapeletTransformer(PatternTransformer):
         sizes = rng.permutation(log_spaced(_FEWEST_VALUES, _MOST_VALUES, count, rng))
         dilations = np.maximum(np.rint(spans / sizes).astype(int) * bool(self.dilate), 1)
         channels = np.resize(rng.permutation(X.shape[1]), count)
+        sizes = (spans - 1) // dilations + 1
+        of_changes = (rng.random(count) < _CHANGES_SHARE) & (sizes > 3) & bool(self.changes)
+        columns = (column.tolist() for column in (sizes, channels, dilations, of_changes))
         return [
-            Window(
-                (int((span - 1) // dilation + 1),), scaled, self.metric, int(channel), int(dilation)
-            )
-            for span, dilation, channel, scaled in zip(
-                spans, dilations, channels, normalised, strict=True
-            )
+            Window((size - changes,), scaled, self.metric, channel, dilation, changes)
+            for scaled, size, channel, dilation, changes in zip(normalised, *columns, strict=True)
         ]
 
     def _name(self, origin: list[int]) -> str:
         window, (row, start) = self.window_, origin
         dilation = f", dilation {window.dilation}" if window.dilation > 1 else ""
+        length = window.shape[0] + window.of_changes
         return (
-            f"shapelet(channel {window.channel}, length {window.shape[0]}{dilation}, "
+            f"shapelet(channel {window.channel}, length {length}{dilation}, "
             f"{self._comparison()} from row {row} at t={start}..{start + window.span - 1})"
         )
