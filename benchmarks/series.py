@@ -70,8 +70,8 @@ def fit():
 
     print_header("Length", "Defaults", "Plain", "mass", "Speed-up, defaults", "Speed-up, plain")
     for length in LENGTHS:
-        X, y = make_series(60, length)
-        plain = ShapeletTransformer(dilate=False, changes=False, normalise=True, polish_steps=0)
+        X, y = make_series(40, length)
+        plain = ShapeletTransformer(dilate=False, normalise=True, polish_steps=0)
         ours = partial(RuleTreeClassifier, max_depth=1, random_state=0)
         theirs = partial(ShapeletTreeClassifier, max_depth=1, random_state=0, strategy="random")
         models = [ours(base_stumps="shapelet"), ours(base_stumps=Stump(plain))]

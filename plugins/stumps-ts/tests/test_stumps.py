@@ -97,7 +97,7 @@ def test_axis_order_and_channels():
 
 def test_the_rule_names_the_origin_and_matches_are_located():
     X, y, starts = planted()
-    transformer = ShapeletTransformer(span=8, normalise=False, polish_steps=0, changes=False)
+    transformer = ShapeletTransformer(span=8, normalise=False, polish_steps=0)
     tree = tree_of(transformer).fit(X, y)
     winner = tree.root.stump.transformer_
     ((row, start),) = winner.origins_

@@ -20,7 +20,7 @@ def stumpworks_transformers() -> Iterator[Offer]:
     """Offer the transformers."""
     for name, summary, data_type in _KINDS:
         target = f"stumpworks_ts:{name.title()}Transformer"
-        yield Offer(name, target, summary, data_types=(data_type,))
+        yield Offer(name, target, summary, data_types=(data_type,), example={"n_candidates": 20})
 
 
 @hookimpl

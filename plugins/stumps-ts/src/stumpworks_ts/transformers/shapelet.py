@@ -8,7 +8,7 @@ from stumpworks_ts.distances.series import extents
 from stumpworks_ts.distances.window import Window
 from stumpworks_ts.transformers.patterns import PatternTransformer, log_spaced, read_range
 
-_CHANGES_SHARE = 0.33
+_CHANGES_SHARE = 0.5
 _LEAST_SPAN = 6
 _FEWEST_VALUES = 8
 _MOST_VALUES = 40
@@ -27,7 +27,7 @@ class ShapeletTransformer(PatternTransformer):
     dilate : bool
         Whether a long shapelet skips time steps, so as to hold about 8 to 40 values.
     changes : bool
-        Whether a third of the candidates compare the changes from each value to the next.
+        Whether half of the candidates compare the changes from each value to the next.
     normalise : bool or "both"
         Whether windows are z-normalised. With "both", a quarter of the candidates are raw.
     metric : {"euclidean", "manhattan"}
@@ -44,11 +44,11 @@ class ShapeletTransformer(PatternTransformer):
 
     def __init__(
         self,
-        n_candidates: int = 1000,
+        n_candidates: int = 2000,
         *,
         span: int | tuple[int, int] | None = None,
         dilate: bool = True,
-        changes: bool = True,
+        changes: bool = False,
         normalise: bool | str = "both",
         metric: str = "euclidean",
         polish_steps: int = 40,
