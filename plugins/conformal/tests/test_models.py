@@ -98,6 +98,10 @@ def test_changing_the_tree_afterwards_changes_nothing(change, numbers):
     np.testing.assert_equal((model.predict(X), model.predict_interval(X)), before)
     assert np.array_equal(model.calibrate(X, y + 100).predict(X), tree.predict(X))
 
+    getattr(model.estimator_, change)(X, y)
+    with pytest.raises(NotFittedError, match="changed since calibration"):
+        model.predict_interval(X)
+
 
 def test_calibrating_again_keeps_what_fit_trained(numbers):
     tree, (X, y) = RuleTreeRegressor(max_depth=2), numbers(500)

@@ -88,6 +88,15 @@ def test_cv_plus_needs_no_matrix_of_all_pairs(echo, rng):
     assert np.array_equal(intervals[77:78], alone)
 
 
+def test_the_jackknife_keeps_no_training_rows_of_every_fold(echo, rng):
+    X = rng.normal(size=(1500, 1))
+    tracemalloc.start()
+    ConformalRegressor(echo, cv="loo").fit(X, X[:, 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 1500**2 / 2
+
+
 def test_blocks_and_workers_change_nothing(numbers, monkeypatch):
     X, y = numbers(90)
     groups = X[:, 2] > 0.5

@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel, delayed
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import BaseRuleTree, call_with, read_seed, read_weights
@@ -162,7 +161,8 @@ class BaseConformal(CertifiedRules, Evaluation):
             X = training.as_indexable(X)
             scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
             y = model._read_calibration_targets(y, count_rows(X), is_fresh)
-            if is_fresh or repr(scorer) != repr(self.scorer_):
+            is_same = not is_fresh and self._nodes() is self._calibrated_nodes
+            if not is_same or repr(scorer) != repr(self.scorer_):
                 alpha = float(read_alpha(self.alpha)) / model.n_outputs_
                 call_with(scorer.fit, model.estimator_, None, None, alpha=alpha)
                 model.scorer_ = scorer
@@ -275,16 +275,13 @@ class BaseConformal(CertifiedRules, Evaluation):
         counted = np.ones(n_rows, bool) if recipe.weight is None else recipe.weight > 0
         if self.scheme_ == CV_PLUS:
             folds = training.make_folds(self.cv, recipe.y, cv_groups, seed)
-            folds = [(train, held[counted[held]]) for train, held in folds if counted[held].any()]
-            jobs = (delayed(recipe.train)(rows) for rows in [None, *(train for train, _ in folds)])
-            (self.estimator_, self.scorer_), *self.folds_ = Parallel(self.n_jobs)(jobs)
-            return join_folds(
-                [
-                    self._score(member, pick_rows(recipe.X, held), known.take(held))
-                    for member, (_, held) in zip(self.folds_, folds, strict=True)
-                ],
-                [held for _, held in folds],
-            )
+            whole, self.folds_, held_out = training.train_folds(recipe, folds, counted, self.n_jobs)
+            self.estimator_, self.scorer_ = whole
+            parts = [
+                self._score(member, pick_rows(recipe.X, held), known.take(held))
+                for member, held in zip(self.folds_, held_out, strict=True)
+            ]
+            return join_folds(parts, held_out)
         if self.scheme_ == SPLIT:
             n_held = self._count_held_out(int(counted.sum()), recipe.scorer)
             train, held = training.hold_out(counted, n_held, seed)

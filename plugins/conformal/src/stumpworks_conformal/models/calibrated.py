@@ -58,6 +58,7 @@ class Calibrated(SaveableModel, ABC):
     _grouping: Grouping
     _held: Rows
     _strata: Strata
+    _calibrated_nodes: Any
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the estimator's predictions."""
@@ -159,6 +160,12 @@ class Calibrated(SaveableModel, ABC):
                 f"This {type(self).__name__} is not calibrated. Call fit, or call calibrate if "
                 "its estimator is already fitted."
             )
+        if self._nodes() is not self._calibrated_nodes:
+            raise NotFittedError("estimator_ has changed since calibration. Call calibrate again.")
+
+    def _nodes(self) -> Any:
+        """Return a tree's ``tree_``, which refitting or updating it replaces."""
+        return getattr(final_step(self.estimator_), "tree_", None)
 
     def _threshold_level(self, alpha: Any, scorer: BaseScorer) -> Fraction:
         """Return the share of alpha that falls to one threshold."""
@@ -170,6 +177,7 @@ class Calibrated(SaveableModel, ABC):
             pooling = Pooling(tree_shape(self.estimator_), len(held), level)
         classes = self.classes_.tolist() if self._grouping.label else None
         self._held, self._strata = held, Strata(pooling, levels, classes)
+        self._calibrated_nodes = self._nodes()
         repeats = 1 if held.row is None else int(np.bincount(held.row).max())
         self._make_calibrators([m.scorer for m in self.folds_] or [self.scorer_], repeats)
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, LeaveOneOut, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import BaseScorer
@@ -109,8 +111,8 @@ def hold_out(counted: np.ndarray, n_held: int, seed: int) -> tuple[np.ndarray, n
     return np.sort(order[n_held:]), np.sort(order[:n_held])
 
 
-def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> list[tuple[Any, Any]]:
-    """Return the training and the held-out rows of each fold."""
+def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> Iterator[tuple[Any, Any]]:
+    """Yield the training and the held-out rows of each fold."""
     if isinstance(cv, str) and cv != "loo":
         raise ValueError(f"cv takes None, a number, a splitter, 'loo' or 'oob'; got {cv!r}.")
     if isinstance(cv, int | np.integer):
@@ -118,10 +120,31 @@ def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> list[tuple[Any
     splitter, positions = LeaveOneOut() if isinstance(cv, str) else check_cv(cv), np.arange(len(y))
     if groups is None and "Group" in type(splitter).__name__:
         raise ValueError(f"{type(splitter).__name__} needs each row's group: pass cv_groups=.")
-    folds = [(positions[a], positions[b]) for a, b in splitter.split(positions, y, groups)]
-    if not folds or any(not held.size or _overlap(train, held, len(y)) for train, held in folds):
-        raise ValueError("Each fold of cv must hold out some rows, and not also train on them.")
-    return folds
+    for train, held in splitter.split(positions, y, groups):
+        is_trained = np.zeros(len(y), bool)
+        is_trained[train] = True
+        if is_trained[held].any():
+            raise ValueError("A fold of cv must hold rows out, and not also train on them.")
+        yield positions[train], positions[held]
+
+
+def train_folds(
+    recipe: Recipe, folds: Iterator[tuple[Any, Any]], counted: np.ndarray, n_jobs: int | None
+) -> tuple[Member, list[Member], list[np.ndarray]]:
+    """Return a member trained on all rows, one for each fold, and the rows that each held out."""
+    held_out = []
+
+    def jobs() -> Iterator[Any]:  # Lazy: the jackknife's training rows together are quadratic.
+        yield delayed(recipe.train)()
+        for train, held in folds:
+            if counted[held].any():
+                held_out.append(held[counted[held]])
+                yield delayed(recipe.train)(train)
+
+    whole, *members = Parallel(n_jobs)(jobs())
+    if not members:
+        raise ValueError("cv holds out no rows.")
+    return whole, members, held_out
 
 
 def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.ndarray, StandIn]:
@@ -139,12 +162,6 @@ def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.
     if not (rows := np.flatnonzero(counted & left_out & is_known)).size:
         raise ValueError("cv='oob' found no row that a member of the bag left out.")
     return rows, StandIn(estimator, predictions[rows])
-
-
-def _overlap(train: np.ndarray, held: np.ndarray, n_rows: int) -> bool:
-    is_trained = np.zeros(n_rows, bool)
-    is_trained[train] = True
-    return bool(is_trained[held].any())
 
 
 def _weight_name(estimator: Any) -> str:
