@@ -20,7 +20,7 @@ def flatten_growth(
 ) -> Tree:
     """Order the nodes level by level, and turn the rows around each split into a threshold."""
     count, table = 2 * int(growth.progress["leaves"]) - 1, growth.nodes.table
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         name: np.empty((count, target.n_slots) if name == "value" else count, dtype)
         for name, dtype in NODE_ARRAYS.items()
     }

@@ -1,11 +1,15 @@
 """Reading one column of a histogram: as thresholds between bins, or as a category's levels."""
 
-from stumpworks.engine.kernels.compiling import inlined
+import numpy as np
+
+from stumpworks.engine.kernels.compiling import helper, inlined
 from stumpworks.engine.kernels.gain import sizes_allowed, split_gain
 from stumpworks.engine.kernels.layout import TIE, Array, Histograms, Record
 from stumpworks.engine.kernels.levels import trust_in
 from stumpworks.engine.kernels.statistics import scalar_centre
 from stumpworks.engine.kernels.thresholds import screen_bar
+
+Sums = tuple[float, float, float]
 
 
 @inlined(inline="always")  # Without reference counts, a kernel cannot return a view.
@@ -34,17 +38,12 @@ def sweep_bins(
     shift, scale = anchor - mean - residue, scales[0] + spec.one_hot * scales[last]
     missing, n_rows = cells[len(cells) - 1], node.stop - node.start
     for missing_left in range(2 if missing[0] else 1):
-        rows_left, weight_left = missing_left * missing[0], missing_left * missing[1]
-        summed = missing_left * missing[2]
-        bar = screen_bar(found.gain, allowance, total)
-        for i in range(len(cells) - 1):
-            rows_left += cells[i, 0]
-            weight_left += cells[i, 1]
-            summed += cells[i, 2]
-            deviation = summed + shift * weight_left
-            if scale * deviation * deviation < bar * weight_left * (total - weight_left):
-                continue
-            if rows_left == n_rows:
+        held = missing_left * missing[0], missing_left * missing[1], missing_left * missing[2]
+        bar, i = screen_bar(found.gain, allowance, total) / scale, -1
+        while True:
+            i, held = _next_candidate(cells, i + 1, held, shift, bar, total)
+            rows_left, weight_left, deviation = held[0], held[1], held[2] + shift * held[1]
+            if i == len(cells) - 1 or rows_left == n_rows:
                 break
             if not (cells[i, 0] and sizes_allowed(int(rows_left), weight_left, spec, node)):
                 continue
@@ -53,7 +52,21 @@ def sweep_bins(
             gain = split_gain(deviations, weight_left, direction, centre, spec, node)
             if gain > found.gain + tie and weight_left > 0:
                 found.gain, found.position, found.missing_left = gain, i, missing_left
-                bar = screen_bar(gain, allowance, total)
+                bar = screen_bar(gain, allowance, total) / scale
+
+
+@helper(fastmath={"contract"})
+def _next_candidate(
+    cells: Array, start: int, held: Sums, shift: float, bar: float, total: float
+) -> tuple[int, Sums]:
+    """Add cells to the sums until they pass the screen. Apart, the loop stays in registers."""
+    rows, weight, summed = held
+    for i in range(np.uint64(start), np.uint64(len(cells) - 1)):
+        rows, weight, summed = rows + cells[i, 0], weight + cells[i, 1], summed + cells[i, 2]
+        deviation = summed + shift * weight
+        if deviation * deviation >= bar * weight * (total - weight):
+            return int(np.int64(i)), (rows, weight, summed)
+    return len(cells) - 1, held
 
 
 @inlined

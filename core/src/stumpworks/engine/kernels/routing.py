@@ -5,14 +5,16 @@ import math
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import inlined, kernel
-from stumpworks.engine.kernels.layout import Array
+from stumpworks.engine.kernels.layout import Array, Record
 from stumpworks.engine.kernels.processor import prefetch
 
-# Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and three flags.
+# Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and four flags.
 # A node where rows stop points to itself, with a threshold that no value exceeds.
-# A category keeps, in the place of a threshold, where its levels start; their number comes first.
+# In the place of a threshold, a category keeps a bit for each level that goes left or, if their
+# codes are too high, where they start in a list; their number comes first.
 STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("test", "u4")])
-_MOVES, _MISSING_RIGHT, _CATEGORY, _FLAG_BITS = 1, 2, 4, 3
+_MOVES, _MISSING_RIGHT, _MASKED, _LISTED, _FLAG_BITS = 1, 2, 4, 8, 4
+_MASK_BITS = 62  # So that a mask never reads as NaN.
 BLOCK = 64
 _NARROW = 256
 
@@ -38,23 +40,39 @@ def write_steps(
         step.left = root + (left[node] if moves else node)
         flags = _MOVES + _MISSING_RIGHT * (not missing_left[node])
         step.test = column[node] << _FLAG_BITS | flags if moves else 0
-        if step.threshold != step.threshold:
-            step.threshold, lists[listed] = listed + 1, n_levels[node]
-            step.test |= _CATEGORY
-            for i in range(n_levels[node]):
-                lists[listed + 1 + i] = levels[read + i]
-            listed, read = listed + 1 + n_levels[node], read + n_levels[node]
+        if step.threshold == step.threshold:
+            continue
+        own, mask = levels[read : read + n_levels[node]], np.uint64(0)
+        step.threshold, lists[listed] = listed + 1, len(own)
+        for i in range(len(own)):
+            lists[listed + 1 + i] = own[i]
+            mask |= np.uint64(1) << np.uint64(min(own[i], _MASK_BITS))
+        if mask >> np.uint64(_MASK_BITS):
+            step.test |= _LISTED
+        else:
+            step.threshold, step.test = np.uint64(mask).view(np.float64), step.test | _MASKED
+        listed, read = listed + 1 + len(own), read + len(own)
     return listed
 
 
 @inlined
-def _is_listed(lists: Array, place: int, value: float) -> bool:
+def _is_listed(lists: Array, place: np.int64, value: float) -> bool:
     size = np.int64(lists[place - 1])
     while size > 1:
         half = size >> 1
         place += half if lists[place + half] <= value else 0
         size -= half
     return bool(size > 0 and lists[place] == value)
+
+
+@inlined
+def _passes_over(step: Record, lists: Array, value: float, exceeds: bool) -> bool:
+    """Tell whether a present value goes right, at any kind of step. Masks take no branch."""
+    if step.test & _LISTED:
+        return (value == value) & (not _is_listed(lists, np.int64(step.threshold), value))
+    code = np.int64(value if (value >= 0) & (value < _MASK_BITS) else float(_MASK_BITS))
+    is_unmasked = not np.float64(step.threshold).view(np.int64) >> code & 1
+    return (value == value) & is_unmasked if step.test & _MASKED else exceeds
 
 
 @inlined
@@ -70,8 +88,8 @@ def _descend_block(X: Array, steps: Array, lists: Array | None, at: Array, movin
             test = np.uint64(step.test)
             value = np.float64(X[row, test >> np.uint64(_FLAG_BITS)])
             right = value > step.threshold
-            if lists is not None and test & np.uint64(_CATEGORY):
-                right = (value == value) & (not _is_listed(lists, np.int64(step.threshold), value))
+            if lists is not None:
+                right = _passes_over(step, lists, value, right)
             right |= (value != value) & bool(test & np.uint64(_MISSING_RIGHT))
             node = np.uint64(step.left) + np.uint64(right)
             at[row], moving[kept] = node, node << np.uint64(32) | row

@@ -39,12 +39,11 @@ def summarise(
     """Set a node's weight, loss and centre, and whether the limits let it be split."""
     rows = orders[0][node.start : node.stop]
     total, loss = 0.0, 0.0
-    for key in rows:
-        total += weight_of(weight, key >> FLAG_BITS)
     for slot in range(len(centre)):
         centre[slot] = 0.0
     if spec.one_hot:
         for key in rows:
+            total += weight_of(weight, key >> FLAG_BITS)
             for target in range(y.shape[1]):
                 centre[int(y[key >> FLAG_BITS, target])] += weight_of(weight, key >> FLAG_BITS)
         for slot in range(spec.n_slots):
@@ -53,17 +52,16 @@ def summarise(
                 loss += total * share * (-math.log(share) if spec.family else 1 - share)
     else:
         for target in range(y.shape[1]):
+            # Measured from one of the values, so that a constant has itself as its mean.
+            anchor, offset, total = y[rows[0] >> FLAG_BITS, target], 0.0, 0.0
+            for key in rows:
+                row = key >> FLAG_BITS
+                total += weight_of(weight, row)
+                offset += weight_of(weight, row) * (y[row, target] - anchor)
+            value = anchor + offset / total
             if spec.family == ABSOLUTE:
-                value = _median(
-                    y, weight, orders[1 + target][node.start : node.stop], target, total
-                )
-            else:
-                # Measured from one of the values, so that a constant has itself as its mean.
-                anchor, offset = y[rows[0] >> FLAG_BITS, target], 0.0
-                for key in rows:
-                    row = key >> FLAG_BITS
-                    offset += weight_of(weight, row) * (y[row, target] - anchor)
-                value = anchor + offset / total
+                ordered = orders[1 + target][node.start : node.stop]
+                value = _median(y, weight, ordered, target, total)
             residue = 0.0
             for key in rows:
                 row = key >> FLAG_BITS
