@@ -30,14 +30,14 @@ def test_predictions_are_the_mean_of_the_members_in_order(stumps):
     assert np.array_equal(forest.apply(TABLE)[:, 3], forest.estimators_[3].apply(TABLE))
 
 
-@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
-def test_a_member_is_the_tree_of_its_sample(criterion):
+@pytest.mark.parametrize("params", [{}, {"max_samples": 0.2, "min_weight_fraction_leaf": 0.1}])
+def test_a_member_is_the_tree_of_its_sample(params):
     X = TABLE.drop(columns="kind").round(1)
-    forest = ForestRegressor(3, criterion=criterion, max_features=2, random_state=0).fit(X, Y)
+    forest = ForestRegressor(3, max_features=2, random_state=0, **params).fit(X, Y)
     for member, rows in zip(forest.estimators_, forest.estimators_samples_, strict=True):
         alone = RuleTreeRegressor(**member.get_params())
         alone.fit(X, Y, np.bincount(rows, minlength=len(Y)))
-        assert len(rows) == len(Y)
+        assert len(rows) == len(Y) * params.get("max_samples", 1)
         assert member.list_rules() == alone.list_rules()
 
 

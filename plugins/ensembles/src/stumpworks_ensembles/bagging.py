@@ -42,6 +42,9 @@ def grow_members(
     n_jobs: int | None,
 ) -> list[Member]:
     """Grow one member for each seed, on joblib's active backend; by default on threads."""
+    if bootstrap:  # The least weight of a leaf is a share of the sample's.
+        least = training.limits.min_weight_leaf * bootstrap.size / len(bootstrap.urn.rows)
+        training = replace(training, limits=replace(training.limits, min_weight_leaf=least))
     nursery = Nursery(training)
     batches = np.array_split(seeds, min(len(seeds), _TASKS_PER_WORKER * effective_n_jobs(n_jobs)))
     tasks = (delayed(_grow_batch)(nursery, bootstrap, batch, out_of_bag) for batch in batches)
@@ -66,7 +69,7 @@ def _grow_batch(
     for seed in seeds.tolist():
         weight = bootstrap.urn.weigh(bootstrap.rows(seed)) if bootstrap else training.target.weight
         tree = nursery.grow(replace(training.target, weight=weight), seed)
-        if out_of_bag and (unseen := np.equal(weight, 0)).any():
+        if out_of_bag and weight is not None and (unseen := weight == 0).any():
             leaves = tree.apply(take_data(training.data, unseen), training.schema)
             members.append(Member(tree, unseen, leaves.astype(np.int32)))
         else:

@@ -2,16 +2,17 @@
 
 import copy
 from abc import ABC, abstractmethod
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from stumpworks import RuleTreeRegressor
 from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     Data,
-    Limits,
     SaveableModel,
     Schema,
     Target,
@@ -21,11 +22,13 @@ from stumpworks.toolkit import (
     feature_importances,
     gather_inputs,
     guess_data_type,
-    make_entrants,
-    read_seed,
+    make_training,
     read_weights,
     supported_types,
 )
+
+# For the parameters of a single tree that an ensemble does not have.
+_TREE_DEFAULTS = RuleTreeRegressor().get_params()
 
 
 class TreeEnsemble(SaveableModel, ABC):
@@ -47,7 +50,6 @@ class TreeEnsemble(SaveableModel, ABC):
 
     task: ClassVar[str]
     base_stumps: Any = None
-    stump_selection: str = "best"
     categorical_features: Any
     n_jobs: int | None
     random_state: Any
@@ -71,7 +73,7 @@ class TreeEnsemble(SaveableModel, ABC):
         training, is_used = fitted._read_training(X, y, sample_weight, others)
         fitted.schema_ = training.schema
         fitted._fit(training, is_used)
-        self.__dict__ = vars(fitted)
+        self.__dict__ = fitted.__dict__
         return self
 
     def encode(self, X: Any = None, **others: Any) -> Data:
@@ -140,10 +142,6 @@ class TreeEnsemble(SaveableModel, ABC):
         """Encode the targets, and keep what predictions need of them."""
 
     @abstractmethod
-    def _read_limits(self, schema: Schema, target: Target) -> Limits:
-        """Check the limits on each tree."""
-
-    @abstractmethod
     def _read_stumps(self) -> Any:
         """Resolve ``base_stumps`` for the task and criterion of the trees."""
 
@@ -154,24 +152,14 @@ class TreeEnsemble(SaveableModel, ABC):
     def _read_training(
         self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any]
     ) -> tuple[Training, np.ndarray]:
-        if (selection := self.stump_selection) not in ("best", "random"):
-            raise ValueError(f"stump_selection must be 'best' or 'random'; got {selection!r}.")
         stumps = self._read_stumps()
         bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
         schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
         size = len(next(iter(data.values())))
         target = self._read_target(y, size, read_weights(sample_weight, size))
         is_used = np.ones(size, bool) if target.weight is None else target.weight > 0
-        if not is_used.any():
-            raise ValueError("Every row has a weight of zero.")
-        if not is_used.all():
-            data, target = take_data(data, is_used), target.take(is_used)
-        limits, entrants = self._read_limits(schema, target), make_entrants(stumps, data)
-        drawing = selection == "random", read_seed(self.random_state), count_threads(self.n_jobs)
-        training = Training(data, schema, target, limits, entrants, *drawing)
-        if limits.monotonic_cst is not None and not training.axis_only:
-            raise ValueError("monotonic_cst can be guaranteed only with the axis stump alone.")
-        return training, is_used
+        params = SimpleNamespace(**_TREE_DEFAULTS | self.get_params(deep=False))
+        return make_training(params, stumps, schema, data, target), is_used
 
     def _scores(self, X: Any, others: dict[str, Any]) -> np.ndarray:
         data = self.encode(X, **others)

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,8 @@ from scipy.special import softmax
 from stumpworks import MODEL_TYPE_REG
 from stumpworks.toolkit import (
     Data,
-    Limits,
-    Schema,
-    Target,
     Training,
     check_number,
-    read_limits,
     read_stumps,
 )
 from stumpworks_ensembles.base import TreeEnsemble
@@ -31,14 +26,6 @@ from stumpworks_ensembles.losses import (
 )
 from stumpworks_ensembles.tasks import EnsembleClassifier, EnsembleRegressor
 
-_NO_LIMITS = {
-    "max_depth": None,
-    "max_features": None,
-    "min_samples_split": 2,
-    "min_weight_fraction_leaf": 0.0,
-    "min_impurity_decrease": 0.0,
-    "monotonic_cst": None,
-}
 _LEAST_COVER = 1e-3
 
 
@@ -71,13 +58,6 @@ class BoostedModel(TreeEnsemble):
     def _read_stumps(self) -> Any:
         return read_stumps(self.base_stumps, MODEL_TYPE_REG, "squared_error")
 
-    def _read_limits(self, schema: Schema, target: Target) -> Limits:
-        params = SimpleNamespace(**_NO_LIMITS | self.get_params(deep=False))
-        limits, cover = read_limits(params, schema, target), self.min_cover
-        if cover is None:
-            cover = _LEAST_COVER * target.total_weight / len(target.y)
-        return replace(limits, min_weight_leaf=check_number("min_cover", cover, 0))
-
     def _start(self, training: Training) -> tuple[Booster, np.ndarray, Training, Data]:
         """Return the booster, its first scores, what it trains on, and the held-out inputs."""
         check_number("n_estimators", self.n_estimators, 1, whole=True)
@@ -90,7 +70,12 @@ class BoostedModel(TreeEnsemble):
         is_refitted = stride.reg_lambda or isinstance(loss, QuantileLoss)
         if training.limits.monotonic_cst is not None and is_refitted:
             raise ValueError("monotonic_cst needs reg_lambda=0, and the squared or the log loss.")
-        base = loss.best_constant(training.target.labels, training.target.weight)
+        target, cover = training.target, self.min_cover
+        if cover is None:
+            cover = _LEAST_COVER * target.total_weight / len(target.y)
+        limits = replace(training.limits, min_weight_leaf=check_number("min_cover", cover, 0))
+        training = replace(training, limits=limits)
+        base = loss.best_constant(target.labels, target.weight)
         held_data: Data = {}
         held = None
         if self.early_stopping not in (True, False):

@@ -40,7 +40,7 @@ class Booster:
         self, loss: Loss, stride: Stride, base: np.ndarray, seen: Target, held: Target | None
     ) -> None:
         self.loss, self.stride = loss, stride
-        self.seen, self.held = Scored(seen, base), held and Scored(held, base)
+        self.seen, self.held = Scored(seen, base), Scored(held, base) if held else None
         self._steps, self._covers = np.empty((2, *self.seen.scores.shape))
         self._leaves = np.empty(self.seen.scores.shape, np.intp)
 

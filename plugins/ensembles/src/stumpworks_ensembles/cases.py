@@ -1,12 +1,14 @@
 """The reference cases: each model with a few small trees."""
 
+from typing import Any
+
 from stumpworks import RuleTreeRegressor
 from stumpworks.testing import ReferenceCase, sample_case
 from stumpworks_ensembles.additive import AdditiveClassifier, AdditiveRegressor
 from stumpworks_ensembles.boosting import BoostingClassifier, BoostingRegressor
 from stumpworks_ensembles.forest import ForestClassifier, ForestRegressor
 
-_SMALL = {"min_samples_leaf": 3, "max_leaf_nodes": 3, "random_state": 0}
+_SMALL: dict[str, Any] = {"min_samples_leaf": 3, "max_leaf_nodes": 3, "random_state": 0}
 
 
 def forest_classifier() -> ReferenceCase:

@@ -12,14 +12,11 @@ from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     BaseRuleTree,
-    Limits,
-    Schema,
     Target,
     Training,
     Tree,
     check_number,
     count_threads,
-    read_limits,
     read_stumps,
     tree_from_state,
     tree_state,
@@ -118,9 +115,6 @@ class BaseForest(TreeEnsemble):
     def _read_stumps(self) -> Any:
         return read_stumps(self.base_stumps, self.task, self.criterion)
 
-    def _read_limits(self, schema: Schema, target: Target) -> Limits:
-        return read_limits(self, schema, target)
-
     def _fit(self, training: Training, is_used: np.ndarray) -> None:
         count = check_number("n_estimators", self.n_estimators, 1, whole=True)
         seeds, self._given_rows = random_integers(training.seed, count), np.flatnonzero(is_used)
@@ -128,7 +122,7 @@ class BaseForest(TreeEnsemble):
         members = grow_members(training, self._bootstrap, seeds, self.oob_score, self.n_jobs)
         self._set_trees([member.tree for member in members], seeds)
         for stale in "oob_score_", "oob_prediction_", "oob_decision_function_":
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if self.oob_score:
             values = out_of_bag_values(members, len(training.target.y))
             self._score_out_of_bag(values, training.target)

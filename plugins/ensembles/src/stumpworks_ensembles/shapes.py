@@ -95,7 +95,8 @@ def find_cells(values: np.ndarray, edges: Edges, n_cells: int) -> np.ndarray:
 
 def shape_tree(shape: Shape) -> Tree:
     """Return a tree that looks up a shape's table, so that it is routed and exported like any."""
-    nodes, levels = [], []
+    nodes: list[list[Any]] = []
+    levels: list[int] = []
     waiting, count = deque([tuple(slice(0, size) for size in shape.weights.shape)]), 1
     while waiting:
         box = waiting.popleft()

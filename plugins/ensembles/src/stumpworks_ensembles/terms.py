@@ -54,8 +54,8 @@ class Term:
         points = {DATA_TYPE_TABULAR: grid.reshape(-1, len(axes))}
         values, sizes = total.scores(points, self._nursery.training.schema), grid.shape[:-1]
         cells = [
-            find_cells(whole.flat[:, j], *rest)
-            for j, *rest in zip(self.columns, edges, sizes, strict=True)
+            find_cells(whole.flat[:, j], own_edges, size)
+            for j, own_edges, size in zip(self.columns, edges, sizes, strict=True)
         ]
         weights = np.bincount(np.ravel_multi_index(cells, sizes), whole.target.weight, len(values))
         mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
