@@ -57,7 +57,7 @@ def shapes_figure(model: Any, max_shapes: int = 9, managed: bool = False) -> Fig
     if classes:
         meaning = "effect on each class's score"
         if n_scores == 1:
-            meaning = f"effect on the log-odds of {format_value(classes[-1])}"
+            meaning = f"effect on the log-odds of class {format_value(classes[-1])}"
     figure.supylabel(meaning, fontsize=style.FONT_SIZE, color=style.MUTED, **style.LITERAL)
     if n_scores > 1 and first:
         lines = [first.plot([], color=style.colour(k))[0] for k in range(n_scores)]
@@ -71,15 +71,15 @@ def shapes_figure(model: Any, max_shapes: int = 9, managed: bool = False) -> Fig
 def _draw_steps(ax: Any, shape: Any, column: Column) -> None:
     edges = np.asarray(shape.edges[0], float)
     inner = edges[np.isfinite(edges)] if np.isfinite(edges).any() else np.zeros(1)
-    margin = 0.06 * (np.ptp(inner) or abs(inner[0]) or 1)
+    margin = 0.15 * (np.ptp(inner) or abs(inner[0]) or 1)
     low, high = inner[0] - margin, inner[-1] + margin
     ends = np.concatenate([[low], edges.clip(low, high), [high]])
     for score, values in enumerate(shape.values.T):
         ax.stairs(values[:-1], ends, baseline=None, color=style.colour(score), linewidth=1.6)
         if shape.weights[-1]:
-            ax.plot(high + margin, values[-1], "o", color=style.colour(score), markersize=4)
+            ax.plot(high + margin / 2, values[-1], "o", color=style.colour(score), markersize=4)
     if shape.weights[-1]:
-        place = high + margin, shape.values[-1].max()
+        place = high + margin / 2, shape.values[-1].max()
         ax.annotate("missing", place, (0, 5), textcoords="offset points", ha="right", fontsize=7)
     if column.kind != "number" or column.origin:
         ticks = np.unique(np.quantile(inner, [0, 0.5, 1], method="nearest")).tolist()
@@ -127,7 +127,13 @@ def _cell_names(column: Column, edges: Any) -> list[str]:
 def _name_cells(axis: Any, names: np.ndarray, most: int) -> None:
     places = np.unique(np.linspace(0, len(names) - 1, most).round().astype(int))
     slant = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
+        {
+            "rotation": 40 if len(places) <= _MOST_TICKS else 90,
+            "ha": "right",
+            "rotation_mode": "anchor",
+        }
+        if axis.axis_name == "x"
+        else {}
     )
     labels = [name if len(name) <= 18 else name[:17] + "…" for name in names[places]]
     axis.set_ticks(places, labels, **slant, **style.LITERAL)

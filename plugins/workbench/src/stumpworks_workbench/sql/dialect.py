@@ -88,7 +88,7 @@ class Dialect:
             return f"{sign}9e999" if self.name == "sqlite" else self.as_double(f"'{sign}Infinity'")
         text = repr(value).removesuffix(".0")
         # SQLite may round to the wrong float when the digits lie nearly halfway between two.
-        if self.name == "sqlite" and abs(Decimal(text) - Decimal(value)) > 0.45 * math.ulp(value):
+        if self.name == "sqlite" and abs(Decimal(text) - Decimal(value)) > 0.48 * math.ulp(value):
             text = f"{value:.18e}"
         if self.name == "postgres":
             return self.as_double(text)
