@@ -3,7 +3,13 @@
 import numpy as np
 
 from stumpworks.refinement.draft import Site
-from stumpworks.refinement.losses import fitted_losses, leaf_values, row_losses, subtree_loss
+from stumpworks.refinement.losses import (
+    clear_fall,
+    fitted_losses,
+    leaf_values,
+    row_losses,
+    subtree_loss,
+)
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.reshaping import remove_dead
 
@@ -45,7 +51,7 @@ def _refit(site: Site, proposer: Proposer, caution: float, shaken: bool) -> floa
     for test, _, _ in proposer.for_sides(site.rows[matters], regrets, site.path):
         leaves = np.where(site.goes_left(test), on_left, on_right)
         changes = losses - fitted_losses(target, leaves, count)
-        merit = changes.sum() - caution * np.sqrt(np.square(changes).sum())
+        merit = clear_fall(changes, caution)
         if merit > best * (1 + _NEGLIGIBLE):
             best, fall, site.node.test = merit, float(changes.sum()), test
     return fall

@@ -62,3 +62,8 @@ def fitted_losses(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
 def subtree_loss(site: Site) -> float:
     """Return the loss of a site's rows once the leaves below it are fitted to them."""
     return float(fitted_losses(site.target, *site.leaves()).sum())
+
+
+def clear_fall(changes: np.ndarray, caution: float) -> float:
+    """Return the sum of the rows' falls in loss, less this many standard errors."""
+    return float(changes.sum() - caution * np.sqrt(np.square(changes).sum()))

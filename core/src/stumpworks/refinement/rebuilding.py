@@ -6,24 +6,29 @@ import numpy as np
 
 from stumpworks.refinement.alternating import alternate
 from stumpworks.refinement.draft import Draft, Site
-from stumpworks.refinement.losses import leaf_values, likeliest_classes, subtree_loss
+from stumpworks.refinement.losses import (
+    clear_fall,
+    fitted_losses,
+    leaf_values,
+    likeliest_classes,
+    subtree_loss,
+)
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.reshaping import cut_back, regrow
 
 _MAX_ROUNDS = 4
-_WORTHWHILE = 0.003
 _OVERGROWTH = 1.25
 
 
 def rebuild(top: Site, proposer: Proposer, max_leaves: int, price: float) -> None:
-    """Try each subtree grown anew, then leaves moved between subtrees, for a few rounds."""
+    """Try each subtree grown anew, then leaves moved between subtrees, while that clearly pays."""
     for _ in range(_MAX_ROUNDS):
-        before = subtree_loss(top)
+        before = fitted_losses(top.target, *top.leaves())
         for site in top.walk():
             if (size := site.node.count_leaves()) > 2 and len(site.rows):
                 _challenge(site, _fresh_start(site), proposer, size, price)
         _challenge(top, top.holding(top.node.copy()), proposer, max_leaves, price)
-        if subtree_loss(top) >= before * (1 - _WORTHWHILE):
+        if clear_fall(before - fitted_losses(top.target, *top.leaves()), 1.0) <= 0:
             return
 
 
