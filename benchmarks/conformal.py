@@ -4,20 +4,18 @@ Run ``python benchmarks/conformal.py speed [WORD]`` (rows whose name holds the w
 ``memory``, or ``leaves FOLDER`` or ``classes FOLDER`` on a data folder with an index.json.
 """
 
-import json
 import sys
 import time
 import tracemalloc
 import warnings
-from pathlib import Path
 
 import crepes
 import numpy as np
-import pandas as pd
 from crepes.extras import margin
 from mapie import classification, regression
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import LeaveOneOut
+from tables import read_tables
 from timing import duration, fastest, print_header, print_row
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
@@ -253,21 +251,14 @@ def memory():
         print_row([f"{folds} folds", duration(seconds), f"{peak / 1e6:.0f} MB"])
 
 
-def with_dates(column):
-    is_dates = column.dtype.kind == "O" and column.str.match(r"\d{4}-\d\d-\d\d").all()
-    return pd.to_datetime(column) if is_dates else column
-
-
 def tables(folder, task, least_rows=0):
     """Yield each table's name, and its random divisions into a half and two quarters."""
-    for entry in json.loads((Path(folder) / "index.json").read_text()):
-        if (entry["kind"], entry["task"]) == ("tabular", task) and entry["rows"] >= least_rows:
-            X = pd.read_csv(Path(folder) / entry["path"], na_values=entry["na_values"])
-            X = X.apply(with_dates)
-            y, cuts = X.pop(entry["target"]), [len(X) // 2, 3 * len(X) // 4]
+    for name, its_task, X, y in read_tables(folder):
+        if its_task == task and len(y) >= least_rows:
+            cuts = [len(X) // 2, 3 * len(X) // 4]
             orders = (np.random.default_rng(seed).permutation(len(X)) for seed in SEEDS)
             parts = (np.split(order, cuts) for order in orders)
-            yield entry["name"], ([(X.iloc[at], y.iloc[at]) for at in part] for part in parts)
+            yield name, ([(X.iloc[at], y.iloc[at]) for at in part] for part in parts)
 
 
 def compare_leaves(tree, held, test):
