@@ -53,6 +53,11 @@ def test_screening_finds_a_pair_without_main_effects_and_invents_none(model):
     assert len(AdditiveRegressor(random_state=0).fit(TABLE, MAIN).shapes_) == 5
 
 
+def test_an_identifier_is_not_learned():
+    table = TABLE.assign(customer=np.random.default_rng(1).integers(600, size=3000).astype(str))
+    assert AdditiveRegressor(random_state=0).fit(table, Y).feature_importances_[-1] < 0.02
+
+
 def test_one_column_is_plain_boosting():
     params = {"n_estimators": 20, "max_leaf_nodes": 3, "early_stopping": False}
     additive, boosted = (

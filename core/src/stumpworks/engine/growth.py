@@ -22,7 +22,7 @@ class Growth:
         self.spec = spec
         progress = np.zeros(1, PROGRESS)
         self.nodes = Nodes(
-            table, centres, np.empty(leaves, np.int32), np.empty(0, np.int64), progress
+            table, centres, np.empty(leaves, np.int64), np.empty(0, np.int64), progress
         )
         self.progress = progress[0]
         self.progress["nodes"] = self.progress["leaves"] = 1

@@ -50,6 +50,11 @@ class Booster:
         losses = self.loss.by_row(self.held.y, self.held.scores)
         return float(np.average(losses, weights=self.held.target.weight))
 
+    def descents(self) -> np.ndarray:
+        """Return the weighted negative gradients of the training rows."""
+        covers = self._differentiate(self.seen.target.weight, _ONE_THREAD)
+        return self._steps * (1 if covers[0] is None else covers)
+
     def snapshot(self) -> list[np.ndarray]:
         """Return a copy of the scores, for `restore`."""
         return [rows.scores.copy() for rows in (self.seen, self.held) if rows]

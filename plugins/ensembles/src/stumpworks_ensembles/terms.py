@@ -12,12 +12,13 @@ from stumpworks_ensembles.booster import Booster, plant
 from stumpworks_ensembles.sampling import random_integers
 from stumpworks_ensembles.shapes import Shape, cell_values, find_cells, is_category, term_name
 
+_FEW_LEVELS = 16
 _SCREEN_BINS = 6
 _SCREEN_ROWS = 20_000
 # A pair of categories with more cells than this could be neither estimated nor read.
 _MOST_CELLS = 10_000
 # In standard deviations of what chance alone explains.
-_LEAST_EVIDENCE = 3.0
+_PAIR_EVIDENCE, _LEVEL_EVIDENCE = 3.0, 2.0
 
 
 class Term:
@@ -34,10 +35,18 @@ class Term:
         data = self._select(training.flat)
         self._nursery = plant(replace(training, data=data, schema=schema, limits=limits))
         self._held = held_data and self._select(training.schema.flatten(held_data))
+        self._levels = None
+        if len(columns) == 1 and len(described[0].levels) > _FEW_LEVELS:
+            self._levels = _coarse_cells(training, columns[0], slice(None))[0]
         self.rounds: list[list[Tree]] = []
 
     def step(self, booster: Booster) -> None:
-        """Add a tree for each score."""
+        """Add a tree for each score, unless many levels would only learn noise."""
+        if self._levels is not None:
+            gradients = booster.descents()
+            if _evidence(self._levels, gradients, (gradients**2).sum(axis=0)) <= _LEVEL_EVIDENCE:
+                self.rounds.append([])
+                return
         weight = self._nursery.training.target.weight
         self.rounds.append(booster.step(self._nursery, self._held, weight, seed=0))
 
@@ -50,7 +59,9 @@ class Term:
         )
         axes = [cell_values(schema, j, e) for j, e in zip(self.columns, edges, strict=True)]
         grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        total = TreeSum(trees, np.zeros(n_scores), np.tile(np.arange(n_scores), len(self.rounds)))
+        total = TreeSum(
+            trees, np.zeros(n_scores), np.tile(np.arange(n_scores), len(trees) // n_scores)
+        )
         points = {DATA_TYPE_TABULAR: grid.reshape(-1, len(axes))}
         values, sizes = total.scores(points, self._nursery.training.schema), grid.shape[:-1]
         cells = [
@@ -69,35 +80,34 @@ class Term:
 def screen_pairs(
     training: Training, booster: Booster, candidates: list[int], count: int
 ) -> list[tuple[int, ...]]:
-    """Return up to ``count`` pairs whose coarse cells best explain the gradients that are left.
-
-    A cell's squared sum of gradients is measured against its sum of squared gradients, which is
-    what chance would give. So a pair does not win by having more cells.
-    """
-    target, seen = training.target, booster.seen
-    steps, hessians = booster.loss.newton(seen.y, seen.scores)
-    gradients = steps * (1 if hessians is None else hessians)
-    gradients *= 1 if target.weight is None else target.weight
-    rows = random_integers(training.seed, len(seen.y)).argsort(kind="stable")[:_SCREEN_ROWS]
-    gradients = gradients[:, rows]
+    """Return up to ``count`` pairs whose coarse cells best explain the gradients that are left."""
+    rows = random_integers(training.seed, len(training.flat)).argsort(kind="stable")[:_SCREEN_ROWS]
+    gradients = booster.descents()[:, rows]
     squares = (gradients**2).sum(axis=0)
     cells = {j: _coarse_cells(training, j, rows) for j in candidates}
     evidence = {}
     for pair in combinations(sorted(candidates), 2):
         (one, n_one), (other, n_other) = cells[pair[0]], cells[pair[1]]
-        if n_one * n_other > _MOST_CELLS:
-            continue
-        joint = one * n_other + other
-        explained = sum(np.bincount(joint, each) ** 2 for each in gradients)
-        chance = np.bincount(joint, squares)
-        if (filled := chance > 0).any():
-            ratios = np.divide(explained, chance, where=filled, out=np.ones(len(chance)))
-            evidence[pair] = np.float32((ratios - 1).sum() / np.sqrt(2 * filled.sum()))
+        if n_one * n_other <= _MOST_CELLS:
+            evidence[pair] = _evidence(one * n_other + other, gradients, squares)
     ranked = sorted(evidence, key=lambda pair: -evidence[pair])
-    return [pair for pair in ranked[:count] if evidence[pair] > _LEAST_EVIDENCE]
+    return [pair for pair in ranked[:count] if evidence[pair] > _PAIR_EVIDENCE]
 
 
-def _coarse_cells(training: Training, position: int, rows: np.ndarray) -> tuple[np.ndarray, int]:
+def _evidence(cells: np.ndarray, gradients: np.ndarray, squares: np.ndarray) -> np.float32:
+    """Return how far cells explain the gradients beyond chance, in standard deviations.
+
+    A cell's squared sum is measured against its sum of squares, so more cells gain nothing.
+    """
+    explained = sum(np.bincount(cells, each) ** 2 for each in gradients)
+    chance = np.bincount(cells, squares)
+    ratios = np.divide(explained, chance, where=chance > 0, out=np.ones(len(chance)))
+    return np.float32((ratios - 1).sum() / np.sqrt(2 * max(1, np.count_nonzero(chance))))
+
+
+def _coarse_cells(
+    training: Training, position: int, rows: np.ndarray | slice
+) -> tuple[np.ndarray, int]:
     values, edges = training.flat[rows, position], None
     if not is_category(training.schema, position):
         present = np.sort(values[~np.isnan(values)])
