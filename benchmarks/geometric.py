@@ -27,7 +27,10 @@ PEERS = {
     "oblique-pivot": classification.ObliquePivotTreeStumpClassifier,
     "multi-oblique-pivot": classification.MultipleObliquePivotTreeStumpClassifier,
     "partial-pivot": classification.PartialPivotTreeStumpClassifier,
-    "partial-proximity": classification.PartialProximityTreeStumpClassifier,
+    # At its defaults, this one leaves the root of these data unsplit.
+    "partial-proximity": partial(
+        classification.PartialProximityTreeStumpClassifier, proximity_on_same_features=False
+    ),
 }
 REGRESSION_PEERS = {
     "oblique": None,

@@ -116,6 +116,6 @@ def test_estimated_gains_are_just_below_the_exact_ones():
     X[::9, 1] = np.nan
     y = np.digitize(np.cbrt(np.nansum(X, axis=1)), [-1, 1])
     sample = Sample.of_node(X, y, None, np.arange(800) % 3 + 1, None, 800)
-    ratio = column_merits(sample, sample.standardised()) / sample.n_observations
-    ratio /= sample.gains(sample.values)
+    ratio = column_merits(sample) / sample.n_observations
+    ratio /= sample.gains(list(range(5)))
     assert ((ratio > 0.93) & (ratio < 1 + 1e-9)).all()

@@ -49,7 +49,7 @@ def estimate_gains(
     return gains
 
 
-def column_merits(sample: Sample, standardised: np.ndarray) -> np.ndarray:
-    """Return nearly the best gain of each row of a standardised table."""
-    everyone = np.arange(len(standardised))
-    return estimate_gains(standardised, np.ndarray.__getitem__, everyone, sample.outcomes)
+def column_merits(sample: Sample) -> np.ndarray:
+    """Return nearly the best gain of each column, taken as a number."""
+    everyone = np.arange(len(sample.columns))
+    return estimate_gains(sample.standardised, np.ndarray.__getitem__, everyone, sample.outcomes)

@@ -87,7 +87,7 @@ class Sample:
         What is then done by position depends neither on the rows' order nor on their repetition.
         """
         mix = np.sqrt(np.arange(len(self.values)) + np.pi)[:, None]
-        key = (np.fmin(self.standardised(), 2 * _REACH) * mix).sum(axis=0)
+        key = (np.fmin(self.standardised, 2 * _REACH) * mix).sum(axis=0)
         order = np.lexsort((*self.target.y.T, key))
         values, y = self.values.take(order, axis=1), self.target.y[order]
         bits = values.view(np.int64)
@@ -156,15 +156,18 @@ class Sample:
         measure_columns(self.values, self.weight, moments)
         return moments
 
+    @cached_property
     def standardised(self) -> np.ndarray:
-        """Return the columns in deviations from their means; a constant one as zeros."""
+        """The columns in deviations from their means; a constant one as zeros."""
         scaled = np.empty(self.values.shape)
         scale_columns(self.values, self.moments, _REACH, scaled)
         return scaled
 
-    def gains(self, features: np.ndarray, categorical: Any = ()) -> np.ndarray:
-        """Return the exact gain of each row of a (features, rows) matrix."""
-        return column_gains(features.T, self.target, self.limits, categorical)
+    def gains(self, positions: list[int], *others: np.ndarray) -> np.ndarray:
+        """Return the exact gains of some columns, and then of other features."""
+        features = np.vstack([self.values[positions], *others]).T
+        categorical = [k for k, j in enumerate(positions) if self.columns[j].levels]
+        return column_gains(features, self.target, self.limits, categorical)
 
     def trust(self, gain: float, n_candidates: float) -> float:
         """Return the share to count of a gain that was the best of many."""

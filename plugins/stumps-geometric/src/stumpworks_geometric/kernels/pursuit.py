@@ -22,6 +22,7 @@ from stumpworks_geometric.kernels.screening import Outcomes, best_cut, standardi
 _BINS = 128
 _LOGISTIC_STEPS = 3
 _CLIMBS = 6
+_PATIENCE = 2
 _FIRST_SHARPNESS = 3.0
 _SHARPENING = 1.6
 
@@ -151,7 +152,7 @@ def _fit_logistic(work: Pursuit, outcomes: Outcomes, terms: np.ndarray, coef: np
 def _climb(work: Pursuit, outcomes: Outcomes, terms: np.ndarray, coef: np.ndarray) -> float:
     """Tilt a split for as long as its gain rises, heeding an ever thinner margin."""
     gain, trial = _recut(work, outcomes, terms, coef, 0.0), work.trial
-    sharpness = _FIRST_SHARPNESS
+    sharpness, failures = _FIRST_SHARPNESS, 0
     for _ in range(_CLIMBS if gain else 0):
         for k in range(len(terms)):
             trial[k] = coef[k] * sharpness
@@ -162,6 +163,9 @@ def _climb(work: Pursuit, outcomes: Outcomes, terms: np.ndarray, coef: np.ndarra
         for k in range(len(terms) if reached else 0):
             coef[k] = trial[k]
         gain, sharpness = max(gain, reached), sharpness * _SHARPENING
+        failures = 0 if reached else failures + 1
+        if failures == _PATIENCE:
+            break
     return gain
 
 

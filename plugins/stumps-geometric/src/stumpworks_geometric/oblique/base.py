@@ -60,7 +60,7 @@ class ObliqueTransformer(BaseTransformer):
         sums = [evaluate(terms, columns) for terms in self.sums_]
         for values, spread in zip(sums, self._spreads, strict=False):
             blur_rounding(values, spread)
-        return np.vstack([columns[self.plain_], *sums]).T
+        return np.array([*(columns[j] for j in self.plain_), *sums]).T
 
     def select(self, feature: int) -> int:
         """Keep one feature."""

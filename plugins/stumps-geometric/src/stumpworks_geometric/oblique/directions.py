@@ -30,13 +30,12 @@ class DirectionSearch(ObliqueTransformer):
         """Return the columns and sums that may be the best."""
         most = check_number("max_columns", self.max_columns, 2, whole=True)
         numbers = np.flatnonzero(sample.addable)
-        Z = sample.standardised()[numbers]
-        merits = column_merits(sample, Z)
+        merits = column_merits(sample)[numbers]
         if len(numbers) < 2 or not merits.any():
             return list(range(len(sample.columns))), []
         ranking = best_first(merits)
-        used = np.sort(ranking[:most])
-        Z = Z[used]
+        used = numbers[np.sort(ranking[:most])]
+        Z = sample.standardised[used]
         terms, coefficients = self.directions(Z, sample)
 
         def project(table: np.ndarray, which: np.ndarray) -> np.ndarray:
@@ -48,7 +47,7 @@ class DirectionSearch(ObliqueTransformer):
         top = max(gains.max(initial=0.0), merits.max())
         best, sums = best[gains >= _CLOSE * top], []
         for k, scores in zip(best, project(Z, best), strict=True):
-            parts = zip(numbers[used[terms[k]]].tolist(), coefficients[k].tolist(), strict=True)
+            parts = zip(used[terms[k]].tolist(), coefficients[k].tolist(), strict=True)
             factor = standardise(scores, sample.weight)[1]
             if factor and (
                 found := tidy([Term.in_own_units(sample, *p) for p in parts], 1 / factor)

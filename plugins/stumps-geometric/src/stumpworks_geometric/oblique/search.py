@@ -59,7 +59,7 @@ class SumSearch:
         usable[self.categories] = True
         n_usable = int(usable.sum())
         self.size, self.per_term = min(max_terms, n_usable), 2 + 2 * math.log(n_usable or 1)
-        Z = np.vstack([sample.standardised(), np.ones(len(sample.weight))])
+        Z = np.vstack([sample.standardised, np.ones(len(sample.weight))])
         Z[self.categories] = 0.0
         # A missing number blanks the whole sum, so columns with gaps must promise more.
         self.appeal, gaps = usable * 1.0, np.isnan(Z[:-1])

@@ -6,9 +6,10 @@ from stumpworks.toolkit import check_number
 from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.search import SumSearch
 from stumpworks_geometric.oblique.sums import Sum, evaluate
+from stumpworks_geometric.race import column_merits
 from stumpworks_geometric.sample import Sample, best_first
 
-# A sample may misjudge the best column, so this many are passed on to the exact search.
+# An estimate may misjudge the best column, so this many are passed on to the exact search.
 _SHORTLIST = 3
 
 
@@ -40,14 +41,25 @@ class SparseObliqueTransformer(ObliqueTransformer):
         check_number("max_terms", self.max_terms, 1, whole=True)
         check_number("n_starts", self.n_starts, 1, whole=True)
         check_number("penalty", self.penalty, 0)
-        gains = sample.gains(sample.values, sample.categorical)
-        ranking = [j for j in best_first(gains).tolist() if gains[j] > -np.inf]
+        ranking = _best_columns(sample, max(self.n_starts, _SHORTLIST))
         if not ranking:
-            return list(range(len(gains))), []
+            return list(range(len(sample.columns))), []
+        shortlist = sorted(ranking[:_SHORTLIST])
         found = SumSearch(sample, self.max_terms, self.penalty).run(ranking, self.n_starts)
         if found and (terms := found.terms(sample)):
-            gain = sample.gains(evaluate(terms, sample.values)[None])[0]
-            if gain * found.trust > max(gains[ranking[0]], 0) * (1 + 1e-9):
+            *plain, gain = sample.gains(shortlist, evaluate(terms, sample.values))
+            if gain * found.trust > max(*plain, 0) * (1 + 1e-9):
                 self.trust_ = found.trust
                 return [], [terms]
-        return sorted(ranking[:_SHORTLIST]), []
+        return shortlist, []
+
+
+def _best_columns(sample: Sample, count: int) -> list[int]:
+    """Rank the ``count`` best numbers and all other columns, leaving out any that has no split."""
+    merits = column_merits(sample) * sample.addable
+    ranking = [j for j in best_first(merits)[:count].tolist() if merits[j]]
+    if sample.addable.all():
+        return ranking
+    columns = sorted(ranking + np.flatnonzero(~sample.addable).tolist())
+    gains = sample.gains(columns)
+    return [columns[k] for k in best_first(gains) if gains[k] > 0]

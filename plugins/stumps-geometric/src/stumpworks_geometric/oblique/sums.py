@@ -76,7 +76,8 @@ class Term:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a term from a file, or raise."""
-        term = cls(**state | {"column": Column(**state["column"])})
+        fields: dict[str, Any] = state | {"column": Column(**state["column"])}
+        term = cls(**fields)
         if not (
             type(term.position) is int
             and term.position >= 0

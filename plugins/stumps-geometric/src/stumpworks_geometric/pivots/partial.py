@@ -46,7 +46,7 @@ class PartialSearch(DistanceTransformer):
         count = check_number("n_candidates", self.n_candidates, 1, _MAX_CANDIDATES, whole=True)
         sizes = read_sizes(self.size, len(space.columns))
         if self._choice("subsets") == "random":
-            merits = column_merits(sample, sample.standardised())
+            merits = column_merits(sample)
             # Columns that matter only together must still get their turn.
             return draw_subsets(count, sizes, merits + (merits.mean() or 1.0), rng)
         if self.subsets == "greedy":

@@ -60,7 +60,7 @@ def forest_importances(sample: Sample, seed: int) -> np.ndarray:
     kind = ExtraTreesClassifier if sample.target.n_classes else ExtraTreesRegressor
     y = sample.target.labels if sample.target.n_classes else sample.outcomes.value.T.squeeze()
     forest = kind(_TREES, max_features="sqrt", min_samples_leaf=2, random_state=seed)
-    return forest.fit(sample.standardised().T, y, sample.weight).feature_importances_
+    return forest.fit(sample.standardised.T, y, sample.weight).feature_importances_
 
 
 def leading_columns(importances: np.ndarray, cut: str) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stumpworks.toolkit import Column
 from stumpworks_geometric.oblique.sums import (
+    Sum,
     Term,
     evaluate,
     read_sums,
@@ -42,6 +43,8 @@ class ObliquePivotTransformer(DistanceTransformer):
     sums_ : list of tuple of Term
         The sums. A term's position is that of its example.
     """
+
+    sums_: list[Sum]
 
     def __init__(
         self,
