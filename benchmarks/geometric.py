@@ -104,7 +104,7 @@ def speed(*stumps):
 
 
 def growth():
-    sizes = (1000, 10_000, 100_000, 1_000_000)
+    sizes = (1000, 10_000, 100_000)
     print_header("Stump", *(f"{rows:,} rows" for rows in sizes))
     (X, y), _ = make_data(sizes[-1])
     for stump in PEERS:
