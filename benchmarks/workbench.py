@@ -1,6 +1,6 @@
 """The commands, the reader, pictures and SQL, beside pandas and scikit-learn.
 
-python benchmarks/workbench.py speed [--rows N]
+python benchmarks/workbench.py speed [--rows N] [--only commands reading outputs]
 python benchmarks/workbench.py accuracy FOLDER   (with index.json: name, path, target, task)
 """
 
@@ -23,7 +23,8 @@ from matplotlib.figure import Figure
 from sklearn import tree as sklearn_tree
 from timing import duration, fastest, print_header, print_row
 
-from stumpworks import RuleTreeRegressor, load
+from stumpworks import RuleTreeRegressor
+from stumpworks_conformal import ConformalRegressor
 from stumpworks_workbench import export_graphviz, html_report, to_sql, tree_svg
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.training import read_training_table
@@ -77,25 +78,29 @@ def run(*command):
     return time.perf_counter() - start, int(peak) / 1024
 
 
-def print_commands(name, arguments, script):
-    ours, our_peak = run(COMMAND, *arguments.split())
+def print_commands(size, script, arguments_by_name):
+    make_table(size).write_csv("data.csv")
     peer, peer_peak = run(sys.executable, "-c", PEER_START + script, "data.csv")
-    peaks = f"{our_peak:,.0f} MB", f"{peer_peak:,.0f} MB"
-    print_row([name, duration(ours), duration(peer), f"{peer / ours:.1f}x", *peaks])
+    for name, arguments in arguments_by_name.items():
+        ours, our_peak = run(COMMAND, *arguments.split())
+        times = duration(ours), duration(peer), f"{peer / ours:.1f}x"
+        print_row(
+            [f"`{name}`, {size:,} rows", *times, f"{our_peak:,.0f} MB", f"{peer_peak:,.0f} MB"]
+        )
 
 
 def commands(n_rows):
-    run(COMMAND, "demo", "diabetes")  # Compiles.
+    fit = "fit data.csv --target y -o model.json"
+    make_table(1000).write_csv("data.csv")
+    run(COMMAND, *fit.split())  # These two compile.
+    run(COMMAND, "predict", "model.json", "data.csv")
     print_header(
         "Whole process", "stumpworks", "pandas and scikit-learn", "Ratio", "Peak", "Peer's"
     )
-    for size in 1000, n_rows // 5:
-        make_table(size).write_csv("data.csv")
-        print_commands(f"`fit`, {size:,} rows", "fit data.csv --target y -o model.json", PEER_FIT)
+    print_commands(1000, PEER_FIT, {"fit": fit})
+    print_commands(n_rows // 5, PEER_FIT, {"fit --no-refine": f"{fit} --no-refine", "fit": fit})
     for size in 1000, n_rows, 3 * n_rows:
-        make_table(size).write_csv("data.csv")
-        arguments = "predict model.json data.csv -o out.csv"
-        print_commands(f"`predict`, {size:,} rows", arguments, PEER_PREDICT)
+        print_commands(size, PEER_PREDICT, {"predict": "predict model.json data.csv -o out.csv"})
     seconds, peak = run(COMMAND, "fit", "--help")
     print_row(["`fit --help`", duration(seconds), "", "", f"{peak:.0f} MB", ""])
 
@@ -113,7 +118,9 @@ def reading(n_rows):
 
 
 def outputs(n_rows):
-    table, model = make_table(n_rows), load("model.json")
+    table = make_table(n_rows)
+    model = ConformalRegressor(RuleTreeRegressor(max_leaf_nodes=32))
+    model.fit(table[:50_000].drop("y"), table["y"][:50_000])
     X, y = table[:5000].drop("level", "day", "y"), table["y"][:5000]
     ours = RuleTreeRegressor(max_leaf_nodes=32).fit(X, y)
     peer = sklearn_tree.DecisionTreeRegressor(max_leaf_nodes=32).fit(X, y)
@@ -166,15 +173,19 @@ def accuracy(folder):
             print_row([entry["name"], task, len(result["rules"]), *figures])
 
 
+SPEED = {"commands": commands, "reading": reading, "outputs": outputs}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    parts.add_parser("speed").add_argument("--rows", type=int, default=1_000_000)
+    speed = parts.add_parser("speed")
+    speed.add_argument("--rows", type=int, default=1_000_000)
+    speed.add_argument("--only", nargs="+", choices=SPEED, default=SPEED)
     parts.add_parser("accuracy").add_argument("folder", type=Path)
     given = parser.parse_args()
     if given.part == "accuracy":
         accuracy(given.folder)
     else:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            for part in commands, reading, outputs:
-                part(given.rows)
+            for name in given.only:
+                SPEED[name](given.rows)

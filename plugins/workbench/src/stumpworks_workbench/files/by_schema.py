@@ -87,7 +87,7 @@ class SchemaReader:
             y = typed.pop(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
             yield Batch(pl.DataFrame(typed), y, copied)
-        for name, (example, count) in self.unseen.items():
+        for name, (example, count) in sorted(self.unseen.items()):
             self.notes.append(
                 f"Column {name!r} has a level that training did not see in {count:,} "
                 f"row(s), such as {example!r}. Those rows take the 'not in' side."
@@ -111,7 +111,9 @@ class SchemaReader:
                 raise ValueError(
                     f"Column {cells.name!r} holds durations, which need a Parquet file."
                 )
-            values = self.parser.parse(cells, notation, _ADVICE, patient)
+            readings = self.parser.plain_numbers(cells) if notation is NUMBERS else {}
+            readings = readings or self.parser.parse(cells, notation, _ADVICE)
+            values = self.parser.choose(cells, notation, readings, patient)
         return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
 
     def _booleans(self, cells: Cells) -> pl.Series:

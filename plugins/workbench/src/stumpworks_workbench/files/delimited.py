@@ -31,7 +31,8 @@ def open_delimited(path: Path, wanted: Collection[str], encoding: str) -> Source
         raise ValueError(f"There is no encoding {encoding!r}.") from error
     text = _Text(path, codecs.lookup(encoding).name)
     head = text.head()
-    splits = {mark: list(islice(_records(head, mark), HEAD_ROWS)) for mark in SEPARATORS}
+    marks = [mark for mark in SEPARATORS if mark == "," or mark in head]
+    splits = {mark: list(islice(_records(head, mark), HEAD_ROWS)) for mark in marks}
     headers = {mark: find_header([r for _, r in rows], wanted) for mark, rows in splits.items()}
     separator = max(headers, key=lambda mark: headers[mark][:3])
     header, rows = headers[separator], splits[separator]
@@ -126,7 +127,7 @@ class _Body:
         stream = pa.input_stream(self.text.path, "gzip" if self.text.is_gzipped else None)
         with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
             for table in _gathered(reader, rows_worth_a_batch(self.width)):
-                frame = pl.DataFrame(table).rechunk()
+                frame = pl.DataFrame(table)
                 self._refuse_swallowed_rows(frame[:, -1])
                 yield frame
 

@@ -14,7 +14,6 @@ from stumpworks_workbench.files.parser import (
     as_text,
     is_text,
 )
-from stumpworks_workbench.files.spellings import read_plain_numbers
 
 _SAMPLE = 500
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
@@ -30,7 +29,7 @@ class Guesser:
         self.parser, self.orders = parser, orders
 
     def read(self, cells: Cells, patient: bool) -> pl.Series:
-        """Return a column as numbers, dates, booleans or text. See `Parser.parse` on patience."""
+        """Return a column as numbers, dates, booleans or text. See `Parser.choose` on patience."""
         name, values, order = cells.name, cells.values, self.orders.get(cells.name)
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
@@ -38,16 +37,18 @@ class Guesser:
             return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
         is_coded = values.dtype in (pl.Categorical, pl.Enum)
         cells = cells._replace(values=as_text(values))
-        notation = NUMBERS if order == "number" else None
+        notation, plain = NUMBERS if order == "number" else None, self.parser.plain_numbers(cells)
         if order is None and not is_coded:
-            notation = self._notation(cells)
+            notation = self._notation(cells, is_plain=bool(plain))
         if notation is None:
             return self._levels(cells.values, may_be_boolean=order is None)
         advice = (
             "Correct it, or pass --na with it if it marks a missing value, "
             f"or --text {name!r} if the column is text."
         )
-        parsed = self.parser.parse(cells, notation, advice, patient)
+        parsed = self.parser.choose(
+            cells, notation, plain or self.parser.parse(cells, notation, advice), patient
+        )
         return self.parser.finite(cells, parsed) if notation is NUMBERS else parsed
 
     def describe(self, cells: Cells, values: pl.Series) -> str:
@@ -70,8 +71,7 @@ class Guesser:
             details.append(f"missing as {quoted(spellings, 4)}")
         return ", ".join(details)
 
-    def _notation(self, cells: Cells) -> Notation | None:
-        is_plain = bool(read_plain_numbers(cells.values, ["."]))
+    def _notation(self, cells: Cells, is_plain: bool) -> Notation | None:
         text = (cells.values if is_plain else self.parser.unmarked(cells.values)).drop_nulls()
         if text.is_empty():
             return None
@@ -108,5 +108,7 @@ class Guesser:
 def _strays(text: pl.Series, notation: Notation) -> pl.Series:
     """Return the values that no style can read."""
     for values in notation.read(text, list(notation.styles)).values():
+        if not values.has_nulls():
+            return text.clear()
         text = text.set(values.is_not_null(), None)
     return text.drop_nulls()

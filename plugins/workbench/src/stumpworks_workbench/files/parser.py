@@ -1,11 +1,13 @@
 """Cells as numbers or dates, in the one style that the file allows."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
 import polars as pl
 
+from stumpworks.toolkit import Threads
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.source import Source
 from stumpworks_workbench.files.spellings import (
@@ -19,6 +21,7 @@ MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "n
 # These may be real levels of a text column, but they are never numbers or dates.
 NUMERIC_MARKERS = (*MARKERS, "na", "NAN", "-nan", "NaT", "None", "none", "Null", "missing", ".")
 SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+_ROWS_WORTH_THREADS = 10_000
 
 
 class Notation(NamedTuple):
@@ -78,12 +81,26 @@ class Parser:
         is_marker = text.is_in([*markers, *SHEET_ERRORS, *self.options.na])
         return text.set(is_marker.fill_null(False), None) if is_marker.any() else text
 
-    def parse(self, cells: Cells, notation: Notation, advice: str, patient: bool) -> pl.Series:
-        """Read every value, or raise. If in doubt, a ``patient`` call raises `AmbiguousError`."""
-        fixed = self.styles.get(cells.name) or getattr(self.options, notation.option)
-        styles = [fixed] if fixed else list(notation.styles)
-        readings = read_plain_numbers(cells.values, styles) if notation is NUMBERS else {}
-        readings = readings or self._read_all(cells, notation, styles, advice)
+    def plain_numbers(self, cells: Cells) -> Readings:
+        """Return the readings of a column that needs no cleaning to be numbers; else none."""
+        return read_plain_numbers(cells.values, self._allowed(cells, NUMBERS))
+
+    def parse(self, cells: Cells, notation: Notation, advice: str) -> Readings:
+        """Return the readings that leave no value unread, or raise on the best one's first."""
+        text, styles = self.unmarked(cells.values), self._allowed(cells, notation)
+        readings = notation.read(text, styles)
+        if whole := {s: v for s, v in readings.items() if v.null_count() == text.null_count()}:
+            return whole
+        unread = min(readings.values(), key=pl.Series.null_count).is_null() & text.is_not_null()
+        if unread[0] and cells.records[0] == 0:
+            advice += " If this row holds units or more of the header, delete it."
+        manner = f" with {notation.styles[styles[0]]}" if len(styles) == 1 else ""
+        self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
+
+    def choose(
+        self, cells: Cells, notation: Notation, readings: Readings, patient: bool
+    ) -> pl.Series:
+        """Return the right reading. If in doubt, a ``patient`` call raises `AmbiguousError`."""
         (style, values), *others = readings.items()
         if others and (differ := values.ne_missing(others[0][1])).any():
             style = self._settle(cells, notation, differ, patient)
@@ -95,6 +112,8 @@ class Parser:
 
     def finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
         """Refuse infinity, and make null of NaN and of the user's numeric markers."""
+        if not self.options.na and numbers.dtype == pl.Float64 and math.isfinite(numbers.sum()):
+            return numbers
         if numbers.dtype.is_float():
             numbers = numbers.cast(pl.Float64).fill_nan(None)
         for marker in pl.Series(self.options.na, dtype=pl.String).cast(pl.Float64, strict=False):
@@ -114,19 +133,9 @@ class Parser:
             f"{place}, column {cells.name!r}: {str(cells.values[first])[:60]!r} {reason}"
         )
 
-    def _read_all(
-        self, cells: Cells, notation: Notation, styles: list[str], advice: str
-    ) -> Readings:
-        """Return the readings that leave no value unread, or raise on the best one's first."""
-        text = self.unmarked(cells.values)
-        readings = notation.read(text, styles)
-        if whole := {s: v for s, v in readings.items() if v.null_count() == text.null_count()}:
-            return whole
-        unread = min(readings.values(), key=pl.Series.null_count).is_null() & text.is_not_null()
-        if unread[0] and cells.records[0] == 0:
-            advice += " If this row holds units or more of the header, delete it."
-        manner = f" with {notation.styles[styles[0]]}" if len(styles) == 1 else ""
-        self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
+    def _allowed(self, cells: Cells, notation: Notation) -> list[str]:
+        fixed = self.styles.get(cells.name) or getattr(self.options, notation.option)
+        return [fixed] if fixed else list(notation.styles)
 
     def _settle(self, cells: Cells, notation: Notation, differ: pl.Series, patient: bool) -> str:
         if patient:
@@ -149,18 +158,23 @@ class Parser:
 
 
 def read_each(
-    read: Callable[[Cells, bool], pl.Series | None], columns: Sequence[Cells]
+    read: Callable[[Cells, bool], pl.Series], columns: Sequence[Cells]
 ) -> dict[str, pl.Series]:
     """Read the columns that are beyond doubt first, since they show the style of the others."""
-    results, doubtful = dict.fromkeys(cells.name for cells in columns), []
-    for cells in columns:
+
+    def attempt(cells: Cells) -> pl.Series | None:
         try:
-            results[cells.name] = read(cells, True)
+            return read(cells, True)
         except AmbiguousError:
-            doubtful.append(cells)
-    for cells in doubtful:
-        results[cells.name] = read(cells, False)
-    return {name: values for name, values in results.items() if values is not None}
+            return None
+
+    is_long = len(columns[0].values) >= _ROWS_WORTH_THREADS
+    with Threads(pl.thread_pool_size() if is_long else 1) as threads:
+        attempts = threads.map(attempt, columns)
+    return {
+        cells.name: read(cells, False) if values is None else values
+        for cells, values in zip(columns, attempts, strict=True)
+    }
 
 
 def as_text(values: pl.Series) -> pl.Series:

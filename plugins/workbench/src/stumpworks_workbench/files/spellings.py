@@ -5,6 +5,7 @@ Each function reads text in every style that it is given, with null for a value 
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -37,13 +38,16 @@ _TIMES = {
     r" \d\d?:\d\d:\d\d[AaPp][Mm]": " %I:%M:%S%p",
     r" \d\d?:\d\d[AaPp][Mm]": " %I:%M%p",
 }
+_ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d", r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$": "%Y-%m-%d %H:%M:%S"}
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
 _VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
 def read_plain_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
     """Read a column quickly if it is all numbers as programs write them; else return nothing."""
-    if "." in marks and (plain := _cast(text)).null_count() == text.null_count():
+    if "." not in marks or _cast(text.head(10)).count() < text.head(10).count():
+        return {}
+    if (plain := _cast(text)).null_count() == text.null_count():
         if len(marks) == 1 or _shows_decimal_point(text.head(100)):
             return {".": plain}
         if not text.str.contains(".", literal=True).any():
@@ -69,6 +73,9 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
 
 def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
     """Read dates and moments with the day or the month first. A zone's time becomes UTC."""
+    for shape, layout in _ISO.items():  # The usual spellings need no rewriting.
+        if text.head(1).str.contains(shape).all() and text.str.contains(shape).all():
+            return dict.fromkeys(orders, _moments(text, layout))
     distinct = text.drop_nulls().unique()
     joined = (
         distinct.str.replace(_VERSION, "")
@@ -102,7 +109,8 @@ def _shows_decimal_point(text: pl.Series) -> bool:
 def _cast(text: pl.Series) -> pl.Series:
     """Return floats, or integers if they are too large for floats to hold exactly."""
     numbers = text.cast(pl.Float64, strict=False)
-    if (numbers.abs() >= 2**53).any():
+    extremes: list[Any] = [numbers.min() or 0, numbers.max() or 0]
+    if max(map(abs, extremes)) >= 2**53:
         integers = text.cast(pl.Int128, strict=False)
         if integers.null_count() == numbers.null_count():
             return integers

@@ -77,7 +77,7 @@ def read_training_table(
         raise ValueError(f"The target, {target!r}, cannot be dropped.")
     kept = [name for name in names if orders.get(name) != "drop"]
     positions = find_columns(names, kept, path)
-    rows = pl.concat(source.data_rows(), rechunk=True)
+    rows = pl.concat(source.data_rows())
     columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
     guesser = Guesser(Parser(source, options), orders)
     typed = read_each(guesser.read, columns)
