@@ -67,7 +67,8 @@ def _tree_answers(model: Any, splits: Splits) -> dict[str, str]:
     if answers is None:
         raise ValueError(
             "This calibration has no SQL form, because its interval or set varies within a rule, "
-            "or it has several targets. Calibrate by leaf, or export model.estimator_ (--prediction-only)."
+            "or it has several targets. Calibrate by leaf, or export model.estimator_ "
+            "(--prediction-only)."
         )
     leaves = [rule.leaf for rule in rules]
     return {
