@@ -30,7 +30,6 @@ from stumpworks_ts.distances.window import Window, z_normalise
 LENGTHS = 150, 500, 1500
 METRICS = "scaled_euclidean", "mass"
 STUMPS = "shapelet", "proximity", "exemplar", "interval"
-SEEDS = 0, 1, 2
 
 
 def make_series(rows, length):
@@ -109,15 +108,15 @@ def problems(folder):
         yield path.name, is_plain, train, test
 
 
-def evaluate(model, train, test):
+def evaluate(model, train, test, seeds=(0, 1, 2)):
     """Return the mean score and the mean processor time of a fit."""
     scores, spent = [], 0.0
-    for seed in SEEDS:
+    for seed in seeds:
         start = time.process_time()
         fitted = clone(model).set_params(random_state=seed).fit(*train)
         spent += time.process_time() - start
         scores.append(fitted.score(*test))
-    return np.mean(scores), spent / len(SEEDS)
+    return np.mean(scores), spent / len(seeds)
 
 
 def accuracy(folder):
@@ -135,27 +134,28 @@ def accuracy(folder):
 
     images, labels = load_digits().images, load_digits().target
     X, X_test, y, y_test = train_test_split(images, labels, test_size=0.3, random_state=0)
-    print_header("Digits, 16 leaves", "Accuracy", "Fit")
+    print_header("Digits, 16 leaves", "Accuracy")
     for stump in "axis", "patch":
         model = RuleTreeClassifier(base_stumps=stump, max_leaf_nodes=16)
-        score, spent = evaluate(model, (X, y), (X_test, y_test))
-        print_row((stump, f"{score:.3f}", duration(spent)))
+        print_row((stump, f"{evaluate(model, (X, y), (X_test, y_test))[0]:.3f}"))
 
 
 def forest(folder):
     from stumpworks_ensembles import ForestClassifier
 
     stumps = [
-        Stump(ShapeletTransformer(30, polish_steps=0)),
-        Stump(ProximityTransformer(30, polish_steps=0)),
-        Stump(IntervalTransformer(30)),
+        (3, Stump(ShapeletTransformer(200, changes=True, polish_steps=0))),
+        (1, Stump(ProximityTransformer(100, changes=True, polish_steps=0))),
+        (1, Stump(IntervalTransformer(300))),
     ]
-    model = ForestClassifier(100, base_stumps=stumps, stump_selection="random", bootstrap=False)
+    model = ForestClassifier(
+        100, base_stumps=stumps, stump_selection="random", criterion="entropy", bootstrap=False
+    )
     print_header("Problem", "Accuracy", "Fit")
     scores = []
     for name, is_plain, train, test in problems(folder):
         if is_plain:
-            score, spent = evaluate(model, train, test)
+            score, spent = evaluate(model, train, test, seeds=[0])
             scores.append(score)
             print_row((name, f"{score:.3f}", duration(spent)))
     print_row(("Mean", f"{np.mean(scores):.3f}", ""))

@@ -35,7 +35,7 @@ class Judge:
                 codes = np.unique(labels, return_inverse=True)[1]
                 shares = np.bincount(codes, weight)
                 slots[:, j] = slots.max() + 1 + codes
-                impurity += shares @ (1 - shares)
+                impurity += float(shares @ (1 - shares))
         else:
             slots[:] = np.arange(slots.shape[1])
             values[:, 1:] = centre(y, weight)

@@ -1,5 +1,6 @@
 """What all the transformers share: each searches a sample of the node, and keeps one feature."""
 
+import math
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from stumpworks_ts.search.sample import Sample
 MAX_CANDIDATES = 10**6
 MAX_LENGTH = 2**22
 MAX_MAGNITUDE = 1e100  # Sums of squares must stay finite.
+_MAX_ROW_VALUES = 2**30
 _VALUES_WORTH_THREADS = 2**13
 
 
@@ -109,6 +111,7 @@ class SearchingTransformer(BaseTransformer):
         if len(shape) != self._n_axes - 1:
             raise ValueError(f"{type(self).__name__} has a shape with the wrong number of axes")
         self.shape_ = tuple(whole("A size", size, 1, MAX_LENGTH) for size in shape)
+        whole("The size of a row", math.prod(self.shape_), 1, _MAX_ROW_VALUES)
 
 
 def whole(name: str, value: Any, low: int, high: float) -> int:
