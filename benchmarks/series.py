@@ -144,13 +144,11 @@ def forest(folder):
     from stumpworks_ensembles import ForestClassifier
 
     stumps = [
-        (3, Stump(ShapeletTransformer(200, changes=True, polish_steps=0))),
-        (1, Stump(ProximityTransformer(100, changes=True, polish_steps=0))),
-        (1, Stump(IntervalTransformer(300))),
+        Stump(ShapeletTransformer(150, changes=True, polish_steps=0)),
+        Stump(ProximityTransformer(150, changes=True, polish_steps=0)),
+        Stump(IntervalTransformer(200)),
     ]
-    model = ForestClassifier(
-        100, base_stumps=stumps, stump_selection="random", criterion="entropy", bootstrap=False
-    )
+    model = ForestClassifier(100, base_stumps=stumps, stump_selection="random", bootstrap=False)
     print_header("Problem", "Accuracy", "Fit")
     scores = []
     for name, is_plain, train, test in problems(folder):
