@@ -10,7 +10,7 @@ from stumpworks.data.modalities import is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
-from stumpworks.engine.contest import Entrant, Proposal
+from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel, on_compile
 from stumpworks.engine.kernels.layout import TIE
@@ -46,7 +46,6 @@ __all__ = [
     "Limits",
     "Node",
     "NodeContext",
-    "Proposal",
     "Saveable",
     "SaveableModel",
     "Schema",

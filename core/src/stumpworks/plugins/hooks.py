@@ -19,6 +19,7 @@ HOOKS = {
     "scorer": "stumpworks_conformal_scorers",
     "model": "stumpworks_models",
     "command": "stumpworks_commands",
+    "display": "stumpworks_displays",
     "reference_case": "stumpworks_reference_cases",
 }
 
@@ -56,6 +57,12 @@ def stumpworks_models() -> Iterable[Offer]:
 @hookspec
 def stumpworks_commands() -> Iterable[Offer]:
     """Offer click commands, which become subcommands of ``stumpworks``."""
+    return ()
+
+
+@hookspec
+def stumpworks_displays() -> Iterable[Offer]:
+    """Offer functions that take a model and return its notebook display, by media type."""
     return ()
 
 

@@ -1,4 +1,4 @@
-"""The saving methods that every model shares."""
+"""What every model shares: saving, and showing itself in a notebook."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.errors import ModelFileError
+from stumpworks.plugins.registry import list_registered
 from stumpworks.saving.atomic import atomic_write
 from stumpworks.saving.reading import MAX_FILE_BYTES, from_document
 from stumpworks.saving.saveable import Saveable
@@ -41,3 +42,10 @@ class SaveableModel(Saveable):
         if not isinstance(model, cls):
             raise ModelFileError(f"This is a {type(model).__name__}, not a {cls.__name__}.")
         return model
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Tell a notebook how to show the model: as scikit-learn would, unless a plugin knows."""
+        shown = super()._repr_mimebundle_(**options)
+        for display in list_registered("display"):
+            shown |= display.load()(self)
+        return shown

@@ -1,4 +1,4 @@
-"""What the workbench offers: the commands."""
+"""What the workbench offers: the commands, and a picture for notebooks."""
 
 from collections.abc import Iterator
 
@@ -23,3 +23,9 @@ def stumpworks_commands() -> Iterator[Offer]:
     """Offer the commands, each in a module of its own name."""
     for name, summary in _COMMANDS.items():
         yield Offer(name, f"stumpworks_workbench.commands.{name}:{name}", summary)
+
+
+@hookimpl
+def stumpworks_displays() -> Iterator[Offer]:
+    """Offer the picture of a tree to notebooks."""
+    yield Offer("tree", "stumpworks_workbench.pictures.notebook:display_tree", "A tree's picture")

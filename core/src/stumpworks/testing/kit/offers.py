@@ -33,6 +33,9 @@ def check_offer(registration: Registration) -> None:
     if kind == "command":
         require(isinstance(target, click.Command), "The target must be a click command.")
         return
+    if kind == "display":
+        require(callable(target), "The target must be a function of a model.")
+        return
     base = _BASES[kind]
     if isinstance(target, type) or kind != "stump":
         require(
