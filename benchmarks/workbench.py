@@ -18,12 +18,14 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+from click.testing import CliRunner
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn import tree as sklearn_tree
 from timing import duration, fastest, print_header, print_row
 
 from stumpworks import RuleTreeRegressor
+from stumpworks.commands.main import main
 from stumpworks_conformal import ConformalRegressor
 from stumpworks_workbench import export_graphviz, html_report, to_sql, tree_svg
 from stumpworks_workbench.files.options import ReadOptions
@@ -67,26 +69,25 @@ def make_table(n_rows):
 
 
 def run(*command):
-    """Return the seconds and the peak memory of a process, in MB."""
+    """Return a process's elapsed seconds, its seconds of CPU, and its peak memory in MB."""
     # Started from a small process, because a child's peak includes its parent's size.
     launcher = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
-        "capture_output=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "capture_output=True); print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3])"
     )
     start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-S", "-c", launcher, *command])
-    return time.perf_counter() - start, int(peak) / 1024
+    usage = subprocess.check_output([sys.executable, "-S", "-c", launcher, *command])
+    user, system, peak = map(float, usage.split())
+    return time.perf_counter() - start, user + system, peak / 1024
 
 
 def print_commands(size, script, arguments_by_name):
     make_table(size).write_csv("data.csv")
-    peer, peer_peak = run(sys.executable, "-c", PEER_START + script, "data.csv")
+    peer = run(sys.executable, "-c", PEER_START + script, "data.csv")
     for name, arguments in arguments_by_name.items():
-        ours, our_peak = run(COMMAND, *arguments.split())
-        times = duration(ours), duration(peer), f"{peer / ours:.1f}x"
-        print_row(
-            [f"`{name}`, {size:,} rows", *times, f"{our_peak:,.0f} MB", f"{peer_peak:,.0f} MB"]
-        )
+        *times, peaks = zip(run(COMMAND, *arguments.split()), peer, strict=True)
+        cells = [f"{duration(a)} / {duration(b)} ({b / a:.1f}x)" for a, b in times]
+        print_row([f"`{name}`, {size:,} rows", *cells, "{:,.0f} / {:,.0f} MB".format(*peaks)])
 
 
 def commands(n_rows):
@@ -94,15 +95,13 @@ def commands(n_rows):
     make_table(1000).write_csv("data.csv")
     run(COMMAND, *fit.split())  # These two compile.
     run(COMMAND, "predict", "model.json", "data.csv")
-    print_header(
-        "Whole process", "stumpworks", "pandas and scikit-learn", "Ratio", "Peak", "Peer's"
-    )
+    print_header("Whole process: ours / the script's", "Elapsed", "CPU", "Peak memory")
     print_commands(1000, PEER_FIT, {"fit": fit})
     print_commands(n_rows // 5, PEER_FIT, {"fit --no-refine": f"{fit} --no-refine", "fit": fit})
     for size in 1000, n_rows, 3 * n_rows:
         print_commands(size, PEER_PREDICT, {"predict": "predict model.json data.csv -o out.csv"})
-    seconds, peak = run(COMMAND, "fit", "--help")
-    print_row(["`fit --help`", duration(seconds), "", "", f"{peak:.0f} MB", ""])
+    *times, peak = run(COMMAND, "fit", "--help")
+    print_row(["`fit --help`", *map(duration, times), f"{peak:.0f} MB"])
 
 
 def reading(n_rows):
@@ -157,15 +156,8 @@ def accuracy(folder):
     print_header("Table", "Task inferred", "Rules", "Accuracy or R²", "Coverage", "Test rows")
     for entry in json.loads((folder / "index.json").read_text()):
         if "target" in entry:
-            command = [
-                COMMAND,
-                "fit",
-                folder / entry["path"],
-                "--target",
-                entry["target"],
-                "--json",
-            ]
-            result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+            arguments = ["fit", str(folder / entry["path"]), "--target", entry["target"], "--json"]
+            result = json.loads(CliRunner().invoke(main, arguments).stdout)
             scores, n_rows = result["test"]["scores"], result["test"]["n_rows"]
             task = result["task"] + ("" if result["task"] == entry["task"] else " (wrong)")
             score = scores.get("accuracy", scores.get("r2"))
