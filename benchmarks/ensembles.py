@@ -1,10 +1,13 @@
 """Binned trees, forests and boosting beside scikit-learn, LightGBM, XGBoost and RuleTree.
 
 Run ``python benchmarks/ensembles.py [binned] [forests] [boosting] [ruletree]`` for speed, on two
-threads, and ``python benchmarks/ensembles.py accuracy FOLDER [TABLE ...]`` for accuracy.
+threads; with ``--cpu``, for processor time on one thread, which a busy machine disturbs less. Run
+``python benchmarks/ensembles.py accuracy FOLDER [TABLE ...]`` for accuracy.
 """
 
 import sys
+import time
+import timeit
 import warnings
 from functools import partial
 from pathlib import Path
@@ -21,7 +24,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import stumpworks_ensembles as ours
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 
-THREADS = 2
+THREADS = 1 if "--cpu" in sys.argv else 2
 SECONDS = 0.4
 
 
@@ -39,9 +42,18 @@ def make_data(rows, columns, variant):
     return X, np.searchsorted(np.quantile(y, np.arange(1, classes) / classes), y)
 
 
+def cpu_time(call):
+    """Return a call's processor time; the least of three, if it is quick."""
+    timer = timeit.Timer(call, timer=time.process_time)
+    first = timer.timeit(1)
+    return min(first, *timer.repeat(2, 1)) if first < SECONDS / 2 else first
+
+
 def race(calls):
     """Time calls of which the first is ours, and return a cell for each."""
-    first, *others = fastest(calls, SECONDS).values()
+    first, *others = (
+        map(cpu_time, calls.values()) if THREADS == 1 else fastest(calls, SECONDS).values()
+    )
     return [duration(first), *(f"{duration(each)} ({each / first:.1f}x)" for each in others)]
 
 
@@ -129,13 +141,13 @@ def boosting():
         (100_000, 20, "2 classes", 100),
         (100_000, 20, "categories", 100),
         (100_000, 20, "absolute error", 100),
-        (1_000_000, 20, "regression", 100),
+        (1_000_000, 20, "regression", 50),
     ):
         X, y = make_data(rows, columns, variant)
         models = boosters(variant, rounds)
         warm_up(models[0], X, y)
         fits = race({i: partial(m.fit, X, y) for i, m in enumerate(models)})
-        predictions = race({i: partial(m.predict, X[:100_000]) for i, m in enumerate(models)})
+        predictions = race({i: partial(m.predict, X[:20_000]) for i, m in enumerate(models)})
         print_row([f"{rows:,} x {columns}", variant, rounds, *fits, *predictions])
 
 
@@ -161,11 +173,11 @@ def accuracy(folder, *names):
     for name, task, X, y in read_tables(folder, names):
         kind = "Classifier" if task == "classification" else "Regressor"
 
-        def score(family, X, kind=kind, y=y, module=ours):
+        def score(family, X, seeds=(0,), kind=kind, y=y, module=ours):
             model = getattr(module, family + kind)(n_jobs=THREADS, random_state=0)
-            return np.mean([model.fit(a, c).score(b, d) for a, b, c, d in splits(X, y)])
+            return np.mean([model.fit(a, c).score(b, d) for a, b, c, d in splits(X, y, seeds)])
 
-        boosted = score("Boosting", X), published.gradient_boosting[name]
+        boosted = score("Boosting", X, (0, 1, 2)), published.gradient_boosting[name]
         bagged = score("Forest", X), score("RandomForest", pd.get_dummies(X), module=ensemble)
         table.append([*boosted, *bagged, score("Additive", X)])
         print_row([name, *(f"{each:.4f}" for each in table[-1])])
@@ -175,9 +187,10 @@ def accuracy(folder, *names):
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="lightgbm")
     parts = {part.__name__: part for part in (binned, forests, boosting, ruletree)}
+    arguments = [each for each in sys.argv[1:] if each != "--cpu"]
     with threadpool_limits(THREADS):
-        if sys.argv[1:2] == ["accuracy"]:
-            accuracy(*sys.argv[2:])
+        if arguments[:1] == ["accuracy"]:
+            accuracy(*arguments[1:])
         else:
-            for name in sys.argv[1:] or parts:
+            for name in arguments or parts:
                 parts[name]()
