@@ -12,7 +12,6 @@ from stumpworks.engine.tree import Tree, join_steps
 
 _WALKS_WORTH_THREADS = 50_000
 _CACHED_BYTES = 2**19
-_BYTES_PER_WALK = 12 * 64  # A line of the cache for each step.
 
 
 class TreeSum:
@@ -57,7 +56,8 @@ class TreeSum:
             self._add_one_by_one(scores, data, schema, n_threads)
             return scores
         flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
-        batch = self._batch_size(flat.shape[1] * flat.itemsize)
+        # A batch of rows takes every tree in turn, so it should stay in the cache.
+        batch = min(max(_CACHED_BYTES // flat[0].nbytes, 4 * BLOCK), 16 * BLOCK)
         trees = self._steps, self._lists, self._roots, self.slots, self._values
 
         def add_batch(first: int) -> None:
@@ -69,14 +69,6 @@ class TreeSum:
             batch = -(-n_rows // (rounds * pool.count))
             pool.map(add_batch, range(0, n_rows, batch))
         return scores
-
-    def _batch_size(self, row_bytes: int) -> int:
-        """Return how many rows take each tree in turn. They, or the tree, stay in the cache."""
-        cached_rows = max(_CACHED_BYTES // row_bytes, BLOCK)
-        tree_bytes = self._steps.nbytes // max(1, len(self.trees))
-        if tree_bytes < cached_rows * min(row_bytes, _BYTES_PER_WALK):
-            return cached_rows
-        return max(cached_rows, tree_bytes // 2)
 
     def _add_one_by_one(self, scores: np.ndarray, data: Data, schema: Schema, count: int) -> None:
         with Threads(count) as threads:
