@@ -102,7 +102,7 @@ def _evidence(cells: np.ndarray, gradients: np.ndarray, squares: np.ndarray) -> 
     explained = sum(np.bincount(cells, each) ** 2 for each in gradients)
     chance = np.bincount(cells, squares)
     ratios = np.divide(explained, chance, where=chance > 0, out=np.ones(len(chance)))
-    return np.float32((ratios - 1).sum() / np.sqrt(2 * max(1, np.count_nonzero(chance))))
+    return np.float32((ratios - 1).sum() / np.sqrt(2 * (np.count_nonzero(chance) or 1)))
 
 
 def _coarse_cells(
