@@ -17,6 +17,8 @@ from stumpworks_workbench.modelling.sizing import choose_leaves
 
 LEAST_ROWS = 5
 _TEST_SHARE, _CALIBRATION_SHARE = 0.2, 0.25
+# Where all leaves share a threshold, a small one costs nothing and can hold a rare class.
+_LEAF_OF_SHARED_SETS = 5
 _GROUPS = {"rule": "leaf", "class": "class", "all": None}
 
 
@@ -77,6 +79,7 @@ def fit_calibrated_tree(
     if recipe.calibrate_by != "rule":
         # On a small table, small leaves that pool their calibration beat a few large ones.
         least = min(least, max(1, len(training.y) // (2 * tree.max_leaf_nodes)))
+        least = min(least, _LEAF_OF_SHARED_SETS) if is_classes else least
     tree.set_params(min_samples_leaf=least)
     leaves = recipe.leaves or choose_leaves(tree, training.X, training.y, progress)
     progress(f"Growing {'and refining ' * recipe.refine}a tree of up to {leaves} leaves")
