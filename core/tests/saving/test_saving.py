@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from stumpworks import (
     BaseTransformer,
+    ClassificationSplitter,
     ModelFileError,
     RuleTreeClassifier,
     RuleTreeRegressor,
@@ -212,3 +213,22 @@ def test_a_corrupted_model_is_refused_or_still_safe_to_use(random):
     except ValueError:  # The corruption renamed or retyped a column.
         return
     assert model.tree_.is_leaf[leaves].all()
+
+
+def test_a_stump_that_is_unfitted_or_reads_an_absent_column_is_refused():
+    stump = Stump(splitter=ClassificationSplitter(min_samples_leaf=2))
+    document = RuleTreeClassifier(base_stumps=stump, max_depth=1).fit(FRAME, CODES).to_dict()
+    entry = document["model"]["state"]["tree"]["stumps"][0]["stump"]
+    entry["state"]["splitter"]["state"]["feature_"] = 4
+    with pytest.raises(ModelFileError, match="absent columns"):
+        RuleTreeClassifier.from_dict(document)
+    del entry["state"]
+    with pytest.raises(ModelFileError, match="not fitted"):
+        RuleTreeClassifier.from_dict(document)
+
+
+def test_a_category_without_levels_is_refused():
+    document = RuleTreeRegressor().fit(FRAME, np.ones(80)).to_dict()
+    del document["model"]["state"]["schema"]["columns"][1]["levels"]
+    with pytest.raises(ModelFileError, match="schema"):
+        RuleTreeRegressor.from_dict(document)

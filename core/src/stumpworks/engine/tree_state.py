@@ -1,12 +1,13 @@
 """A tree as plain data, and the checks that make a loaded one safe to run."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from stumpworks.contracts.stump import BaseStump
 from stumpworks.data.column import CATEGORY, TIMES
-from stumpworks.data.schema import Schema
+from stumpworks.data.schema import FLAT_TYPES, Schema
 from stumpworks.engine.kernels.layout import LEAF
 from stumpworks.engine.tree import NODE_ARRAYS, PlacedStump, Tree, number_children
 
@@ -35,6 +36,7 @@ def tree_from_state(state: dict[str, Any], schema: Schema, n_slots: int) -> Tree
     tree = Tree(**arrays, levels=state["levels"].astype(np.float64), stumps=stumps)
     _check_structure(tree, schema)
     _check_levels(tree, schema)
+    _check_sources(tree, schema)
     for position, column in enumerate(schema.columns):
         if column.kind in TIMES:  # Raises if a threshold is no date.
             for threshold in tree.threshold[(tree.column == position) & (tree.threshold < np.inf)]:
@@ -79,6 +81,14 @@ def _check_levels(tree: Tree, schema: Schema) -> None:
         and ((np.diff(tree.levels) > 0) | (np.diff(owner) > 0)).all(),
         "levels are out of range or out of order",
     )
+
+
+def _check_sources(tree: Tree, schema: Schema) -> None:
+    for stump, data_type in tree.stumps.values():
+        if data_type in FLAT_TYPES:
+            width = math.prod(schema.shapes[data_type])
+            sources = [*(stump.source_columns() or ()), stump.input_column() or 0]
+            _require(min(sources) >= 0 and max(sources) < width, "stumps read absent columns")
 
 
 def _require(condition: Any, fault: str) -> None:

@@ -70,7 +70,14 @@ def from_document(document: Any, trusted: Iterable[type] = ()) -> Any:
 
 def build(entry: dict[str, Any], classes: dict[str, type[Saveable]]) -> Any:
     """Construct one object, and those within it, from classes that are already approved."""
-    params, state = decode([entry["params"], entry.get("state")], lambda e: build(e, classes))
+
+    def build_fitted(inner: dict[str, Any]) -> Any:
+        if "state" not in inner:
+            raise ValueError(f"its {inner[OBJECT]} is not fitted")
+        return build(inner, classes)
+
+    params = decode(entry["params"], lambda inner: build(inner, classes))
+    state = decode(entry.get("state"), build_fitted)
     built = classes[entry[OBJECT]](**params)
     if "state" in entry:
         if entry["version"] < built.state_version:

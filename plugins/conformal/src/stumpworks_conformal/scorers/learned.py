@@ -42,6 +42,10 @@ class LeafScorer(BandScorer):
         if state:
             self.models_, self.guide_ = list(state["models"]), state["guide"]
             self.table_ = state["table"]
+            if self.guide_ is not None and not isinstance(self.guide_, RuleTreeRegressor):
+                raise ValueError("its tree of errors is no tree")
+            if not all(hasattr(model, "predict") for model in self.models_):
+                raise ValueError("its scorer holds something other than models")
             if not self.models_ and not np.isfinite(self.table_).all():
                 raise ValueError("its table of leaves is not finite")
         return self
