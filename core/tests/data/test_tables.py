@@ -178,3 +178,52 @@ def test_values_of_the_wrong_kind_are_named(training, later, cause):
         RuleTreeClassifier().fit(pd.DataFrame({"x": training}), y).predict(
             pd.DataFrame({"x": later})
         )
+
+
+def test_numbered_columns_are_matched_by_their_labels():
+    X = pd.DataFrame(rng.normal(size=(40, 3)), columns=[2, 1, 0])
+    tree = RuleTreeRegressor().fit(X, X[2])
+    assert tree.predict(X[[0, 1, 2]]).tolist() == X[2].tolist()
+
+
+DAYS = [dt.date(2020, 1, day) for day in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "forms",
+    [
+        (pd.DataFrame({"x": DAYS}), pl.DataFrame({"x": DAYS})),
+        (np.array([[0.1], [0.2], [0.3]]), np.array([[0.1], [0.2], [0.3]], np.float32)),
+    ],
+)
+def test_a_level_is_recognised_in_another_type(forms, order):
+    first, later = forms[::order]
+    tree = RuleTreeRegressor(categorical_features=[0]).fit(first, [1, 2, 3])
+    assert tree.predict(later).tolist() == [1, 2, 3]
+    assert len(tree.partial_fit(later, [1, 2, 3]).schema_.columns[0].levels) == 3
+
+
+def test_a_wide_frame_is_asked_for_its_names_only_a_few_times(monkeypatch):
+    X, calls, columns = pl.DataFrame(rng.integers(9, size=(5, 200))), [], pl.DataFrame.columns
+    counting = property(lambda frame: calls.append(1) or columns.fget(frame))
+    monkeypatch.setattr(pl.DataFrame, "columns", counting)
+    RuleTreeRegressor().fit(X, range(5))
+    assert 0 < len(calls) < 20
+
+
+@pytest.mark.parametrize("X", [{"x": [1, 2]}, pl.LazyFrame({"x": [1, 2]})])
+def test_what_is_no_table_is_named(X):
+    with pytest.raises(ValueError, match=f"A {type(X).__name__} is not a table"):
+        RuleTreeRegressor().fit(X, [1, 2])
+
+
+def test_targets_in_other_containers():
+    X = [[0], [1]]
+    assert RuleTreeClassifier().fit(X, pd.Index(["a", "b"])).predict(X).tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="NaN"):
+        RuleTreeRegressor().fit(X, np.ma.masked_equal([1, -999], -999))
+    with pytest.raises(ValueError, match="sparse"):
+        RuleTreeRegressor().fit(X, sparse.csr_array([[1], [2]]))
+    with pytest.raises(ValueError, match=r"shape \(\)"):
+        RuleTreeRegressor().fit(X, 1.0)

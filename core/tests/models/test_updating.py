@@ -93,3 +93,30 @@ def test_a_subtree_is_a_model_of_its_own():
         branch = RuleTreeRegressor.from_dict(model.subtree(name).to_dict(), trusted=[Custom])
         assert (branch.get_depth(), model.get_depth()) == (2, 4)
         assert np.array_equal(branch.predict(X[rows]), model.predict(X[rows]))
+
+
+def test_a_batch_may_lack_a_weighted_class():
+    tree = RuleTreeClassifier(class_weight={"a": 5}, max_depth=1)
+    assert tree.partial_fit([[0]], ["b"]).partial_fit([[0]], ["a"]).root.value == pytest.approx(
+        (5 / 6, 1 / 6)
+    )
+    assert tree.update_statistics([[0]], ["b"]).root.value == (0, 1)
+    with pytest.raises(ValueError, match="class_weight"):
+        tree.fit([[0], [1]], ["A", "b"])
+
+
+def test_weights_in_the_place_of_classes_are_not_ignored():
+    with pytest.raises(ValueError, match="sample_weight="):
+        RuleTreeRegressor().partial_fit(X, VALUES, WEIGHTS)
+
+
+def test_rules_mention_gaps_that_a_later_batch_of_series_brings():
+    tree = RuleTreeRegressor(max_depth=1).fit(X[:, None], VALUES)
+    assert "missing" not in tree.format_rules()
+    assert "(or missing)" in tree.partial_fit(np.full((1, 1, 3), np.nan), [1]).format_rules()
+
+
+def test_a_subtree_needs_a_node_of_this_tree():
+    tree, other = (RuleTreeRegressor(max_depth=depth).fit(X, VALUES) for depth in (2, 3))
+    with pytest.raises(ValueError, match="another tree"):
+        tree.subtree(other.root.left)

@@ -1,13 +1,15 @@
 """The printed rule is the model."""
 
+import datetime as dt
 import re
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import Condition, RuleTreeClassifier, RuleTreeRegressor
 
 
 def draw(rng, n, levels):
@@ -78,3 +80,16 @@ def test_awkward_names_and_levels_cannot_forge_a_rule():
 def test_one_leaf_and_several_targets():
     model = RuleTreeRegressor().fit([[0], [0]], [[1, 2], [2, 5]])
     assert model.format_rules(style="list") == "if always then (1.5, 3.5)  (2 rows)"
+
+
+def test_days_and_moments_merge_into_one_condition():
+    day, noon = dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 12)
+    merged = Condition("d", day, day).intersect(Condition("d", noon, noon))
+    assert (merged.above, merged.at_most) == (noon, day)
+
+
+@pytest.mark.parametrize("style", ["tree", "list"])
+@pytest.mark.parametrize("y", [["1000000.1", "1000000.4"], ["37.774929", "37.774951"]])
+def test_predictions_far_from_zero_print_apart(y, style):
+    text = RuleTreeRegressor().fit([[0], [1]], np.array(y, float)).format_rules(style=style)
+    assert all(f" {value}  (1 row)" in text for value in y)

@@ -24,6 +24,7 @@ UNSEEN = -1.0
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
+_MIDNIGHT = " 00:00:00"
 _DAY = 86_400_000_000
 _YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
 _ROUND_TIMES = (_DAY, _DAY // 24, 60_000_000, 1_000_000, 1_000, 1)
@@ -104,6 +105,9 @@ class Column:
         if self.kind == EMPTY:
             return replace(self.learn(self.name, cells)[0], has_missing=True)
         values = self.encode(cells)
+        if self.kind == CATEGORY:
+            cells = as_distinct(cells)
+            cells = cells._replace(values=list(map(self._known_level, cells.values)))
         later = self.learn(self.name, cells, self.kind == CATEGORY)[0]
         return replace(
             self,
@@ -171,8 +175,14 @@ class Column:
     def _level_is_text(self) -> set[bool]:
         return {isinstance(level, str) for level in self.levels}
 
+    def _known_level(self, value: Any) -> Any:
+        """Spell a value as training did, if it is the same but for its type."""
+        if (level := _level(value)) in self._codes:
+            return level
+        return next((other for other in _other_spellings(value) if other in self._codes), level)
+
     def _encode_levels(self, cells: Distinct) -> np.ndarray:
-        levels = list(map(_level, cells.values))
+        levels = list(map(self._known_level, cells.values))
         codes = [self._codes.get(level, UNSEEN) for level in levels]
         for level, code in zip(levels, codes, strict=True):
             # Otherwise 1 against "1" would pass as an unseen level on every row.
@@ -226,6 +236,17 @@ def _level(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():  # A gap turns a column's 1 into 1.0.
         return int(value)
     return value if type(value) in (str, bool, int, float) else str(value)
+
+
+def _other_spellings(value: Any) -> list[Any]:
+    """List the levels that another library may make of a value: a day's midnight, or a float32."""
+    if isinstance(value, datetime.date):
+        return [str(value).removesuffix(_MIDNIGHT), str(value) + _MIDNIGHT]
+    if isinstance(value, float) and abs(value) < 1e38 and not value.is_integer():
+        single = np.float32(value)
+        spellings = [float(single), float(str(single))]
+        return spellings if value in spellings else []
+    return []
 
 
 def _are_booleans(cells: Cells) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.data.arrays import read_array
-from stumpworks.data.column import Column
+from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.tables import (
     Table,
     are_plain_numbers,
@@ -58,8 +58,12 @@ class Schema:
             else:
                 data[data_type] = read_array(data_type, inputs[data_type])
         shapes = {data_type: array.shape[1:] for data_type, array in data.items()}
-        gaps = tuple(name for name in _GRIDS if name in data and np.isnan(data[name]).any())
-        return cls(columns, named, shapes, gaps), data
+        return cls(columns, named, shapes).with_gaps_of(data), data
+
+    def with_gaps_of(self, data: Data) -> Self:
+        """Return the schema with any gaps that these series or images have."""
+        found = [name for name in _GRIDS if name in data and np.isnan(data[name]).any()]
+        return replace(self, gaps=tuple(dict.fromkeys([*self.gaps, *found]))) if found else self
 
     def extended(self, inputs: dict[str, Any], owner: str) -> Self:
         """Return the schema after a further batch, which may bring new levels and gaps."""
@@ -162,6 +166,7 @@ class Schema:
             or shapes.get(DATA_TYPE_TABULAR, (0,)) != (len(columns),)
             or (columns and next(iter(shapes)) != DATA_TYPE_TABULAR)
             or len({column.name for column in columns}) < len(columns)
+            or any(column.kind == CATEGORY and not column.levels for column in columns)
             or not all(type(size) is int and size > 0 for size in sizes)
             or any(math.prod(shape) >= 2**30 for shape in shapes.values())
             or any(len(shapes[name]) != rank for name, rank in ranks.items() if name in shapes)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -37,6 +37,7 @@ class Table:
                 raise ValueError(
                     f"Found 0 {unit}(s) (shape={self.shape}) while a minimum of 1 is required."
                 )
+        self.labelled = labels is not None
         self.named = labels is not None and labels != list(range(len(labels)))
 
     def names(self) -> list[str]:
@@ -48,8 +49,8 @@ class Table:
         """Return one column."""
         if self._is_pandas:
             return read_cells(self._source.iloc[:, position])
-        if self._is_frame:
-            return read_cells(self._source.get_column(self._source.columns[position]))
+        if self._labels:
+            return read_cells(self._source.get_column(self._labels[position]))
         return read_cells(self._source[:, position])
 
     def floats(self) -> np.ndarray | None:
@@ -114,7 +115,7 @@ def are_plain_numbers(columns: Iterable[Column]) -> bool:
 
 def locate_columns(table: Table, names: list[str], named: bool, owner: str) -> Sequence[int]:
     """Find each training column in a later table: by name if both have names, else by position."""
-    if table.named:
+    if table.named or (named and table.labelled):  # The labels 0, 1, 2 may have been 2, 1, 0.
         given = table.names()
         if given == names:
             return range(len(names))
@@ -123,7 +124,7 @@ def locate_columns(table: Table, names: list[str], named: bool, owner: str) -> S
         absent = [name for name in names if name not in positions]
         if not absent:
             return [positions[name] for name in names]
-        if named:
+        if named and table.named:
             raise ValueError(f"The input lacks columns seen in training: {_some(absent)}.")
     if table.shape[1] != len(names):
         raise ValueError(
@@ -153,6 +154,10 @@ def _as_matrix(source: Any) -> np.ndarray:
                     "limit of 2**28 cells. Pass categories as they are, not one-hot encoded."
                 )
             source = source.toarray()
+        if isinstance(source, Mapping) or nw.dependencies.is_polars_lazyframe(source):
+            raise ValueError(
+                f"A {type(source).__name__} is not a table. Pass an array, or a frame in memory."
+            )
         if isinstance(source, np.ma.MaskedArray):
             source = source.tolist()
         # As objects: NumPy would turn the numbers beside a string into strings.

@@ -3,7 +3,9 @@
 from decimal import Decimal
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from stumpworks.data.cells import Cells, Distinct, as_distinct, read_cells
@@ -75,9 +77,16 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 
 
 def class_weights(
-    class_weight: Any, classes: list[np.ndarray], codes: np.ndarray, weights: np.ndarray | None
+    class_weight: Any,
+    classes: list[np.ndarray],
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    is_batch: bool = False,
 ) -> np.ndarray:
-    """Return each row's weight by its classes. "balanced" takes sample weights into account."""
+    """Return each row's weight by its classes. "balanced" takes sample weights into account.
+
+    A weight for an absent class suggests a misspelling, except in one batch of many.
+    """
     if isinstance(class_weight, str) and class_weight != "balanced":
         raise ValueError(f"class_weight must be 'balanced', a dict or None; got {class_weight!r}.")
     specs = class_weight if isinstance(class_weight, list) else [class_weight] * len(classes)
@@ -88,6 +97,8 @@ def class_weights(
         if spec == "balanced":
             totals = np.bincount(column, weights, len(labels))
             by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1)
+        elif is_batch and isinstance(spec, dict):
+            by_class = np.array([spec.get(label, 1) for label in labels.tolist()], np.float64)
         else:
             by_class = compute_sample_weight(spec, labels)
         product *= by_class[column]
@@ -99,13 +110,21 @@ def class_weights(
 def _target_columns(y: Any, n_rows: int) -> list[Cells]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise ValueError("y is a sparse matrix. Pass y.toarray().")
+    if isinstance(y, np.ma.MaskedArray):
+        y = np.array(y.tolist(), object) if np.ma.is_masked(y) else y.data
+    if nw.dependencies.is_pandas_index(y):
+        y = y.to_series()
     if not is_frame(y) and not hasattr(y, "to_list"):
         array = np.asarray(y)
         # NumPy turns the numbers and gaps beside a string into strings.
         y = np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
-    shape: tuple[int, ...] = getattr(y, "shape", None) or (0,)
-    if len(shape) > 2 or shape[0] != n_rows:
+    shape: tuple[int, ...] = y.shape
+    if len(shape) not in (1, 2) or shape[0] != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has the shape {shape}.")
+    if not n_rows:
+        raise ValueError("Found 0 sample(s) while a minimum of 1 is required.")
     if len(shape) == 1:
         return [read_cells(y)]
     table = Table(y)

@@ -107,7 +107,9 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         self._classes, codes = read_labels(y, n_rows)
         repeats = count_repeats(weight)
         if self.class_weight is not None:
-            by_class = class_weights(self.class_weight, self._classes, codes, weight)
+            by_class = class_weights(
+                self.class_weight, self._classes, codes, weight, self._is_batch
+            )
             weight = by_class if weight is None else weight * by_class
         return Target(codes, self.criterion, tuple(map(len, self._classes)), weight, repeats)
 

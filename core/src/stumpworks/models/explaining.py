@@ -8,6 +8,7 @@ from scipy import sparse
 from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.models.inspection import TreeInspection
 from stumpworks.rules.credit import contributions, credited_names, joint_contributions
+from stumpworks.rules.extraction import flat_rules
 from stumpworks.rules.records import Rule
 
 
@@ -46,9 +47,10 @@ class TreeExplanation(TreeInspection):
 
     def explain(self, X: Any = None, **others: Any) -> list[Rule]:
         """Return the rule that each row follows."""
-        leaves = self.apply(X, **others).tolist()
-        rules = {rule.leaf: rule for rule in self.list_rules()}
-        return [rules[leaf] for leaf in leaves]
+        leaves = self.apply(X, **others)
+        passed = set(self.tree_.paths(np.unique(leaves)).indices.tolist())
+        rules = {rule.leaf: rule for rule in flat_rules(self.root, passed)}
+        return [rules[leaf] for leaf in leaves.tolist()]
 
     def local_interpretation(
         self, X: Any = None, *, joint: bool = False, **others: Any

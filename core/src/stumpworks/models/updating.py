@@ -1,6 +1,8 @@
 """The methods that change a fitted tree without growing it anew."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,6 +10,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.targets import read_weights
 from stumpworks.engine.grower import Training
@@ -39,6 +42,8 @@ def _can_pool_batches(model: "UpdatableTree") -> bool:
 class UpdatableTree(BaseRuleTree):
     """A tree that can take further rows. The inputs are given as to ``fit``."""
 
+    _is_batch = False
+
     @available_if(_can_pool_batches)
     def partial_fit(
         self,
@@ -58,9 +63,11 @@ class UpdatableTree(BaseRuleTree):
         classes : array-like, optional
             Classes to give a column of probabilities, even before any row has them.
         """
+        if classes is not None and self.task == MODEL_TYPE_REG:
+            raise ValueError("A regressor has no classes. Pass weights by name: sample_weight=.")
         if any(stump is not None and not stump.refinable for _, stump in self._read_stumps()):
             raise ValueError("These stumps' constraints hold only for the rows of one fit.")
-        with self._all_or_nothing():
+        with self._on_a_batch():
             if first := not hasattr(self, "tree_"):
                 self.fit(X, y, sample_weight, **others)
                 if classes is None:
@@ -82,7 +89,7 @@ class UpdatableTree(BaseRuleTree):
         check_is_fitted(self)
         if getattr(self, "monotonic_cst", None) is not None:
             raise ValueError("New statistics could break monotonic_cst: fit the tree again.")
-        with self._all_or_nothing():
+        with self._on_a_batch():
             old, batch = self._read_batch(X, y, sample_weight, others)
             new = restate(old, old.apply(batch.data, batch.schema), batch.target)
             new, reached = self._with_leaf_values(new, batch), new.n_samples > 0
@@ -105,11 +112,20 @@ class UpdatableTree(BaseRuleTree):
             if node not in paths:
                 raise ValueError(f"The tree has no node {node!r}.")
             node = paths[node]
+        if isinstance(node, Node) and node.tree is not self.tree_:
+            raise ValueError("The node is from another tree, or from before this one last changed.")
         index = node.index if isinstance(node, Node) else node
         check_number("node", index, 0, len(self.tree_) - 1, whole=True)
         branch = copy.copy(self)
         branch._set_tree(self.tree_.subtree(index), self.schema_)
         return branch
+
+    @contextmanager
+    def _on_a_batch(self) -> Iterator[None]:
+        with self._all_or_nothing():
+            self._is_batch = True
+            yield
+            del self._is_batch
 
     def _read_batch(
         self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], classes: Any = None
@@ -118,6 +134,7 @@ class UpdatableTree(BaseRuleTree):
         inputs = gather_inputs(X, others, self.schema_.bare_type)
         schema = self.schema_.extended(inputs, owner)
         data = schema.encode(inputs, owner)
+        schema = schema.with_gaps_of(data)
         n_rows = len(next(iter(data.values())))
         target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
         if target.y.shape[1] != self.n_outputs_:

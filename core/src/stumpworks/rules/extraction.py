@@ -1,5 +1,6 @@
 """The rules below a node, as nested dictionaries or as a flat list."""
 
+from collections.abc import Container
 from typing import Any
 
 from stumpworks.rules.nodes import Node
@@ -25,8 +26,11 @@ def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, An
     return top
 
 
-def flat_rules(root: Node) -> list[Rule]:
-    """List the leaves from left to right, with the conditions on each column merged."""
+def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
+    """List the leaves from left to right, with the conditions on each column merged.
+
+    Given ``within``, only those nodes are visited.
+    """
     rules = []
     pending: list[tuple[Node, dict[Any, Condition]]] = [(root, {})]
     while pending:
@@ -34,6 +38,8 @@ def flat_rules(root: Node) -> list[Rule]:
         if node.is_leaf:
             rules.append(Rule(node.index, tuple(path.values()), **_statistics(node)))
         for child, condition in zip(node.children[::-1], node.conditions[::-1], strict=True):
+            if within is not None and child.index not in within:
+                continue
             key = condition.feature, condition.node
             merged = path[key].intersect(condition) if key in path else condition
             pending.append((child, path | {key: merged}))

@@ -1,5 +1,7 @@
 """Rules as plain data. Every renderer reads these."""
 
+import datetime
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -47,12 +49,22 @@ class Condition:
             one_of, none_of = tuple(level for level in one_of if level in allowed), ()
         return replace(
             self,
-            above=max((x for x in (self.above, other.above) if x is not None), default=None),
-            at_most=min((x for x in (self.at_most, other.at_most) if x is not None), default=None),
+            above=_tightest(max, self.above, other.above),
+            at_most=_tightest(min, self.at_most, other.at_most),
             one_of=one_of,
             none_of=none_of,
             missing=self.missing and other.missing,
         )
+
+
+def _tightest(choose: Callable[..., Any], *bounds: Any) -> Any:
+    return choose((bound for bound in bounds if bound is not None), key=_comparable, default=None)
+
+
+def _comparable(bound: Any) -> Any:
+    """Turn a day into its midnight, since Python does not order days among moments."""
+    is_day = type(bound) is datetime.date
+    return datetime.datetime.combine(bound, datetime.time()) if is_day else bound
 
 
 @dataclass(frozen=True, eq=False)

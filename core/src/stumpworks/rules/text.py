@@ -1,6 +1,7 @@
 """A whole tree as text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from stumpworks.rules.records import Rule
@@ -9,7 +10,7 @@ from stumpworks.rules.wording import format_condition, format_estimate, format_v
 
 def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -> str:
     """Write the nested rules of ``get_rules`` as an indented tree, with notes by leaf."""
-    lines = []
+    lines, spreads = [], _spreads(_leaf_values(rules))
     pending: list[tuple[int, str | None, dict[str, Any]]] = [(0, None, rules)]
     while pending:
         depth, heading, node = pending.pop()
@@ -18,7 +19,7 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
             lines.append(f"{indent[4:]}|--- {heading}")
         if node["is_leaf"]:
             note = (notes or {}).get(node["node"], "")
-            outcome = _outcome(node["prediction"], node["value"], node["n_samples"], note)
+            outcome = _outcome(node["prediction"], node["value"], node["n_samples"], note, spreads)
             lines.append(f"{indent}{' ' if depth else ''}output: {outcome}")
         else:
             pending.append((depth + 1, node["not_textual_rule"], node["right_node"]))
@@ -28,9 +29,11 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
 
 def format_list(rules: Iterable[Rule], float_precision: int | None = None) -> str:
     """Write one if/then line for each rule."""
+    rules = list(rules)
+    spreads = _spreads([rule.value for rule in rules])
     return "\n".join(
         f"if {format_premise(rule, float_precision)} then "
-        + _outcome(rule.prediction, rule.value, rule.n_samples, rule.note)
+        + _outcome(rule.prediction, rule.value, rule.n_samples, rule.note, spreads)
         for rule in rules
     )
 
@@ -44,10 +47,15 @@ def format_premise(rule: Rule, float_precision: int | None = None) -> str:
     return " and ".join(texts) or "always"
 
 
-def format_prediction(prediction: Any, value: tuple[float, ...]) -> str:
-    """Write a leaf's class or value, or those of each target."""
+def format_prediction(
+    prediction: Any, value: tuple[float, ...], spreads: Sequence[float] = ()
+) -> str:
+    """Write a leaf's class or value, or those of each target. See `format_estimate`."""
     parts = prediction if isinstance(prediction, tuple) else (prediction,)
-    text = ", ".join(map(format_estimate if _is_numeric(parts, value) else format_value, parts))
+    if _is_numeric(parts, value):
+        text = ", ".join(map(format_estimate, parts, spreads or repeat(0.0)))
+    else:
+        text = ", ".join(map(format_value, parts))
     return text if len(parts) == 1 else f"({text})"
 
 
@@ -55,9 +63,24 @@ def _is_numeric(parts: tuple[Any, ...], value: tuple[float, ...]) -> bool:
     return parts == value and all(isinstance(part, float) for part in parts)
 
 
-def _outcome(prediction: Any, value: tuple[float, ...], n_samples: int, note: str) -> str:
+def _leaf_values(rules: dict[str, Any]) -> list[tuple[float, ...]]:
+    nodes = [rules]
+    for node in nodes:
+        if not node["is_leaf"]:
+            nodes += node["left_node"], node["right_node"]
+    return [node["value"] for node in nodes if node["is_leaf"]]
+
+
+def _spreads(values: list[tuple[float, ...]]) -> list[float]:
+    return [max(slot) - min(slot) for slot in zip(*values, strict=True)]
+
+
+def _outcome(
+    prediction: Any, value: tuple[float, ...], n_samples: int, note: str, spreads: list[float]
+) -> str:
     details = f"{n_samples} row{'' if n_samples == 1 else 's'}"
     if not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
         share = max(value)
         details = f"{share if share == 1 else min(share, 0.999):.1%} of {details}"
-    return f"{format_prediction(prediction, value)}  ({details})" + (f"  {note}" if note else "")
+    text = f"{format_prediction(prediction, value, spreads)}  ({details})"
+    return f"{text}  {note}" if note else text

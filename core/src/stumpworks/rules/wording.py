@@ -1,6 +1,7 @@
 """The text of one value or one condition."""
 
 import datetime
+import math
 from typing import Any
 
 from stumpworks.rules.records import Condition
@@ -48,9 +49,18 @@ def format_value(value: Any, float_precision: int | None = None) -> str:
     return _printable(str(value))
 
 
-def format_estimate(value: float) -> str:
-    """Write a prediction to six significant digits, or to the unit if it has more."""
-    return f"{value:.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
+def format_estimate(value: float, spread: float = 0.0) -> str:
+    """Write a prediction to six significant digits, or to the unit if it has more.
+
+    It gets further digits if they are needed to show a hundredth of ``spread``: how far apart
+    the values lie that a reader will compare it with.
+    """
+    digits = 6
+    if 0 < spread < abs(value) < min(1e12 * spread, math.inf):  # Beyond that, it is rounding.
+        digits = max(
+            digits, 3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))
+        )
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
 
 
 def _level(level: Any) -> str:
