@@ -101,3 +101,27 @@ def test_saving(tmp_path, rng):
     model.save(tmp_path / "model.json")
     restored = load(tmp_path / "model.json")
     assert np.array_equal(restored.predict_interval(bands), model.predict_interval(bands))
+
+
+def test_several_alphas_add_a_last_axis(rng):
+    numbers = SplitConformal().calibrate(np.zeros(9), range(1, 10))
+    assert numbers.predict_interval([0], [0.2, 0.5]).tolist() == [[[-8, -5], [8, 5]]]
+    chances = rng.dirichlet([1, 1, 1], 40)
+    classes = SplitConformalClassifier().calibrate(chances, chances.argmax(axis=1))
+    each = [classes.predict_set(chances, alpha) for alpha in (0.1, 0.5)]
+    assert np.array_equal(classes.predict_set(chances, [0.1, 0.5]), np.stack(each, axis=-1))
+    with pytest.raises(ValueError, match="one number here"):
+        numbers.predict_and_evaluate([0, 0], [0, 0], [0.2, 0.5])
+
+
+def test_evaluation_takes_what_prediction_takes():
+    numbers = SplitConformal().calibrate(np.zeros(9), range(1, 10))
+    assert numbers.predict_and_evaluate([[0], [0]], [[1], [20]])[1] == 0.5
+    classes = SplitConformalClassifier().calibrate([[0.3, 0.7]] * 9, [1] * 9)
+    assert classes.predict_and_evaluate([0.3, 0.7], 1)[1] == 1
+    assert classes.predict_and_evaluate([], [])[0].shape == (0, 2)
+
+
+def test_a_masked_value_is_missing():
+    with pytest.raises(ValueError, match="NaN"):
+        SplitConformal().calibrate([0, 0], np.ma.masked_equal([1, -999], -999))

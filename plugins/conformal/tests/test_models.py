@@ -7,6 +7,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -213,3 +214,46 @@ def test_marginal_models_describe_themselves_for_export(numbers, animals):
     model = ConformalClassifier(LogisticRegression(), groups="class").fit(*animals(400))
     expected = 1 - model.predict_proba(X) <= model.marginal_thresholds()
     assert np.array_equal(model.predict_set(X), expected)
+
+
+def test_refitting_a_frozen_estimator_leaves_the_calibrated_model_alone(numbers):
+    X, y = numbers(100)
+    ridge = Ridge().fit(*numbers(50))
+    model = ConformalRegressor(FrozenEstimator(ridge)).fit(X, y)
+    before = model.predict_interval(X)
+    ridge.fit(X, y + 100)
+    assert np.array_equal(model.predict_interval(X), before)
+
+
+def test_bands_as_groups_are_saved(numbers):
+    X, y = numbers(200)
+    bands = pd.cut(X[:, 0], [0, 0.5, 1])
+    model = ConformalRegressor(RuleTreeRegressor(max_depth=1)).fit(X, y, groups=bands)
+    loaded = ConformalRegressor.from_dict(model.to_dict()).predict_interval(X, groups=bands)
+    assert np.isfinite(loaded).all()
+    assert np.array_equal(loaded, model.predict_interval(X, groups=bands))
+
+
+def test_calibration_names_what_it_cannot_take(animals):
+    X, y = animals(40)
+    with pytest.raises(ValueError, match="one column of labels"):
+        ConformalClassifier(RuleTreeClassifier().fit(X, np.column_stack([y, y]))).calibrate(X, y)
+    with pytest.raises(ValueError, match="0 sample"):
+        ConformalRegressor(Ridge().fit(X, X[:, 0])).calibrate(X[:0], [])
+
+
+def test_a_branch_without_training_rows_can_be_calibrated(numbers):
+    X, y = numbers(100)
+    tree = RuleTreeRegressor(max_depth=2).fit(X, y)
+    right = tree.decision_path(X).toarray()[:, 2] > 0
+    branch = tree.update_statistics(X[right], y[right]).subtree("Rl")
+    assert np.isfinite(ConformalRegressor(branch).calibrate(X, y).predict_interval(X)).all()
+
+
+def test_each_row_is_explained_by_a_rule_that_prints_its_interval(numbers):
+    X, y = numbers(400)
+    model = ConformalRegressor(RuleTreeRegressor(max_depth=1)).fit(X, 1e6 + y / 100)
+    for rule, (low, high) in zip(model.explain(X[:9]), model.predict_interval(X[:9]), strict=True):
+        assert rule.annotations["interval"] == (low, high)
+        printed = rule.note.partition("[")[2].partition("]")[0].split(", ")
+        assert np.array(printed, float) == pytest.approx([low, high], abs=(high - low) / 100)

@@ -1,5 +1,6 @@
 """Split conformal prediction on plain arrays, from a model of any library."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import SaveableModel, check_number
 from stumpworks_conformal.calibration.intervals import Intervals
-from stumpworks_conformal.calibration.ranks import conformal_quantile, read_alpha
+from stumpworks_conformal.calibration.ranks import at_levels, conformal_quantile, read_alpha
 from stumpworks_conformal.calibration.rows import (
     Rows,
     check_finite,
@@ -74,20 +75,24 @@ class SplitConformal(_OnArrays):
         self._check_calibrated()
         return self.scorer_.score(self._held.prediction, self._held.y)
 
-    def predict_interval(self, y_hat: Any, alpha: float = 0.1) -> np.ndarray:
-        """Return (lower, upper) for one prediction, or a (rows, 2) matrix for a batch."""
+    def predict_interval(self, y_hat: Any, alpha: Any = 0.1) -> np.ndarray:
+        """Return (lower, upper) for one prediction, or a (rows, 2) matrix for a batch.
+
+        A sequence of alphas adds a last axis, one entry for each.
+        """
         self._check_calibrated()
         y_hat, row = _without_column_axis(y_hat), self._held.prediction.shape[1:]
         if y_hat.shape != row and y_hat.shape[1:] != row:
             raise ValueError(f"Each prediction needs the shape {row}; got {y_hat.shape} in all.")
         rows = Rows(check_finite("The prediction", y_hat.reshape(-1, *row)))
-        intervals = self._intervals.predict(rows, read_alpha(alpha, allow_zero=True))
+        intervals = at_levels(partial(self._intervals.predict, rows), alpha)
         return intervals[0] if y_hat.shape == row else intervals
 
     def predict_and_evaluate(
         self, y_hat: Any, actuals: Any, alpha: float = 0.1
     ) -> tuple[np.ndarray, float]:
         """Return the intervals, and the share of them that hold the actual value."""
+        read_alpha(alpha, allow_zero=True)  # One level, not several.
         intervals = self.predict_interval(y_hat, alpha)
         return intervals, empirical_coverage_regression(intervals, actuals)
 
@@ -145,20 +150,25 @@ class SplitConformalClassifier(_OnArrays):
         self._check_calibrated()
         return self._sets.calibrator.scores.copy()
 
-    def predict_set(self, probabilities: Any, alpha: float = 0.1) -> np.ndarray:
-        """Return a mask of the classes that score at most the threshold, for a row or a batch."""
+    def predict_set(self, probabilities: Any, alpha: Any = 0.1) -> np.ndarray:
+        """Return a mask of the classes that score at most the threshold, for a row or a batch.
+
+        A sequence of alphas adds a last axis, one entry for each.
+        """
         self._check_calibrated()
-        given = np.asarray(probabilities, np.float64)
+        given = _as_floats(probabilities)
+        given = given.reshape(0, self.n_classes_) if given.shape == (0,) else given
         matrix = _read_probabilities(np.atleast_2d(given), self.n_classes_)
-        sets = self._sets.predict(Rows(matrix), read_alpha(alpha, allow_zero=True))
+        sets = at_levels(partial(self._sets.predict, Rows(matrix)), alpha)
         return sets[0] if given.ndim == 1 else sets
 
     def predict_and_evaluate(
         self, probabilities: Any, labels: Any, alpha: float = 0.1
     ) -> tuple[np.ndarray, float]:
         """Return the sets, and the share of them that hold the true class."""
+        read_alpha(alpha, allow_zero=True)  # One level, not several.
         sets = self.predict_set(probabilities, alpha)
-        return sets, empirical_coverage_classification(sets, labels)
+        return sets, empirical_coverage_classification(np.atleast_2d(sets), np.atleast_1d(labels))
 
     def get_state(self) -> dict[str, Any]:
         """Return the scorer, the scores and the number of classes."""
@@ -178,13 +188,20 @@ class SplitConformalClassifier(_OnArrays):
         return self
 
 
+def _as_floats(values: Any) -> np.ndarray:
+    """Convert to float64, with NaN for what a masked array hides."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(np.float64), np.nan)
+    return np.asarray(values, np.float64)
+
+
 def _without_column_axis(values: Any) -> np.ndarray:
-    array = np.asarray(values, np.float64)
+    array = _as_floats(values)
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def _read_probabilities(probabilities: Any, n_classes: int | None) -> np.ndarray:
-    matrix = np.asarray(probabilities, np.float64)
+    matrix = _as_floats(probabilities)
     if matrix.ndim != 2 or not matrix.shape[1] or n_classes not in (None, matrix.shape[1]):
         raise ValueError(
             f"The probabilities need the shape (rows, {n_classes or 'classes'}); got "

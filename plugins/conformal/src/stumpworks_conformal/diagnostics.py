@@ -100,6 +100,8 @@ def format_coverage(table: Iterable[Coverage]) -> str:
 
 def _ends_and_values(intervals: Any, actuals: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     intervals, y = np.asarray(intervals, float), np.asarray(actuals, float)
+    if intervals.ndim == 2 and y.shape[1:] == (1,):
+        y = y[:, 0]
     if intervals.shape != (*y.shape, 2):
         raise ValueError(
             f"Each actual value needs one interval of two ends; got the shapes {y.shape} and "

@@ -1,5 +1,6 @@
 """Labels and groups, from any library, as positions in a list."""
 
+import datetime
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -38,10 +39,15 @@ def read_groups(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
     values, positions, _ = as_distinct(read_cells(groups))
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
     order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
-    levels, numbers = [values[at] for at in order], np.argsort(order).tolist()
+    levels, numbers = [_saveable(values[at]) for at in order], np.argsort(order).tolist()
     if positions.min(initial=0) < 0:
         return [*levels, None], np.array([*numbers, len(order)], np.intp)[positions]
     return levels, renumber(positions, numbers)
+
+
+def _saveable(group: Any) -> Any:
+    """Replace what a model file cannot hold, such as a band from ``pandas.cut``, by its text."""
+    return group if isinstance(group, str | int | float | datetime.date) else str(group)
 
 
 def renumber(codes: np.ndarray, numbers: list[int]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Real
@@ -43,6 +44,11 @@ def conformal_quantile(scores: Any, alpha: float) -> float:
 def read_alpha(alpha: Any, *, allow_zero: bool = False, name: str = "alpha") -> Fraction:
     """Check a level, and return the fraction that was meant: 1/10 for 0.1 and for 1 - 0.9."""
     is_number = isinstance(alpha, float | Real) and not isinstance(alpha, bool)
+    if not is_number and is_sequence(alpha):
+        raise ValueError(
+            f"{name} must be one number here; got {alpha!r}. For several levels at once, pass "
+            "them to predict_interval or predict_set."
+        )
     if not (is_number and (0 < alpha < 1 or (allow_zero and alpha == 0))):
         raise ValueError(
             f"{name} must be a number between 0 and 1, not a percentage: alpha=0.1 asks for 90% "
@@ -58,6 +64,13 @@ def read_alphas(alpha: Any, name: str = "alpha") -> list[Fraction]:
     if not len(alpha):
         raise ValueError(f"{name} is an empty sequence.")
     return [read_alpha(each, name=name) for each in alpha]
+
+
+def at_levels(answer: Callable[[Fraction], np.ndarray], alpha: Any) -> np.ndarray:
+    """Answer at one level, which may be zero; or at each of several, along a last axis."""
+    if is_sequence(alpha):
+        return np.stack([answer(level) for level in read_alphas(alpha)], axis=-1)
+    return answer(read_alpha(alpha, allow_zero=True))
 
 
 def is_sequence(alpha: Any) -> bool:

@@ -243,7 +243,8 @@ class BaseConformal(CertifiedRules, Evaluation):
 
     def _prepare(self, n_rows: int, scorer: BaseScorer) -> Any:
         """Return a clone of the estimator, set up for the scheme."""
-        estimator = clone(self._estimator)
+        # A frozen estimator is its own clone: the copy keeps later changes to it out.
+        estimator = copy.deepcopy(clone(self._estimator))
         last = final_step(estimator, thaw=False)
         if self.scheme_ == OUT_OF_BAG and getattr(last, "oob_score", None) is False:
             last.set_params(oob_score=True)

@@ -60,6 +60,13 @@ class CertifiedRules(Calibrated):
             for rule, found in zip(rules, annotations, strict=True)
         ]
 
+    def explain(
+        self, X: Any, alpha: float | None = None, *, confidence: float = 0.95
+    ) -> list[Rule]:
+        """Return the rule of `list_rules` that each row follows."""
+        rules = {rule.leaf: rule for rule in self.list_rules(alpha, confidence=confidence)}
+        return [rules[leaf] for leaf in self.apply(X).tolist()]
+
     def format_rules(
         self,
         alpha: float | None = None,

@@ -124,6 +124,8 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         if is_fresh:
             if not hasattr(self.estimator_, "classes_"):
                 raise ValueError(f"{type(self.estimator_).__name__} is no classifier: no classes_.")
+            if np.ndim(self.estimator_.classes_[0]):
+                raise ValueError("Prediction sets need a classifier of one column of labels.")
             self.n_outputs_, self.classes_ = 1, np.asarray(self.estimator_.classes_)
         return self._read_outcomes(y, n_rows)
 

@@ -44,7 +44,10 @@ class Grouping(NamedTuple):
         if self.leaf and not is_tree(estimator):
             raise ValueError(f"groups='leaf' needs a single tree, not {type(estimator).__name__}.")
         if self.leaf and not is_split:
-            raise ValueError("groups='leaf' needs cv=None: each fold would have other leaves.")
+            raise ValueError(
+                "groups='leaf' needs cv=None: each fold would have other leaves. With cv, leave "
+                "groups out; for numbers, scorer='normalised' still fits the width to the leaf."
+            )
         if self.label and is_regressor:
             raise ValueError("groups='class' needs a classifier.")
 

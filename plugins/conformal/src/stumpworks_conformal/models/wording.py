@@ -21,8 +21,7 @@ def describe_rule(found: dict[str, Any]) -> str:
         parts = ["interval varies by row"]
     else:
         targets = interval if isinstance(interval[0], tuple) else [interval]
-        ends = (f"[{format_estimate(low)}, {format_estimate(high)}]" for low, high in targets)
-        parts = ["interval " + " x ".join(ends)]
+        parts = ["interval " + " x ".join(_interval(*ends) for ends in targets)]
     if (bound := found.get("precision_bound")) is not None:
         parts.append(f"precision >= {math.floor(bound * 1000) / 1000:.1%}")
     if (count := found["n_calibration"]) is not None:
@@ -94,6 +93,10 @@ def _scope(strata: Strata) -> str:
     within = names[0] if len(names) == 1 else f"combination of {' and '.join(names)}"
     pools = "; pooled rules count as one" if strata.pooling else ""
     return f"That holds within each {within}, on average over calibration sets{pools}."
+
+
+def _interval(low: float, high: float) -> str:
+    return f"[{format_estimate(low, high - low)}, {format_estimate(high, high - low)}]"
 
 
 def _count(n: int, noun: str) -> str:

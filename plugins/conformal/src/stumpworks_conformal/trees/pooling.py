@@ -33,7 +33,7 @@ class Pooling:
 
     def __init__(self, shape: Shape, n_calibration: int, alpha: Fraction) -> None:
         self.shape, self.alpha = shape, alpha
-        self.ratio = n_calibration / int(shape.n_samples[0])
+        self.ratio = n_calibration / max(int(shape.n_samples[0]), 1)
         self._steps: dict[int, tuple[list[list[int]], np.ndarray]] = {}
 
     def members(self, step: int = 0) -> list[list[int]]:
