@@ -60,8 +60,9 @@ def draw(seed, criterion, n_targets, levels=6, n_columns=3):
     rng = np.random.default_rng(seed)
     n = rng.integers(8, 30)
     X = rng.integers(levels, size=(n, n_columns)).astype(float)
+    X[rng.random(X.shape) < rng.choice([0, 0.7])] = 0
     X[rng.random(X.shape) < rng.choice([0, 0.25])] = np.nan
-    classes = rng.choice([2, 4])
+    classes = rng.choice([2, 4, 14])
     y = rng.integers(classes, size=(n, n_targets))
     y[:2] = [[0], [1]]
     n_classes = (int(classes),) * n_targets if criterion in CLASS_CRITERIA else ()

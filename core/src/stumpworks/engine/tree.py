@@ -154,6 +154,8 @@ class Tree:
 
     def paths(self, nodes: np.ndarray) -> sparse.csr_matrix:
         """Return a matrix with one row for each given node, which marks it and its ancestors."""
+        if len(nodes) > len(self):  # Many rows share few paths.
+            return self.paths(np.arange(len(self)))[nodes]
         depths = np.searchsorted([layer.stop for layer in self.layers], nodes, side="right")
         ends = np.cumsum(depths + 1)
         marked, places = np.empty(ends[-1], np.intp), ends - 1

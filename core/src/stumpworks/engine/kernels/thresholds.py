@@ -1,6 +1,8 @@
 """The best threshold on one sorted column."""
 
-from stumpworks.engine.kernels.compiling import inlined
+import math
+
+from stumpworks.engine.kernels.compiling import helper, inlined
 from stumpworks.engine.kernels.gain import sizes_allowed, split_gain
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
@@ -15,6 +17,8 @@ from stumpworks.engine.kernels.statistics import scalar_centre, weight_of
 
 # The screen errs by this much on the side of letting a candidate through.
 _LENIENCE = 1e-9
+# With more classes the chi-square bound screens out too little, and the entropy itself is updated.
+_MANY_CLASSES = 12
 
 
 @inlined
@@ -45,6 +49,23 @@ def screen_bar(gain: float, allowance: float, total: float) -> float:
 
 
 @inlined
+def _first_run(keys: Array, stop: int) -> int:
+    """Return the last position, up to ``stop``, that holds the least value."""
+    for i in range(stop):
+        if keys[i + 1] & NEW_VALUE:
+            return i
+    return stop
+
+
+@helper
+def _mixing(part: float, whole: float) -> float:
+    """Return the entropy of parting a weight in two, times that weight."""
+    if not 0 < part < whole:
+        return 0.0
+    return -part * math.log(part / whole) - (whole - part) * math.log(1 - part / whole)
+
+
+@inlined
 def sweep_thresholds(
     keys: Array,
     y: Array,
@@ -69,6 +90,7 @@ def sweep_thresholds(
     total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
     # One number tells all about one target or two classes, and it stays in a register.
     scalar = spec.n_slots == 1 + spec.one_hot and y.shape[1] == 1
+    by_entropy = spec.one_hot and spec.family != SQUARED and spec.n_slots > _MANY_CLASSES
     mean, residue = scalar_centre(centre, spec)
     scale = scales[0] + scales[last] if spec.one_hot else scales[0]
     for missing_left in range(2 if 0 < present < n else 1):
@@ -78,13 +100,32 @@ def sweep_thresholds(
         bar = screen_bar(found.gain, allowance, total)
         # Negative positions wrap around, so that the missing values go left first.
         first = present - n if missing_left else 0
-        for i in range(first, present - (missing_left or present == n)):
+        stop = present - (missing_left or present == n)
+        while stop > 0 and not keys[stop] & NEW_VALUE:  # No threshold lies within the last value.
+            stop -= 1
+        start, lead = first, _first_run(keys, stop if scalar and not missing_left else 0)
+        if 2 * lead > n:
+            # Most rows share the least value, as in an indicator: sum the others instead.
+            start, weight_left = lead, total
+            for key in keys[lead:]:
+                w = weight_of(weight, key >> FLAG_BITS)
+                weight_left -= w
+                deviation -= w * (y[key >> FLAG_BITS, 0] - mean - residue)
+        for i in range(start, stop):
             row = keys[i] >> FLAG_BITS
             w = weight_of(weight, row)
             weight_left += w
             if scalar:
                 deviation += w * (y[row, 0] - mean - residue)
                 spread = scale * deviation * deviation
+            elif by_entropy:
+                for target in range(y.shape[1]):
+                    slot = int(y[row, target])
+                    whole = centre[slot] * total
+                    squares += _mixing(running[slot], whole) - _mixing(running[slot] + w, whole)
+                    running[slot] += w
+                estimate = squares + y.shape[1] * _mixing(weight_left, total) + _LENIENCE * total
+                spread = estimate * weight_left * (total - weight_left) / total
             elif spec.one_hot:
                 for target in range(y.shape[1]):
                     slot = int(y[row, target])
@@ -99,11 +140,10 @@ def sweep_thresholds(
                 for slot in range(spec.n_slots):
                     running[slot] += w * (y[row, slot] - centre[slot] - centre[last + 1 + slot])
                     spread += scales[slot] * running[slot] * running[slot]
-            if spread < bar * weight_left * (total - weight_left):
+            # One branch for both tests: either alone can be unpredictable.
+            if (spread < bar * weight_left * (total - weight_left)) | (not keys[i + 1] & NEW_VALUE):
                 continue
-            if i < 0 or not keys[i + 1] & NEW_VALUE:
-                continue
-            if not sizes_allowed(i + 1 - first, weight_left, spec, node):
+            if i < 0 or not sizes_allowed(i + 1 - first, weight_left, spec, node):
                 continue
             if scalar:
                 deviations[0] = -deviation
