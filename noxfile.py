@@ -176,7 +176,9 @@ def compat(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run every benchmark, or one with its arguments: nox -s bench -- trees ..."""
     session.install(*_wheels(extra="[test]"), *GROUPS["bench"])
-    scripts = sorted(path.stem for path in ROOT.glob("benchmarks/*.py") if path.stem != "timing")
+    scripts = sorted(
+        path.stem for path in ROOT.glob("benchmarks/*.py") if "__main__" in path.read_text("utf-8")
+    )
     threads = {"OMP_NUM_THREADS": None, "OPENBLAS_NUM_THREADS": None}
     for script in session.posargs[:1] or scripts:
         session.run("python", f"benchmarks/{script}.py", *session.posargs[1:], env=threads)
