@@ -179,3 +179,11 @@ def test_an_unsound_file_is_refused(name, key, value, people):
         place[key] = value
     with pytest.raises(ModelFileError):
         RuleTreeRegressor.from_dict(damaged)
+
+
+@pytest.mark.parametrize("name", ["bivariate", "pivot"])
+def test_a_stump_that_reads_past_the_table_says_so(name):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    stump = RuleTreeRegressor(base_stumps=name, max_depth=1).fit(X, X.sum(axis=1)).root.stump
+    with pytest.raises(ValueError, match="reads column 1, but the table has 1"):
+        stump.apply(X[:, :1])

@@ -85,10 +85,10 @@ def _check_levels(tree: Tree, schema: Schema) -> None:
 
 def _check_sources(tree: Tree, schema: Schema) -> None:
     for stump, data_type in tree.stumps.values():
-        if data_type in FLAT_TYPES:
-            width = math.prod(schema.shapes[data_type])
-            sources = [*(stump.source_columns() or ()), stump.input_column() or 0]
-            _require(min(sources) >= 0 and max(sources) < width, "stumps read absent columns")
+        if data_type in FLAT_TYPES and (column := stump.input_column()) is not None:
+            _require(
+                0 <= column < math.prod(schema.shapes[data_type]), "stumps read absent columns"
+            )
 
 
 def _require(condition: Any, fault: str) -> None:

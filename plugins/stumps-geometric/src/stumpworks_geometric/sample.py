@@ -235,3 +235,14 @@ def _draw(target: Target, size: int) -> tuple[np.ndarray, Target]:
 @lru_cache(maxsize=8)
 def _jitter(size: int) -> np.ndarray:
     return np.random.default_rng(0).random(size)
+
+
+def by_column(X: np.ndarray, last: int) -> np.ndarray:
+    """Return a table as (columns, rows), if it reaches the last column that a stump reads."""
+    columns = np.asarray(X, np.float64).T
+    if last >= len(columns):
+        raise ValueError(
+            f"A stump reads column {last}, but the table has {len(columns)} columns. If the model "
+            "came from a file, the file is damaged."
+        )
+    return columns

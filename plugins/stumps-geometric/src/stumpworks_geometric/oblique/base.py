@@ -10,7 +10,7 @@ import numpy as np
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning
 from stumpworks.toolkit import NodeContext
 from stumpworks_geometric.oblique.sums import Sum, evaluate, read_sums, sum_sql, sum_state, sum_text
-from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.sample import Sample, by_column
 from stumpworks_geometric.writing import blur_rounding
 
 
@@ -56,7 +56,8 @@ class ObliqueTransformer(BaseTransformer):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """Return the plain columns, then the sums."""
-        columns = np.asarray(X, np.float64).T
+        read = [*self.plain_, *(term.position for terms in self.sums_ for term in terms)]
+        columns = by_column(X, max(read, default=0))
         sums = [evaluate(terms, columns) for terms in self.sums_]
         for values, spread in zip(sums, self._spreads, strict=False):
             blur_rounding(values, spread)

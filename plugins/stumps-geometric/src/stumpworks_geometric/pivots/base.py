@@ -12,7 +12,7 @@ from stumpworks.toolkit import NodeContext
 from stumpworks_geometric.pivots.examples import Examples
 from stumpworks_geometric.pivots.space import Space
 from stumpworks_geometric.race import race
-from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.sample import Sample, by_column
 from stumpworks_geometric.writing import blur_rounding
 
 _PAIRS_KEPT = 4
@@ -62,7 +62,8 @@ class DistanceTransformer(BaseTransformer):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """Return the features."""
-        table = np.asarray(X, np.float64).T[self.examples_.space.positions]
+        positions = self.examples_.space.positions
+        table = by_column(X, positions.max(initial=0))[positions]
         features = self._features(np.ascontiguousarray(table))
         if self._choosing:
             blur_rounding(features, 1.0)
