@@ -32,7 +32,7 @@ from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
-from stumpworks.saving.atomic import atomic_write
+from stumpworks.saving.atomic import atomic_write, check_writable
 from stumpworks.saving.model import SaveableModel
 from stumpworks.saving.saveable import Saveable
 
@@ -62,6 +62,7 @@ __all__ = [
     "call_with",
     "categorical_positions",
     "check_number",
+    "check_writable",
     "class_weights",
     "column_gains",
     "count_repeats",

@@ -242,3 +242,9 @@ def test_an_absent_optional_dependency_says_how_to_install_it():
     assert import_optional("numpy") is np
     with pytest.raises(MissingOptionalDependencyError, match="pip install some-package"):
         import_optional("no_such_module.inner", "some-package")
+
+
+def test_any_splitter_parts_days_at_a_day():
+    days = pd.DataFrame({"day": pd.to_datetime(["2019-09-08", "2019-09-11"])})
+    model = RuleTreeClassifier(base_stumps=Stump(splitter=Errors())).fit(days, [0, 1])
+    assert model.get_rules()["textual_rule"] == "day <= 2019-09-09"

@@ -120,3 +120,8 @@ def test_a_subtree_needs_a_node_of_this_tree():
     tree, other = (RuleTreeRegressor(max_depth=depth).fit(X, VALUES) for depth in (2, 3))
     with pytest.raises(ValueError, match="another tree"):
         tree.subtree(other.root.left)
+
+
+def test_a_batch_may_miss_a_leaf_of_a_poisson_tree():
+    model = RuleTreeRegressor(criterion="poisson").fit([[0], [1]], [1, 5])
+    assert model.partial_fit([[1]], [7]).predict([[0], [1]]).tolist() == [1, 6]

@@ -232,3 +232,10 @@ def test_a_category_without_levels_is_refused():
     del document["model"]["state"]["schema"]["columns"][1]["levels"]
     with pytest.raises(ModelFileError, match="schema"):
         RuleTreeRegressor.from_dict(document)
+
+
+def test_the_file_behind_a_stream_is_not_replaced(tmp_path):
+    (tmp_path / "log").write_text("kept")
+    with (tmp_path / "log").open("a") as log, pytest.raises(OSError, match="stream"):
+        RuleTreeClassifier.from_dict(DOCUMENT).save(f"/dev/fd/{log.fileno()}")
+    assert (tmp_path / "log").read_text() == "kept"

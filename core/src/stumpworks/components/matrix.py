@@ -52,4 +52,6 @@ class MatrixTransformer(BaseTransformer):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Restore the shape of a row."""
         self.shape_, self.data_type_ = tuple(map(int, state["shape"])), str(state["data_type"])
+        if min(self.shape_, default=0) < 1:
+            raise ValueError(f"A row cannot have the shape {self.shape_}.")
         return self

@@ -114,6 +114,10 @@ class Stump(BaseStump):
             self.encodings_ = {kept: self.encodings_[chosen]} if self.encodings_ else {}
         columns = context.columns if context and data_type == DATA_TYPE_TABULAR else ()
         self.column_ = self._describe(values, columns)
+        if not self.splitter_.is_categorical_:
+            self.splitter_.threshold_ = self.column_.tidy_threshold(
+                self.splitter_.threshold_, values
+            )
         return self
 
     def apply(self, X: np.ndarray) -> np.ndarray:

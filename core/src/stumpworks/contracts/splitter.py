@@ -96,6 +96,8 @@ class BaseSplitter(Saveable, ABC):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Return a mask of the rows that go left."""
+        if self.feature_ >= X.shape[1]:
+            raise ValueError(f"The split tests feature {self.feature_}, of only {X.shape[1]}.")
         return goes_left(
             X[:, self.feature_], self.threshold_, self.is_categorical_, self.missing_left_
         )
@@ -120,7 +122,7 @@ class BaseSplitter(Saveable, ABC):
             setattr(self, name, state[name])
         threshold = np.asarray(self.threshold_)
         if (
-            not isinstance(self.feature_, int)
+            type(self.feature_) is not int
             or self.feature_ < 0
             or threshold.dtype.kind not in "biuf"
             or threshold.ndim > bool(self.is_categorical_)

@@ -151,6 +151,17 @@ class Column:
             return Context(prec=MAX_PREC).add(self.origin, exact)
         return number
 
+    def tidy_threshold(self, threshold: Any, values: np.ndarray) -> Any:
+        """Move a threshold on dates or durations to a round one that parts the values alike."""
+        if self.kind not in TIMES or not isinstance(threshold, float):
+            return threshold
+        low, high = values[values <= threshold], values[values > threshold]
+        return (
+            self.round_time(float(low.max()), float(high.min()))
+            if low.size and high.size
+            else threshold
+        )
+
     def round_time(self, low: float, high: float) -> float:
         """Return a round moment that is at least ``low`` and less than ``high``."""
         middle, slack = (low + high) / 2, (high - low) / 4

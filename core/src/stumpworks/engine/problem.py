@@ -48,7 +48,7 @@ class Target:
         if self.criterion not in CRITERIA[self.task]:
             names = ", ".join(CRITERIA[self.task])
             raise ValueError(f"criterion must be one of {names}; got {self.criterion!r}.")
-        if self.criterion == "poisson" and self.y.min() < 0:
+        if self.criterion == "poisson" and self.y.min(initial=0) < 0:
             raise ValueError("y has negative values, which the poisson criterion does not allow.")
 
     @property

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpworks.constants import MODEL_TYPE_REG
-from stumpworks.data.column import TIMES
 from stumpworks.engine.contest import Entrant, in_random_order
 from stumpworks.engine.grower import Training, read_only
 from stumpworks.engine.problem import Limits, Target
@@ -80,9 +79,7 @@ class Proposer:
         split = best_split(X, target, limits, self.training.categorical)
         if split is None:
             return None
-        bound, column = split.threshold, self.training.schema.flat_column(split.feature)
-        if column.kind in TIMES and bound != np.inf:
-            times = X[:, split.feature]
-            bound = column.round_time(times[times <= bound].max(), times[times > bound].min())
+        column = self.training.schema.flat_column(split.feature)
+        bound = column.tidy_threshold(split.threshold, X[:, split.feature])
         test = ColumnTest(split.feature, bound, split.missing_left)
         return Candidate(test, split.gain, split.trust)
