@@ -149,3 +149,12 @@ def test_damaged_files_are_read_or_refused_with_their_line(read):
             assert y is None or len(y) == len(X)
             outcomes.add("read")
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize(("corner", "first"), [("label", 0), ("label", 1), ("0", 1), ("", 0)])
+def test_a_header_of_numbered_steps_is_not_taken_for_a_series(read, corner, first):
+    header = "\t".join([corner, *map(str, range(first, first + 10))]) + "\n"
+    row = "a" + "\t0.5" * 10 + "\n"
+    with pytest.raises(ValueError, match=r"line 1: .*header"):
+        read(header + row, "a.tsv")
+    assert len(read(row + "b" + header.removeprefix(corner), "a.tsv")[0]) == 2

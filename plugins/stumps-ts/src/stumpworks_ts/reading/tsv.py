@@ -6,17 +6,28 @@ import numpy as np
 
 from stumpworks_ts.reading.fields import Case, is_missing, parse_number, parse_values
 
+_LEAST_HEADER_STEPS = 8  # A shorter count may well be data.
+
 
 def parse_tsv(lines: Iterator[str], labelled: bool) -> Iterator[Case]:
     """Yield the cases of a file's lines."""
-    for line in lines:
+    for position, line in enumerate(lines):
         fields = line.split("\t")
         if len(fields) < 2:
             raise ValueError("expected fields with tabs between them")
+        if position == 0 and _is_header(fields):
+            raise ValueError("this seems to be a header, which a file of series must not have")
         label = fields.pop(0).strip() if labelled else None
         if label is not None and is_missing(label):
             raise ValueError("the label is missing")
         yield Case([parse_values(fields)], label)
+
+
+def _is_header(fields: list[str]) -> bool:
+    """Recognise time steps numbered from 0 or 1, as a data frame names its columns."""
+    steps = [field.strip() for field in fields[1:]]
+    counts_up = any(steps == [str(t + first) for t in range(len(steps))] for first in (0, 1))
+    return counts_up and len(steps) >= _LEAST_HEADER_STEPS
 
 
 def typed_labels(labels: np.ndarray) -> np.ndarray:
