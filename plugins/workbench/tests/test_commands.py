@@ -322,3 +322,24 @@ def test_the_size_follows_the_signal():
     for n_steps in 1, 4, 9:
         y = np.floor(X[:, 0] * n_steps) % 2 + rng.normal(0, 0.1, 2000)
         assert sizing.choose_leaves(tree, X, y, print) == n_steps
+
+
+def test_no_file_gets_the_content_of_another_format(fitted, tmp_path):
+    run("predict", fitted / "churn.json", fitted / "data.csv", "-o", tmp_path / "a.json", status=1)
+    run("export", fitted / "churn.json", "-o", tmp_path / "tree.jpg", status=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_vanishing_alpha_is_refused(fitted):
+    result = run("fit", fitted / "data.csv", "--target", "churn", "--alpha", "1e-320", status=2)
+    assert "at least" in result.output
+
+
+def test_clusters_are_whole_numbers_and_have_no_score(tmp_path):
+    cluster = pytest.importorskip("stumpworks_cluster")
+    table = pl.DataFrame({"x": np.r_[np.linspace(0, 1, 30), np.linspace(50, 51, 30)]})
+    table.write_csv(data := tmp_path / "data.csv")
+    cluster.RuleTreeCluster(max_leaf_nodes=2).fit(table).save(model := tmp_path / "model.json")
+    rows = csv.DictReader(io.StringIO(run("predict", model, data).stdout))
+    assert {row["prediction"] for row in rows} == {"0", "1"}
+    assert "finds clusters" in run("evaluate", model, data, status=1).output

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from stumpworks.toolkit import Column, Schema
-from stumpworks_workbench.files import delimited
+from stumpworks_workbench.files import delimited, workbook
 from stumpworks_workbench.files.by_schema import SchemaReader
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.output import write_table
@@ -147,6 +147,10 @@ def test_later_columns_are_found_in_any_case_and_order(saved):
         ("x,z,y\n1,2,3\n\n4,5\n", "line 4 has 2 cell"),
         ("x,y\n1,2\n1,000,3\n", "line 3 has 3 cell"),
         ('x,z,y\n1,2,"a\n3,4,b\n5,6,c\n', "quote that is not closed"),
+        ('x,z,y\n1,",a\n3,4,b\n5,",c\n', "quote that is not closed"),
+        ('x,z,y\n"big,2,a\n3",4,b\n', "quote that is not closed"),
+        ("x,answer\n1,n\n2,y\n3,n\n4,y\n", "no column 'y'"),
+        (",x,answer\n0,1,y\n1,2,n\n2,3,y\n", "no column 'y'"),
         ("x,y\n1,2\n3,4\nTotal,6\n", "line 4 has 'Total'"),
         ("x,y\n" + "".join(f"1,{y}\n" for y in [*range(9), 36]), "line 11.*row of totals"),
         ('x,z,y\n1.234,"1,5",a\n', "'1.234' can be read in two ways"),
@@ -271,3 +275,44 @@ def test_written_text_cannot_be_a_formula(tmp_path):
     assert header == ["'=name", "n"]
     assert [row[0] for row in rows] == [f"'{t}" for t in texts[:5]] + ["-1.5", "<=50K", ""]
     assert rows[0][1] == "-1.0"
+
+
+def test_addresses_of_several_lines_are_not_taken_for_swallowed_rows(saved):
+    table = train(saved('x,z,y\n1,"1 Elm St, Flat 2\nLeeds, UK",a\n2,b,c\n'))
+    assert table.features["z"].to_list() == ["1 Elm St, Flat 2\nLeeds, UK", "b"]
+
+
+def write_sheet(path, rows, far_cell=None):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for position, row in enumerate(rows):
+            sheet.write_row(position, 0, row)
+        if far_cell is not None:
+            sheet.write("XFD1048576", far_cell, book.add_format({"bold": True}))
+    return path
+
+
+def test_a_decimal_comma_never_changes_a_cell_that_holds_a_number(tmp_path):
+    path = write_sheet(tmp_path / "a.xlsx", [["x", "y"], [1.234, 0], [2.125, 1], ["3,5", 1]])
+    assert train(path, decimal=",").features["x"].to_list() == [1.234, 2.125, 3.5]
+    with pytest.raises(ValueError, match="'3,5' is not a number"):
+        train(path)
+
+
+def test_an_oversized_workbook_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    rows = [["x", "y"], [1, 2]]
+    with pytest.raises(ValueError, match="row 1,048,576 and column 16,384"):
+        train(write_sheet(tmp_path / "stray.xlsx", rows, far_cell="note"))
+    formatted = write_sheet(tmp_path / "formatted.xlsx", rows, far_cell="")
+    assert train(formatted).features["x"].to_list() == [1]
+    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 100)
+    with pytest.raises(ValueError, match="unpacks to more than"):
+        train(formatted)
+
+
+def test_damage_inside_a_parquet_file_is_named(saved):
+    content = io.BytesIO()
+    EXPECTED.with_columns(y=1).write_parquet(content)
+    whole = content.getvalue()
+    with pytest.raises(ValueError, match=r"a\.parquet .* damaged"):
+        train(saved(whole[:4] + b"\xff" * 40 + whole[44:], "a.parquet"))

@@ -10,6 +10,7 @@ from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
 
 _FORMATS = ("sql", "dot", "svg", "png", "pdf")
+_OTHER_FORMATS = ("jpg", "jpeg", "gif", "webp", "tif", "tiff", "eps", "html", "json")
 
 
 @click.command()
@@ -44,6 +45,8 @@ def export(
     """Write MODEL as a SQL query, as Graphviz text, or as a picture."""
     shared.check_outputs([output], [model_file])
     suffix = output.suffix.lower()[1:] if output else ""
+    if not form and suffix in _OTHER_FORMATS:
+        raise click.UsageError(f"Cannot write .{suffix}. The formats are {', '.join(_FORMATS)}.")
     form = form or (suffix if suffix in _FORMATS else "sql")
     if form in ("png", "pdf") and not output:
         raise click.UsageError(f"A {form} picture needs -o.")

@@ -107,6 +107,8 @@ def learn(
         "Rows: " + ", ".join(f"{count:,} for {role}" for role, count in rows.items()) + ".",
         f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
     ]
+    if model.estimator_.schema_.bare_type == DATA_TYPE_TS:
+        summary.append("A pattern's row is counted from 0 among the training rows, not the file's.")
     evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())
     return Outcome(dataset, model, summary, rows, evaluation)
 

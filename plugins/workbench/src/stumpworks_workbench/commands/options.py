@@ -14,12 +14,15 @@ from stumpworks_workbench.files.options import ReadOptions
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+_LEAST_ALPHA = 1e-12
 _STREAM = re.compile(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+")
 
 
 def _check_alpha(_: click.Context, __: click.Parameter, alpha: float | None) -> float | None:
-    if alpha is not None and not 0 < alpha < 1:
-        raise click.BadParameter("it lies between 0 and 1. For 90% coverage, pass 0.1.")
+    if alpha is not None and not _LEAST_ALPHA <= alpha < 1:
+        raise click.BadParameter(
+            f"it lies between 0 and 1, and is at least {_LEAST_ALPHA}. For 90% coverage, pass 0.1."
+        )
     return alpha
 
 

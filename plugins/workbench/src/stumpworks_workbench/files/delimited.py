@@ -128,7 +128,7 @@ class _Body:
         with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
             for table in _gathered(reader, rows_worth_a_batch(self.width)):
                 frame = pl.DataFrame(table)
-                self._refuse_swallowed_rows(frame[:, -1])
+                self._refuse_swallowed_rows(frame)
                 yield frame
 
     def _judge_ragged_row(self, row: Any) -> str:
@@ -146,15 +146,33 @@ class _Body:
                     f"not data, and put quotes around a value that holds {self.separator!r}."
                 )
 
-    def _refuse_swallowed_rows(self, last_column: pl.Series) -> None:
-        """Catch the one stray quote that leaves every row at the right width."""
-        for value in last_column.filter(last_column.str.contains("\n", literal=True)):
-            widths = {line.count(self.separator) + 1 for line in value.splitlines()[1:] if line}
-            if widths == {self.width} and (self.width > 2 or value.endswith("\n")):
+    def _refuse_swallowed_rows(self, frame: pl.DataFrame) -> None:
+        """Catch the stray quotes that leave every row at the right width."""
+        for position, column in enumerate(frame):
+            if not (has_lines := column.str.contains("\n", literal=True)).any():
+                continue
+            values = column.filter(has_lines)
+            suspects = list(filter(self._runs_on, values)) if position == self.width - 1 else []
+            if all(self._joins_rows(value, position) for value in values):
+                suspects.extend(values)
+            if suspects:
                 raise ValueError(
-                    f"{self.text.path} has a quote that is not closed, before {value[:40]!r}: "
-                    "the rows after it would be read as part of that value."
+                    f"{self.text.path} has a quote that is not closed, before "
+                    f"{suspects[0][:40]!r}: the rows after it would be read as part of that value."
                 )
+
+    def _runs_on(self, value: str) -> bool:
+        """Tell whether a value of the last column goes on with whole rows."""
+        widths = {line.count(self.separator) + 1 for line in value.splitlines()[1:] if line}
+        return widths == {self.width} and (self.width > 2 or value.endswith("\n"))
+
+    def _joins_rows(self, value: str, position: int) -> bool:
+        """Tell whether a value is the rest of its row, any whole rows, and the start of another."""
+        # Prose has a space after its commas.
+        unspaced = value.replace(self.separator + " ", "").split("\n")
+        counts, full = [line.count(self.separator) for line in unspaced], self.width - 1
+        expected = [full - position, *[full] * (len(counts) - 2), position]
+        return counts == expected and sum(counts) > 1
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with self.text.open() as file:

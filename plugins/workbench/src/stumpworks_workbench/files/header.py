@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 HEAD_ROWS = 100
@@ -20,17 +21,36 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:
     """Find the first well-filled row that holds a wanted name; failing that, any such row."""
-    keys = set(map(name_key, wanted))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     widths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
+    named = _wanted_names(rows, filled, set(map(name_key, wanted)))
     candidates = [
-        Header(len(keys & set(map(name_key, row))), widths[len(row)], len(row), position)
+        Header(len(named[position]), widths[len(row)], len(row), position)
         for position, row in enumerate(rows)
         if 2 * filled[position] > max(filled)
     ]
     # Any separator that a file does not use gives it one regular column.
     candidates = [c if c.width > 1 else c._replace(n_regular_rows=0) for c in candidates]
     return max(candidates, key=lambda c: (c.n_wanted, c.n_regular_rows), default=Header(0, 0, 0, 0))
+
+
+def _wanted_names(
+    rows: Sequence[Sequence[str]], filled: list[int], keys: set[str]
+) -> list[set[str]]:
+    """Return the wanted names in each row, without those that are values of a column.
+
+    Such a value has a full row above it, and recurs in its column.
+    """
+    found = [{(j, key) for j, key in enumerate(map(name_key, row)) if key in keys} for row in rows]
+    counts, most = Counter(chain(*found)), max(filled, default=0)
+    # A header may lack one name, such as that of an index.
+    first_full = next((i for i, n in enumerate(filled) if n >= max(most - 1, 2)), len(rows))
+    names = []
+    for position, (row, cells) in enumerate(zip(rows, found, strict=True)):
+        is_below = position > first_full and len(row) == len(rows[first_full])
+        is_value = len(cells) == 1 and counts[min(cells)] > 1
+        names.append(set() if is_below and is_value else {key for _, key in cells})
+    return names
 
 
 def tidy(text: str) -> str:

@@ -22,7 +22,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
     if path is None:
         _write_delimited(frames, sys.stdout.buffer, ",")
         return
-    if extension(path) in WORKBOOKS:
+    if extension(path) in (*WORKBOOKS, ".json", ".jsonl", ".feather", ".arrow"):
         raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
     with atomic_write(path) as temporary:
         if extension(path) in PARQUET:

@@ -72,7 +72,9 @@ class ModelInput:
     def labelled(self, target: str | None, groups: Sequence[str] = ()) -> Labelled:
         """Read all the rows with their targets, which are typed like the model's classes."""
         name, classes = target or self.reading.target, classes_of(self.model)
-        if getattr(estimator_of(self.model), "n_outputs_", 1) > 1 and not is_clusterer(self.model):
+        if is_clusterer(self.model):
+            raise ValueError("The model finds clusters, so it has no target to compare with.")
+        if getattr(estimator_of(self.model), "n_outputs_", 1) > 1:
             raise ValueError("The model has several targets, which only Python can give it.")
         if name is None and self.schema.columns:
             raise ValueError("The model does not record its target's name. Pass --target.")
