@@ -343,3 +343,32 @@ def test_clusters_are_whole_numbers_and_have_no_score(tmp_path):
     rows = csv.DictReader(io.StringIO(run("predict", model, data).stdout))
     assert {row["prediction"] for row in rows} == {"0", "1"}
     assert "finds clusters" in run("evaluate", model, data, status=1).output
+
+
+@pytest.fixture
+def series_file(tmp_path):
+    pytest.importorskip("stumpworks_ts")
+
+    def write(name, *rows):
+        (tmp_path / name).write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+        return tmp_path / name
+
+    return write
+
+
+def test_markers_apply_to_series_and_are_saved(series_file, tmp_path):
+    rows = [(1, 0, 0, 0), (2, 5, 5, 5), (2, -999, -999, -999)] * 20
+    data, model = series_file("a.tsv", *rows, (-999, 1, 1, 1)), tmp_path / "model.json"
+    result = run("fit", data, "--na", "-999", "--stump", "axis", "-o", model)
+    assert "Left out 1 row" in result.output
+    assert "among the training rows" in result.output
+    assert load(model).estimator_.get_n_leaves() == 2
+    assert run_json("evaluate", model, data)["scores"]["accuracy"] == 1
+
+
+def test_labels_are_not_taken_for_the_first_step_of_shorter_series(series_file, tmp_path):
+    data, model = series_file("a.tsv", *[(1, 0, 0, 0), (2, 5, 5, 5)] * 20), tmp_path / "model.json"
+    run("fit", data, "--stump", "axis", "-o", model)
+    shorter = series_file("shorter.tsv", (1, 0, 0), (2, 5, 5))
+    assert "--labelled" in run("predict", model, shorter, status=1).output
+    assert "no labels" in run("predict", model, series_file("bare.tsv", (5, 5, 5))).output

@@ -92,3 +92,11 @@ def test_the_report_states_what_is_and_is_not_guaranteed(customers):
     assert "varies" in html_report(ConformalRegressor(model.estimator, cv=3).fit(X, y), X, y)
     with pytest.raises(ValueError, match="together"):
         html_report(model, X)
+
+
+def test_targets_have_to_match_the_rows():
+    X, y = [[0.0], [1.0], [2.0], [3.0]], ["a", "a", "b", "b"]
+    tree = RuleTreeClassifier().fit(X, y)
+    assert html_report(tree, X, [[label] for label in y]) == html_report(tree, X, y)
+    with pytest.raises(ValueError, match="shape"):
+        html_report(tree, X, y[:1])

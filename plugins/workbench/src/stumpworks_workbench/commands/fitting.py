@@ -57,13 +57,15 @@ def read_dataset(path: Path, target: str | None, options: ReadOptions, **columns
         if any(columns.values()):
             raise click.UsageError("A file of series has no named columns.")
         try:
-            X, y = read_series(path)
+            X, y = read_series(path, options)
         except ValueError as error:
             hint = " If this is a table, pass --target." if extension(path) == ".tsv" else ""
             raise ValueError(f"{error}{hint}") from error
         if y is None:
             raise ValueError(f"{path} has no labels to learn from.")
-        return Dataset(path.name, X, y, Reading())
+        notes: list[str] = []
+        X, y, _ = with_targets(X, y, pl.DataFrame(), notes)
+        return Dataset(path.name, X, y, Reading(na=list(options.na)), notes=notes)
     if target is None:
         raise click.UsageError("Name the column to predict with --target.")
     table = read_training_table(path, target, options, **columns)
@@ -107,8 +109,8 @@ def learn(
         "Rows: " + ", ".join(f"{count:,} for {role}" for role, count in rows.items()) + ".",
         f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
     ]
-    if model.estimator_.schema_.bare_type == DATA_TYPE_TS:
-        summary.append("A pattern's row is counted from 0 among the training rows, not the file's.")
+    if not is_table or dataset.reading.series_columns:
+        summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
     evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())
     return Outcome(dataset, model, summary, rows, evaluation)
 

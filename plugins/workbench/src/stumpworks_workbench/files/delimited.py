@@ -128,7 +128,9 @@ class _Body:
         with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
             for table in _gathered(reader, rows_worth_a_batch(self.width)):
                 frame = pl.DataFrame(table)
-                self._refuse_swallowed_rows(frame)
+                for position, column in enumerate(table.columns):
+                    if _has_line_breaks(column):
+                        self._refuse_swallowed_rows(frame[:, position], position)
                 yield frame
 
     def _judge_ragged_row(self, row: Any) -> str:
@@ -146,20 +148,17 @@ class _Body:
                     f"not data, and put quotes around a value that holds {self.separator!r}."
                 )
 
-    def _refuse_swallowed_rows(self, frame: pl.DataFrame) -> None:
+    def _refuse_swallowed_rows(self, column: pl.Series, position: int) -> None:
         """Catch the stray quotes that leave every row at the right width."""
-        for position, column in enumerate(frame):
-            if not (has_lines := column.str.contains("\n", literal=True)).any():
-                continue
-            values = column.filter(has_lines)
-            suspects = list(filter(self._runs_on, values)) if position == self.width - 1 else []
-            if all(self._joins_rows(value, position) for value in values):
-                suspects.extend(values)
-            if suspects:
-                raise ValueError(
-                    f"{self.text.path} has a quote that is not closed, before "
-                    f"{suspects[0][:40]!r}: the rows after it would be read as part of that value."
-                )
+        values = column.filter(column.str.contains("\n", literal=True))
+        suspects = list(filter(self._runs_on, values)) if position == self.width - 1 else []
+        if all(self._joins_rows(value, position) for value in values):
+            suspects.extend(values)
+        if suspects:
+            raise ValueError(
+                f"{self.text.path} has a quote that is not closed, before {suspects[0][:40]!r}: "
+                "the rows after it would be read as part of that value."
+            )
 
     def _runs_on(self, value: str) -> bool:
         """Tell whether a value of the last column goes on with whole rows."""
@@ -179,6 +178,11 @@ class _Body:
             for line, cells in _records(islice(file, self.n_skipped, None), self.separator):
                 if cells or self.width == 1:
                     yield line + self.n_skipped, cells
+
+
+def _has_line_breaks(column: Any) -> bool:
+    """Search an Arrow column's characters in one piece, which is far quicker than cell by cell."""
+    return any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
 
 
 def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:

@@ -62,7 +62,12 @@ class Evaluation:
 def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Evaluation:
     """Score a model, and break down the coverage of a calibrated one."""
     y, predicted = np.asarray(y), model.predict(X)
+    y = y[:, 0] if y.ndim == 2 and y.shape[1] == predicted.ndim == 1 else y
+    if y.shape != predicted.shape:
+        raise ValueError(f"y has the shape {y.shape}, but the predictions have {predicted.shape}.")
     if is_classifier(model):
+        if y.ndim > 1:
+            raise ValueError("A classifier of several targets has no one accuracy. Leave out X, y.")
         commonest = np.bincount(as_distinct(read_cells(y)).positions).max()
         scores = {"accuracy": np.mean(y == predicted), "majority_accuracy": commonest / len(y)}
     elif is_regressor(model):

@@ -20,12 +20,20 @@ from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.modelling.training import Labelled
 
 
-def read_series(path: Path, labelled: bool = True) -> tuple[np.ndarray, pl.Series | None]:
-    """Read a .ts or UCR .tsv file, with the plugin that models series."""
-    X, y = import_optional("stumpworks_ts", "./plugins/stumps-ts").read_series(
+def read_series(
+    path: Path, options: ReadOptions, labelled: bool = True
+) -> tuple[np.ndarray, pl.Series | None]:
+    """Read a .ts or UCR .tsv file, with the plugin that models series, and the user's markers."""
+    X, labels = import_optional("stumpworks_ts", "./plugins/stumps-ts").read_series(
         path, labelled=labelled
     )
-    return X, None if y is None else pl.Series("label", y.tolist())
+    numbers = pl.Series(options.na, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    for marker in numbers:
+        X[marker == X] = np.nan
+    if labels is None:
+        return X, None
+    markers = {*options.na, *numbers}
+    return X, pl.Series("label", [None if y in markers else y for y in labels.tolist()])
 
 
 def with_targets(X: Any, y: pl.Series, groups: pl.DataFrame, notes: list[str]) -> tuple[Any, ...]:
@@ -87,19 +95,21 @@ class ModelInput:
         return Labelled(X, _like_classes(y, classes), copied)
 
     def _series(self, labelled: bool | None) -> tuple[np.ndarray, pl.Series | None]:
-        X, y = read_series(self.path, labelled is not False)
+        X, y = read_series(self.path, self.options, labelled is not False)
         if labelled is not None or extension(self.path) != ".tsv":
             return X, y
         length = self.schema.shapes[DATA_TYPE_TS][-1]
         if X.shape[-1] == length:
             return X, y
-        if X.shape[-1] != length - 1:
+        classes = set(as_text(pl.Series(classes_of(self.model) or [])))
+        starts_with_classes = y is not None and set(as_text(y)) <= classes
+        if X.shape[-1] != length - 1 or starts_with_classes:
             raise ValueError(
-                f"The series of {self.path} are not as long as those of training, so it is unclear "
-                "if its first column is a label. Pass --labelled or --unlabelled."
+                f"Without its first column, the series of {self.path} are not as long as those of "
+                "training, and that column may be a label. Pass --labelled or --unlabelled."
             )
         self.notes.append("By its width the file has no labels; if it has, pass --labelled.")
-        return read_series(self.path, labelled=False)
+        return read_series(self.path, self.options, labelled=False)
 
 
 def _like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:

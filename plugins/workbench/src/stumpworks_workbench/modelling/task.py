@@ -37,6 +37,8 @@ def read_task(target: pl.Series, name: str | None = None, reason: str = "as aske
         raise ValueError(
             f"The target {target.name!r} has {len(distinct):,} different values in "
             f"{len(target):,} rows, such as {target[0]!r}: too many to learn as classes."
+            + " For a quantity, pass --task regression."
+            * is_number
         )
     if target.dtype != pl.Boolean:
         target = target.cast(pl.Int64) if is_whole else as_text(target)
