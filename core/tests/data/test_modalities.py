@@ -1,6 +1,7 @@
 """Series, images and text reach the stumps that support them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from stumpworks import BaseTransformer, Modalities, RuleTreeClassifier, Stump
@@ -87,3 +88,14 @@ def test_later_series_must_match_the_training_ones():
         model.predict(SERIES.reshape(12, 2, 10))
     with pytest.raises(ValueError, match="fixed positions"):
         model.predict(SERIES[:, :, :10])
+
+
+def test_a_series_of_one_time_point_is_routed_alone_as_in_a_batch():
+    series = [np.full((2, 1 + label), label) for label in Y]
+    model = RuleTreeClassifier().fit(series, Y)
+    assert model.predict(series[:1]) == model.predict(series)[0]
+
+
+def test_a_table_of_text_is_no_series():
+    with pytest.raises(ValueError, match=r"take series.*table with other columns"):
+        RuleTreeClassifier(base_stumps=Stump(Mean())).fit(pd.DataFrame({"a": TEXTS}), Y)

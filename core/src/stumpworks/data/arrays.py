@@ -1,18 +1,28 @@
 """Series, images and text in the layouts that components receive."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TEXT, DATA_TYPE_TS
 from stumpworks.data.cells import as_distinct, read_cells
+from stumpworks.data.modalities import is_frame
 
 MAX_PADDED_CELLS = 2**31
 
 
-def read_array(data_type: str, source: Any) -> np.ndarray:
-    """Read any input but a table. A data type that core does not know is passed on as it is."""
-    readers = {DATA_TYPE_TS: _series, DATA_TYPE_IMAGE: _images, DATA_TYPE_TEXT: _texts}
+def read_array(data_type: str, source: Any, channels: int = 1) -> np.ndarray:
+    """Read any input but a table. A data type that core does not know is passed on as it is.
+
+    Series of one time point are taken for swapped axes, unless they have this many channels.
+    """
+    series = partial(_series, channels=channels)
+    readers: dict[str, Any] = {
+        DATA_TYPE_TS: series,
+        DATA_TYPE_IMAGE: _images,
+        DATA_TYPE_TEXT: _texts,
+    }
     array = readers.get(data_type, _other)(source)
     if not array.size:
         raise ValueError(f"The {data_type} input is empty: its shape is {array.shape}.")
@@ -32,12 +42,12 @@ def _is_object_vector(source: Any) -> bool:
     return getattr(source, "ndim", 0) == 1 and source.dtype == object
 
 
-def _series(source: Any) -> np.ndarray:
+def _series(source: Any, channels: int) -> np.ndarray:
     """Return (rows, channels, length), with shorter series padded by NaN."""
     array = _padded(source) if is_ragged(source) else _numbers(source, "series")
     if array.ndim == 2:
         array = array[:, None, :]
-    if array.ndim != 3 or array.shape[2] == 1 < array.shape[1]:
+    if array.ndim != 3 or (array.shape[2] == 1 and array.shape[1] != channels):
         raise ValueError(
             "Series need the axis order (rows, channels, length) or (rows, length); got the "
             f"shape {array.shape}. If time is the middle axis, pass X.transpose(0, 2, 1)."
@@ -84,7 +94,8 @@ def _numbers(source: Any, what: str) -> np.ndarray:
     try:
         array = np.asarray(list(source) if _is_object_vector(source) else source, np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The {what} must be regular arrays of numbers: {error}") from error
+        hint = "it is a table with other columns than numbers" if is_frame(source) else error
+        raise ValueError(f"The stumps take {what}, as regular arrays of numbers: {hint}") from error
     if np.isinf(array).any():
         raise ValueError(f"The {what} hold infinity. Use NaN for a missing value.")
     return array

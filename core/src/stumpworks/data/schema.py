@@ -189,7 +189,8 @@ class Schema:
         return encode_table(table, self.columns, positions, needed)
 
     def _encode_array(self, data_type: str, source: Any) -> np.ndarray:
-        array, shape = read_array(data_type, source), self.shapes[data_type]
+        shape = self.shapes[data_type]
+        array = read_array(data_type, source, *shape[:1])
         # A series may have any length; an image's size is part of what was learned.
         fixed = {DATA_TYPE_TS: 1, DATA_TYPE_IMAGE: 3}.get(data_type, 0)
         if array.shape[1 : 1 + fixed] != shape[:fixed]:

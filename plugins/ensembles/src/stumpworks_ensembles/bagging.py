@@ -12,6 +12,8 @@ from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.sampling import Urn
 
 _TASKS_PER_WORKER = 6
+# On a smaller table a tree is mostly Python, and workers only wait for each other.
+_CELLS_WORTH_WORKERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def grow_members(
         least = training.limits.min_weight_leaf * bootstrap.size / len(bootstrap.urn.rows)
         training = replace(training, limits=replace(training.limits, min_weight_leaf=least))
     nursery = Nursery(training)
+    if training.axis_only and training.flat.size < _CELLS_WORTH_WORKERS:
+        n_jobs = 1
     batches = np.array_split(seeds, min(len(seeds), _TASKS_PER_WORKER * effective_n_jobs(n_jobs)))
     tasks = (delayed(_grow_batch)(nursery, bootstrap, batch, out_of_bag) for batch in batches)
     return [member for batch in Parallel(n_jobs, prefer="threads")(tasks) for member in batch]

@@ -17,6 +17,7 @@ _MOVES, _MISSING_RIGHT, _MASKED, _LISTED, _FLAG_BITS = 1, 2, 4, 8, 4
 _MASK_BITS = 62  # So that a mask never reads as NaN.
 BLOCK = 64
 _NARROW = 256
+_SMALL_TREE = 1024
 
 
 @kernel
@@ -102,10 +103,15 @@ def descend(
     X: Array, first: int, stop: int, steps: Array, lists: Array | None, at: Array, moving: Array
 ) -> None:
     """Move each row from its node in ``at`` to the next leaf, or node with a stump of its own."""
+    # Eight values share a line of the cache: along a row, or in a frame down a column. There a
+    # small tree reads few of the lines, and fetching them all ahead would only slow it.
+    by_column = X.strides[0] < X.strides[1]
+    row_step, column_step = (8, 1) if by_column else (1, 8)
+    fetches = 8 * X.shape[1] <= _NARROW and not (by_column and len(steps) < _SMALL_TREE)
     for base in range(first, stop, BLOCK):
         end = min(base + BLOCK, stop)
-        for row in range(end, min(end + BLOCK, stop) if 8 * X.shape[1] <= _NARROW else end):
-            for column in range(0, X.shape[1], 8):
+        for row in range(end, min(end + BLOCK, stop) if fetches else end, row_step):
+            for column in range(0, X.shape[1], column_step):
                 prefetch(X[row, column:])
         _descend_block(X[base:end], steps, lists, at[base:end], moving)
 

@@ -108,9 +108,15 @@ def search_columns(
                 column_cells(histograms, entry, column), entry.anchor, direction, centre,
                 scratch.sums, screen[1], spec, node, found,
             )  # fmt: skip
+        elif spec.n_slots == 1 + spec.one_hot and rows.y.shape[1] == 1:
+            # Called with a constant, the usual case is compiled into a loop of its own.
+            sweep_thresholds(
+                np.bool_(True), keys, rows.y, rows.weight, direction, centre,
+                scratch.sums, screen, spec, node, found,
+            )  # fmt: skip
         else:
             sweep_thresholds(
-                keys, rows.y, rows.weight, direction, centre,
+                np.bool_(False), keys, rows.y, rows.weight, direction, centre,
                 scratch.sums, screen, spec, node, found,
             )  # fmt: skip
         found.gain = found.gain * found.trust if found.position >= 0 else REFUSED

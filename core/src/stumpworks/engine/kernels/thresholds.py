@@ -67,6 +67,7 @@ def _mixing(part: float, whole: float) -> float:
 
 @inlined
 def sweep_thresholds(
+    scalar: bool,
     keys: Array,
     y: Array,
     weight: Array,
@@ -82,14 +83,13 @@ def sweep_thresholds(
 
     The gain is at most a scaled sum of squared deviations (for entropy and Poisson, the
     chi-square bound), which takes constant time to update. That screens every position, and only
-    the few that could win have their gain computed.
+    the few that could win have their gain computed. If ``scalar``, one number tells all about the
+    target, as for two classes, and it stays in a register.
     """
     running, deviations, scales = sums[0], sums[1], sums[2]
     square, allowance = screen
     n, present = len(keys), count_present(keys)
     total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
-    # One number tells all about one target or two classes, and it stays in a register.
-    scalar = spec.n_slots == 1 + spec.one_hot and y.shape[1] == 1
     by_entropy = spec.one_hot and spec.family != SQUARED and spec.n_slots > _MANY_CLASSES
     mean, residue = scalar_centre(centre, spec)
     scale = scales[0] + scales[last] if spec.one_hot else scales[0]
@@ -140,10 +140,11 @@ def sweep_thresholds(
                 for slot in range(spec.n_slots):
                     running[slot] += w * (y[row, slot] - centre[slot] - centre[last + 1 + slot])
                     spread += scales[slot] * running[slot] * running[slot]
-            # One branch for both tests: either alone can be unpredictable.
-            if (spread < bar * weight_left * (total - weight_left)) | (not keys[i + 1] & NEW_VALUE):
+            if spread < bar * weight_left * (total - weight_left):
                 continue
-            if i < 0 or not sizes_allowed(i + 1 - first, weight_left, spec, node):
+            if i < 0 or not keys[i + 1] & NEW_VALUE:
+                continue
+            if not sizes_allowed(i + 1 - first, weight_left, spec, node):
                 continue
             if scalar:
                 deviations[0] = -deviation
