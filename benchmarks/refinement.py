@@ -32,7 +32,9 @@ def mean_score(model, X, y):
 
 def accuracy(folder, *names):
     peers, rows = pd.read_csv(Path(folder) / "peer_tabular.csv", index_col=0), {}
-    print_header("Table", "CART", *SETTINGS, "Boosting", "CART's leaves to match", "Last fit")
+    print_header(
+        "Table", "CART", *SETTINGS, "Boosting", "CART's leaves to match", "Fit with oblique"
+    )
     for name, task, X, y in read_tables(folder, names):
         numeric = task == "regression"
         ours = RuleTreeRegressor if numeric else RuleTreeClassifier

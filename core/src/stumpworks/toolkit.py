@@ -23,11 +23,10 @@ from stumpworks.engine.tree import Tree
 from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.inspection import TreeInspection
-from stumpworks.models.parameters import check_number, read_limits, read_seed
-from stumpworks.models.stumps import make_entrants, read_stumps, supported_types
+from stumpworks.models.parameters import check_number, read_seed
+from stumpworks.models.stumps import read_stumps, supported_types
 from stumpworks.models.training import make_training
 from stumpworks.plugins.registry import find_registered, list_registered
-from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
@@ -85,13 +84,11 @@ __all__ = [
     "is_frame",
     "kernel",
     "list_registered",
-    "make_entrants",
     "make_training",
     "on_compile",
     "partition_gain",
     "read_cells",
     "read_labels",
-    "read_limits",
     "read_seed",
     "read_stumps",
     "read_values",
@@ -100,7 +97,6 @@ __all__ = [
     "round_threshold",
     "seeded_clone",
     "sides_allowed",
-    "split_conditions",
     "split_credit",
     "supported_types",
     "take_rows",

@@ -1,8 +1,6 @@
 """The arguments and options that several commands share."""
 
 import functools
-import os
-import re
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -15,7 +13,6 @@ from stumpworks_workbench.files.options import ReadOptions
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
 _LEAST_ALPHA = 1e-12
-_STREAM = re.compile(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+")
 
 
 def _check_alpha(_: click.Context, __: click.Parameter, alpha: float | None) -> float | None:
@@ -79,16 +76,16 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace another file."""
+    from stumpworks.toolkit import check_writable  # Here, so that --help imports no numerics.
+
     taken = [path.resolve() for path in inputs if path]
     for path in filter(None, outputs):
-        # /dev/stdout leads to whatever file the shell opened, which must not be replaced.
-        if _STREAM.fullmatch(path.absolute().as_posix()):
-            raise click.UsageError(f"{path} is a stream. Name a file, or leave the option out.")
-        resolved = path.resolve()
+        try:
+            resolved = check_writable(path)
+        except OSError as error:
+            raise click.UsageError(str(error)) from error
         if resolved in taken or any(map(functools.partial(_is_same_file, path), taken)):
             raise click.UsageError(f"{path} is named twice, and writing it would lose its content.")
-        if not os.access(resolved.parent, os.W_OK) or not resolved.parent.is_dir():
-            raise click.UsageError(f"The folder of {path} does not exist, or is not writable.")
         taken.append(resolved)
 
 
