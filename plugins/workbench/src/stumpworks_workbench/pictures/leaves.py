@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import is_regressor
 
 from stumpworks import Rule
@@ -27,8 +28,14 @@ def promise(rule: Rule) -> str:
         return format_levels(labels)
     match rule.annotations.get("interval"):
         case (float(lower), float(upper)):
-            return f"[{format_estimate(lower)}, {format_estimate(upper)}]"
+            width = upper - lower
+            return f"[{format_estimate(lower, width)}, {format_estimate(upper, width)}]"
     return "varies" if rule.annotations else ""
+
+
+def spreads_of(values: Any) -> list[float]:
+    """Return how far apart the nodes' values lie, which sets the digits of each prediction."""
+    return np.ptp(values, axis=0).tolist()
 
 
 def level(model: Any) -> str:
@@ -44,6 +51,7 @@ class Leaves:
         self.rules = {r.leaf: r for r in model.list_rules()} if is_calibrated(model) else {}
         self.is_numeric = is_regressor(tree) and len(ends[0].value) == 1
         self.has_spread = self.is_numeric and getattr(tree, "criterion", "") == "squared_error"
+        self.spreads = spreads_of(tree.tree_.value)
         self.headings = ["leaf", "prediction", "rows", ""]
         if self.rules:
             self.headings[3] = f"{level(model)} {'set' if self.classes else 'interval'}"
@@ -65,7 +73,7 @@ class Leaves:
     def texts(self, node: Node) -> list[str]:
         """Return the text under each heading."""
         prediction, rule = (
-            format_prediction(node.prediction, node.value),
+            format_prediction(node.prediction, node.value, self.spreads),
             self.rules.get(node.index),
         )
         if not node.is_leaf:

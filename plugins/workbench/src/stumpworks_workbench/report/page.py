@@ -14,7 +14,7 @@ from stumpworks.toolkit import format_estimate, format_prediction, format_premis
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated, is_tree
 from stumpworks_workbench.pictures.coverage import coverage_figure
-from stumpworks_workbench.pictures.leaves import level, promise
+from stumpworks_workbench.pictures.leaves import level, promise, spreads_of
 from stumpworks_workbench.pictures.shapes import shapes_figure
 from stumpworks_workbench.pictures.style import to_svg
 from stumpworks_workbench.pictures.tree import tree_svg
@@ -97,13 +97,14 @@ def render_page(
 
 def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any]]:
     tested = {row.group: row for row in test.by_rule if row.n} if test else {}
+    spreads = spreads_of([rule.value for rule in rules]) if rules else []
     if len(rules) > MAX_RULES:
         rules = sorted(rules, key=lambda rule: -rule.n_samples)[:MAX_RULES]
     return [
         {
             "rule": rule,
             "premise": format_premise(rule),
-            "prediction": format_prediction(rule.prediction, rule.value),
+            "prediction": format_prediction(rule.prediction, rule.value, spreads),
             "promise": promise(rule),
             "test": tested.get(rule.leaf),
         }
