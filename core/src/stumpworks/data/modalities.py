@@ -28,7 +28,7 @@ class Modalities:
         self.parts = {name: part for name, part in parts.items() if part is not None}
         if not self.parts:
             raise ValueError("No data was given.")
-        lengths = {name: _count_rows(part) for name, part in self.parts.items()}
+        lengths = {name: count_rows(part) for name, part in self.parts.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"Every input needs the same number of rows; got {lengths}.")
         self.shape = (lengths.popitem()[1],)
@@ -51,5 +51,6 @@ def is_frame(value: Any) -> bool:
     return not isinstance(value, np.ndarray | list) and nw.dependencies.is_into_dataframe(value)
 
 
-def _count_rows(part: Any) -> int:
+def count_rows(part: Any) -> int:
+    """Return the number of rows of any input."""
     return part.shape[0] if hasattr(part, "shape") else len(part)

@@ -1,8 +1,6 @@
 """What the classifier and the regressor share: fitting, routing and saving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -120,9 +118,10 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
         X_ts, X_img, X_txt : array-like, optional
             Series, images or text, alone or beside the table ``X``.
         """
-        with self._all_or_nothing():
-            training = self._read_training(X, y, sample_weight, X_ts=X_ts, X_img=X_img, X_txt=X_txt)
-            self._set_tree(self._grow(training), training.schema)
+        others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
+        with self._on_a_copy() as model:
+            training = model._read_training(X, y, sample_weight, **others)
+            model._set_tree(model._grow(training), training.schema)
         return self
 
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:
@@ -182,16 +181,6 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
     @abstractmethod
     def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
         """Encode the targets, and keep what predictions need of them."""
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """Leave the model as it was if the block fails."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _read_stumps(self) -> Weighted:
         return read_stumps(self.base_stumps, self.task, self.criterion)

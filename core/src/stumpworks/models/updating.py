@@ -67,16 +67,16 @@ class UpdatableTree(BaseRuleTree):
             raise ValueError("A regressor has no classes. Pass weights by name: sample_weight=.")
         if any(stump is not None and not stump.refinable for _, stump in self._read_stumps()):
             raise ValueError("These stumps' constraints hold only for the rows of one fit.")
-        with self._on_a_batch():
+        with self._on_a_batch() as model:
             if first := not hasattr(self, "tree_"):
-                self.fit(X, y, sample_weight, **others)
+                model.fit(X, y, sample_weight, **others)
                 if classes is None:
                     return self
-            tree, batch = self._read_batch(X, y, sample_weight, others, classes)
+            tree, batch = model._read_batch(X, y, sample_weight, others, classes)
             if not first:
                 tree = absorb(tree, batch)
-                tree = prune_by_cost(tree, self.ccp_alpha) if self.ccp_alpha else tree
-            self._set_tree(self._prune_useless(tree), batch.schema)
+                tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
+            model._set_tree(model._prune_useless(tree), batch.schema)
         return self
 
     def update_statistics(
@@ -89,13 +89,13 @@ class UpdatableTree(BaseRuleTree):
         check_is_fitted(self)
         if getattr(self, "monotonic_cst", None) is not None:
             raise ValueError("New statistics could break monotonic_cst: fit the tree again.")
-        with self._on_a_batch():
-            old, batch = self._read_batch(X, y, sample_weight, others)
+        with self._on_a_batch() as model:
+            old, batch = model._read_batch(X, y, sample_weight, others)
             new = restate(old, old.apply(batch.data, batch.schema), batch.target)
-            new, reached = self._with_leaf_values(new, batch), new.n_samples > 0
+            new, reached = model._with_leaf_values(new, batch), new.n_samples > 0
             value = np.where(reached[:, None], new.value, old.value)
             impurity = np.where(reached, new.impurity, old.impurity)
-            self._set_tree(replace(new, value=value, impurity=impurity), batch.schema)
+            model._set_tree(replace(new, value=value, impurity=impurity), batch.schema)
         return self
 
     def subtree(self, node: Node | str | int) -> Self:
@@ -121,11 +121,11 @@ class UpdatableTree(BaseRuleTree):
         return branch
 
     @contextmanager
-    def _on_a_batch(self) -> Iterator[None]:
-        with self._all_or_nothing():
-            self._is_batch = True
-            yield
-            del self._is_batch
+    def _on_a_batch(self) -> Iterator[Self]:
+        with self._on_a_copy() as model:
+            model._is_batch = True
+            yield model
+            del model._is_batch
 
     def _read_batch(
         self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], classes: Any = None

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -42,6 +43,14 @@ class SaveableModel(Saveable):
         if not isinstance(model, cls):
             raise ModelFileError(f"This is a {type(model).__name__}, not a {cls.__name__}.")
         return model
+
+    @contextmanager
+    def _on_a_copy(self) -> Iterator[Self]:
+        """Yield a shallow copy to change, which the model becomes only if the block succeeds."""
+        model = object.__new__(type(self))
+        model.__dict__.update(self.__dict__)
+        yield model
+        self.__dict__ = model.__dict__
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Tell a notebook how to show the model: as scikit-learn would, unless a plugin knows."""

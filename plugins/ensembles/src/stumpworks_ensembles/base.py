@@ -1,6 +1,5 @@
 """What every ensemble is: a sum of trees, and a link from that sum to the prediction."""
 
-import copy
 from abc import ABC, abstractmethod
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -67,13 +66,11 @@ class TreeEnsemble(SaveableModel, ABC):
         X_txt: Any = None,
     ) -> Self:
         """Grow the trees. The arguments are those of a single tree's ``fit``."""
-        # On a copy, so that a failed fit leaves a fitted model as it was.
-        fitted = copy.copy(self)
         others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
-        training, is_used = fitted._read_training(X, y, sample_weight, others)
-        fitted.schema_ = training.schema
-        fitted._fit(training, is_used)
-        self.__dict__ = fitted.__dict__
+        with self._on_a_copy() as model:
+            training, is_used = model._read_training(X, y, sample_weight, others)
+            model.schema_ = training.schema
+            model._fit(training, is_used)
         return self
 
     def encode(self, X: Any = None, **others: Any) -> Data:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from stumpworks import MODEL_TYPE_REG
-from stumpworks.toolkit import SaveableModel, check_number
+from stumpworks.toolkit import SaveableModel, check_number, count_rows
 from stumpworks_conformal.calibration.ranks import (
     CalibrationWarning,
     is_sequence,
@@ -20,7 +20,7 @@ from stumpworks_conformal.calibration.ranks import (
 from stumpworks_conformal.calibration.rows import Rows, check_finite
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import join
-from stumpworks_conformal.models.training import as_indexable, count_rows
+from stumpworks_conformal.models.training import as_indexable
 
 
 class AdaptiveConformal(SaveableModel):

@@ -2,8 +2,6 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
@@ -14,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import BaseRuleTree, call_with, read_seed, read_weights
+from stumpworks.toolkit import BaseRuleTree, call_with, count_rows, read_seed, read_weights
 from stumpworks_conformal.calibration.ranks import read_alpha, rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds, read_column
 from stumpworks_conformal.labels import read_groups
@@ -23,7 +21,7 @@ from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT
 from stumpworks_conformal.models.certified import CertifiedRules
 from stumpworks_conformal.models.evaluation import Evaluation
 from stumpworks_conformal.models.grouping import Grouping
-from stumpworks_conformal.models.training import Member, Recipe, count_rows, pick_rows
+from stumpworks_conformal.models.training import Member, Recipe, pick_rows
 from stumpworks_conformal.scorers.classification import LACScorer
 from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
@@ -197,14 +195,6 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
         """Reduce calibration rows to what the model has to hold."""
         return rows
-
-    @contextmanager
-    def _on_a_copy(self) -> Iterator[Self]:
-        """Work on a copy, so that a failure leaves a calibrated model as it was."""
-        model = object.__new__(type(self))
-        model.__dict__.update(self.__dict__)
-        yield model
-        self.__dict__.update(model.__dict__)
 
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
         """Settle the scheme and the strata, and return an unfitted scorer."""

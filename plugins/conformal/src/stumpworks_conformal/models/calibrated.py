@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import SaveableModel
+from stumpworks.toolkit import SaveableModel, count_rows
 from stumpworks_conformal.calibration.ranks import is_sequence, read_alpha, read_alphas
 from stumpworks_conformal.calibration.rows import Rows, check_held, read_column, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
@@ -20,7 +20,6 @@ from stumpworks_conformal.models.training import (
     Member,
     StandIn,
     as_indexable,
-    count_rows,
     pick_rows,
 )
 from stumpworks_conformal.scorers.learned import LeafScorer

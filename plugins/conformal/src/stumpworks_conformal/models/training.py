@@ -86,11 +86,6 @@ def as_indexable(X: Any) -> Any:
     return X if type(X) is np.ndarray else indexable(X)[0]
 
 
-def count_rows(X: Any) -> int:
-    """Return the number of rows of any input."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
 def pick_rows(X: Any, rows: np.ndarray) -> Any:
     """Return rows of any input, by position."""
     return X.take(rows, axis=0) if type(X) is np.ndarray else take_rows(X, rows)
