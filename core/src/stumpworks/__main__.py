@@ -1,6 +1,6 @@
 """``python -m stumpworks``, which is the ``stumpworks`` command."""
 
-from stumpworks.commands.main import main
+from stumpworks.commands.process import run
 
 if __name__ == "__main__":
-    main(prog_name="stumpworks")
+    run()

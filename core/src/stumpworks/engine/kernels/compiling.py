@@ -3,13 +3,13 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 
 def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> Any:
@@ -29,11 +29,11 @@ def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> 
     # numba notices changes to a kernel's own file only, not to the kernels that it calls.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    jit = partial(numba.njit, function, _nrt=allocates, **options)
-    try:
-        return jit(cache=not options.get("no_cpython_wrapper"))
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return jit()
+    compiled = numba.njit(function, _nrt=allocates, **options)
+    if not (numba.config.DISABLE_JIT or options.get("no_cpython_wrapper")):
+        with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+            compiled._cache = (caching.FunctionCache if allocates else _BareCache)(function)
+    return compiled
 
 
 # For functions that only kernels call: no Python entry point has to be compiled.
@@ -55,6 +55,14 @@ def on_compile(notify: Callable[[], object]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+class _BareCache(caching.FunctionCache):
+    """Loads machine code without setting up numba's compiler and runtime, which takes 0.4 s."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache

@@ -9,8 +9,6 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold, LeaveOneOut, check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from stumpworks import BaseScorer
 from stumpworks.toolkit import BaseRuleTree, call_with, check_number, take_rows
 from stumpworks_conformal.scorers.learned import LeafScorer
-from stumpworks_conformal.trees.structure import final_step
+from stumpworks_conformal.trees.structure import final_step, is_pipeline
 
 
 class Member(NamedTuple):
@@ -108,6 +106,8 @@ def hold_out(counted: np.ndarray, n_held: int, seed: int) -> tuple[np.ndarray, n
 
 def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> Iterator[tuple[Any, Any]]:
     """Yield the training and the held-out rows of each fold."""
+    from sklearn.model_selection import KFold, LeaveOneOut, check_cv  # Slow, and only CV+ needs it.
+
     if isinstance(cv, str) and cv != "loo":
         raise ValueError(f"cv takes None, a number, a splitter, 'loo' or 'oob'; got {cv!r}.")
     if isinstance(cv, int | np.integer):
@@ -161,7 +161,7 @@ def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.
 
 def _weight_name(estimator: Any) -> str:
     """Address sample weights to the last step of any pipelines."""
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
+    if is_pipeline(estimator) and not get_config()["enable_metadata_routing"]:
         name, step = estimator.steps[-1]
         return f"{name}__{_weight_name(step)}"
     return "sample_weight"

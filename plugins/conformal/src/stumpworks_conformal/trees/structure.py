@@ -1,11 +1,9 @@
 """One view of our trees and scikit-learn's, alone or at the end of a pipeline."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.tree import BaseDecisionTree
 
 from stumpworks.toolkit import BaseRuleTree
 
@@ -21,17 +19,22 @@ class Shape(NamedTuple):
     is_leaf: np.ndarray
 
 
+def is_pipeline(estimator: Any) -> bool:
+    """Tell whether an estimator is one of scikit-learn's pipelines."""
+    return _is_instance(estimator, "sklearn.pipeline", "Pipeline")
+
+
 def final_step(estimator: Any, thaw: bool = True) -> Any:
     """Return the estimator inside any pipelines, and with ``thaw`` inside a frozen one."""
-    while isinstance(estimator, Pipeline | FrozenEstimator if thaw else Pipeline):
-        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
+    while is_pipeline(estimator) or (thaw and _is_frozen(estimator)):
+        estimator = estimator[-1] if is_pipeline(estimator) else estimator.estimator
     return estimator
 
 
 def final_input(estimator: Any, X: Any) -> Any:
     """Return what `final_step` receives when the estimator is given ``X``."""
-    while isinstance(estimator, Pipeline | FrozenEstimator):
-        if isinstance(estimator, FrozenEstimator):
+    while is_pipeline(estimator) or _is_frozen(estimator):
+        if _is_frozen(estimator):
             estimator = estimator.estimator
         else:
             X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
@@ -40,7 +43,8 @@ def final_input(estimator: Any, X: Any) -> Any:
 
 def is_tree(estimator: Any) -> bool:
     """Tell whether an estimator, fitted or not, ends in a single tree."""
-    return isinstance(final_step(estimator), BaseRuleTree | BaseDecisionTree)
+    last = final_step(estimator)
+    return isinstance(last, BaseRuleTree) or _is_instance(last, "sklearn.tree", "BaseDecisionTree")
 
 
 def tree_shape(estimator: Any) -> Shape:
@@ -77,3 +81,12 @@ def leaf_spreads(estimator: Any, of_errors: bool = False) -> np.ndarray:
             borrowed = _BORROWED_ROWS * squares[parent]
             squares[node] = (n * max(squares[node], 0) + borrowed) / (n + _BORROWED_ROWS)
     return np.sqrt(squares)
+
+
+def _is_frozen(estimator: Any) -> bool:
+    return _is_instance(estimator, "sklearn.frozen", "FrozenEstimator")
+
+
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    """Test for a class without the slow import: until its module is loaded, it has no instances."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
