@@ -85,7 +85,7 @@ def test_a_penalty_mixes_the_leaves():
 
 def check_blind(transformer, tmp_path):
     X, y = people()
-    stump = Stump(transformer, FairSplitter("group"))
+    stump = Stump(transformer, FairSplitter("group", penalty=0.3))
     tree = RuleTreeRegressor(max_depth=3, base_stumps=stump, random_state=0).fit(X, y)
     tree.save(tmp_path / "tree.json")
     loaded = load(tmp_path / "tree.json", trusted=[RowSum, Curious])
@@ -180,3 +180,25 @@ def test_a_file_that_hides_no_such_column_is_refused():
     text = json.dumps(tree.to_dict()).replace('"hidden": [1]', '"hidden": [9]')
     with pytest.raises(ModelFileError, match="hidden column"):
         RuleTreeRegressor.from_dict(json.loads(text))
+
+
+def gap(tree, X):
+    return np.ptp(pd.Series(tree.predict(X)).groupby(X["group"]).mean())
+
+
+@pytest.mark.parametrize("criterion", ["balance", "max_cost", "privacy"])
+def test_the_defaults_bring_the_groups_predictions_together(criterion):
+    (X, y), (new, _) = people(0, 3000), people(1, 3000)
+    hidden, fair = (
+        RuleTreeRegressor(max_leaf_nodes=12, base_stumps=stump).fit(X, y)
+        for stump in (fair_stump("group", penalty=0), fair_stump("group", criterion=criterion))
+    )
+    assert fair.get_n_leaves() == 12
+    assert gap(fair, new) < gap(hidden, new) / 2
+
+
+def test_a_group_of_one_row_does_not_bar_every_split():
+    X, y = people(n=2000)
+    X.loc[0, "group"] = None
+    tree = RuleTreeRegressor(max_leaf_nodes=6, base_stumps=fair_stump("group")).fit(X, y)
+    assert tree.get_n_leaves() == 6

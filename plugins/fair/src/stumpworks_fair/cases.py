@@ -19,5 +19,5 @@ def max_cost() -> ReferenceCase:
 
 def privacy() -> ReferenceCase:
     """Return a classifier under hard limits."""
-    stump = fair_stump(4, criterion="privacy", k_anonymity=3, t_closeness=0.11)
+    stump = fair_stump(4, criterion="privacy", penalty=0.3, k_anonymity=3, t_closeness=0.11)
     return sample_case(RuleTreeClassifier(criterion="entropy", max_depth=2, base_stumps=stump))

@@ -13,8 +13,12 @@ from stumpworks_fair.kernels.layout import BALANCE, MAX_COST, PRIVACY, Fairness
 from stumpworks_fair.search import Search
 
 _CRITERIA = {"balance": BALANCE, "max_cost": MAX_COST, "privacy": PRIVACY}
-_PRIVACY_DEFAULTS = {"k_anonymity": 2, "l_diversity": 2, "t_closeness": 0.2, "strict": True}
+# Milder ones mix the leaves better, yet often leave the groups' predictions as far apart or more.
+_PENALTIES = {"balance": 2.0, "max_cost": 5.0, "privacy": 2.0}
+_PRIVACY_DEFAULTS = {"k_anonymity": 2, "l_diversity": 2, "t_closeness": 0.1, "strict": True}
 _OWNERS = {"ideal": "max_cost"} | dict.fromkeys(_PRIVACY_DEFAULTS, "privacy")
+# A group below both in a node is too small to be shared out evenly, and would bar every split.
+_LEAST_ROWS, _LEAST_SHARE = 10, 0.02
 
 
 class FairSplitter(BaseSplitter):
@@ -32,8 +36,9 @@ class FairSplitter(BaseSplitter):
     criterion : {"balance", "max_cost", "privacy"}
         The unfairness: 1 less the `balance` against the node's own shares; the
         `max_fairness_cost`; or the shortfall in `k_anonymity`, `l_diversity` and `t_closeness`.
-    penalty : float
-        The weight of the unfairness. A split is barred if the penalty takes all of its gain.
+    penalty : float, optional
+        The weight of the unfairness. A split is barred if the penalty takes all of its gain. By
+        default 5 for "max_cost", and otherwise 2.
     ideal : dict, optional
         For "max_cost", each group's ideal share. By default, its share of the training rows.
     k_anonymity : int or float, optional
@@ -43,7 +48,7 @@ class FairSplitter(BaseSplitter):
         For "privacy", the fewest groups in a leaf. By default 2.
     t_closeness : float, optional
         For "privacy", the greatest earth mover's distance between a leaf's groups and those of
-        all the training rows. By default 0.2.
+        all the training rows. By default 0.1.
     strict : bool, optional
         For "privacy", whether a split that breaks a limit is barred (the default) or penalised.
     """
@@ -52,7 +57,7 @@ class FairSplitter(BaseSplitter):
     refinable = False  # Refinement moves rows between leaves without measuring their groups.
     sensitive: Any
     criterion: str
-    penalty: float
+    penalty: float | None
     ideal: Mapping[Any, float] | None
 
     def __init__(
@@ -60,7 +65,7 @@ class FairSplitter(BaseSplitter):
         sensitive: Any = None,
         criterion: str = "balance",
         *,
-        penalty: float = 0.3,
+        penalty: float | None = None,
         ideal: Mapping[Any, float] | None = None,
         k_anonymity: float | None = None,
         l_diversity: int | None = None,
@@ -115,6 +120,8 @@ class FairSplitter(BaseSplitter):
         group = groups.codes[context.rows]
         if fairness.criterion == BALANCE:
             shares = np.bincount(group, target.weight, len(shares)) / target.total_weight
+            sizes = np.bincount(group, target.repeats, len(shares))
+            shares[(sizes < _LEAST_ROWS) & (shares < _LEAST_SHARE)] = 0
         return Search(target, self.limits_at(context), group, shares, groups.ordered, fairness)
 
     def _read_groups(self, context: NodeContext, fairness: Fairness) -> tuple[Groups, np.ndarray]:
@@ -141,9 +148,10 @@ class FairSplitter(BaseSplitter):
         k = privacy["k_anonymity"]
         if not (isinstance(k, float) and 0 < k < 1):
             check_number("k_anonymity, unless it is a fraction,", k, 1, whole=True)
+        penalty = _PENALTIES[self.criterion] if self.penalty is None else self.penalty
         return Fairness(
             _CRITERIA[self.criterion],
-            float(check_number("penalty", self.penalty, 0)),
+            float(check_number("penalty", penalty, 0)),
             self.criterion == "privacy" and bool(privacy["strict"]),
             float(k),
             int(check_number("l_diversity", privacy["l_diversity"], 1, whole=True)),
@@ -159,9 +167,8 @@ def _check_attainable(groups: Groups, fairness: Fairness) -> None:
             f"{len(groups.labels)} sensitive group(s)."
         )
     rarest = groups.sizes.argmin()
-    if (groups.shares() if fairness.least_group < 1 else groups.sizes)[
-        rarest
-    ] < fairness.least_group:
+    amounts = groups.shares() if fairness.least_group < 1 else groups.sizes
+    if amounts[rarest] < fairness.least_group:
         raise ValueError(
             f"k_anonymity is {fairness.least_group:g}, but the group {groups.labels[rarest]!r} has "
             f"only {groups.sizes[rarest]:.0f} of the {len(groups.codes)} training rows. Merge rare "
