@@ -316,12 +316,43 @@ def test_the_first_splits_of_a_tree_are_the_smaller_trees(customers):
         assert losses[size - 1] == pytest.approx((predicted - y) ** 2)
 
 
+def test_parts_of_dates_are_used_only_if_they_have_a_pattern(here):
+    at = pl.datetime_range(pl.date(2022, 1, 1), pl.date(2024, 1, 1), "13h", eager=True)
+    noise = np.random.default_rng(0).normal(size=len(at))
+    drift, night = (at.dt.year() > 2022).to_numpy(), (at.dt.hour() <= 6).to_numpy()
+    pl.DataFrame({"at": at, "y": 5 * night + noise}).write_csv("clock.csv")
+    rules = run_json("fit", "clock.csv", "--target", "y")["rules"]
+    assert [rule["rule"] for rule in rules] == ["hour of at <= 6", "hour of at > 6"]
+    pl.DataFrame({"at": at, "y": 5 * drift + noise}).write_csv("drift.csv")
+    run("fit", "drift.csv", "--target", "y", "-o", "drift.json")
+    assert load("drift.json").estimator_.base_stumps == ["axis"]
+
+
+def test_a_sensitive_column_is_in_no_rule_and_gets_its_coverage(here):
+    pytest.importorskip("stumpworks_fair")
+    fit = ["fit", "data.csv", "--target", "spend", "--drop", "churn"]
+    assert any("zip" in rule["rule"] for rule in run_json(*fit)["rules"])
+    for stump in [], ["--stump", "fair"]:
+        result = run_json(*fit, *stump, "--sensitive", "ZIP", "-o", "fair.json")
+        assert len(result["rules"]) > 1
+        assert not any("zip" in rule["rule"] for rule in result["rules"])
+        assert [c["group"] for c in result["test"]["by_group"]["zip"]] == [
+            "00501",
+            "01234",
+            "90210",
+        ]
+    run("export", "fair.json")
+    assert "--sensitive" in run(*fit, "--stump", "fair", status=2).stderr
+    assert "was dropped" in run(*fit, "--sensitive", "churn", status=1).stderr
+    assert "200 groups" in run(*fit, "--sensitive", "income", status=1).stderr
+
+
 def test_the_size_follows_the_signal():
     rng = np.random.default_rng(0)
     X, tree = rng.random((2000, 3)), RuleTreeRegressor(max_leaf_nodes=32, random_state=0)
     for n_steps in 1, 4, 9:
         y = np.floor(X[:, 0] * n_steps) % 2 + rng.normal(0, 0.1, 2000)
-        assert sizing.choose_leaves(tree, X, y, print) == n_steps
+        assert sizing.choose_tree([tree], X, y, print).max_leaf_nodes == n_steps
 
 
 def test_no_file_gets_the_content_of_another_format(fitted, tmp_path):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from stumpworks import BaseTransformer, RuleTreeClassifier, RuleTreeRegressor, Stump
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
-from stumpworks_workbench import to_sql
+from stumpworks_workbench import calendar_stump, to_sql
 from stumpworks_workbench.modelling.predictions import Predictor
 from stumpworks_workbench.sql.dialect import Dialect
 
@@ -73,6 +73,7 @@ def on_thresholds(tree):
 def run(query, table, dialect):
     if dialect == "duckdb":
         connection = duckdb.connect(config={"threads": 1})
+        connection.execute("SET TimeZone = 'America/Lima'")
         connection.register("t", table.to_arrow())
     else:
         connection = sqlite3.connect(":memory:")
@@ -92,7 +93,7 @@ def assert_agrees(model, table=NEW):
     expected = Predictor(model)(table).drop("rule", strict=False).to_dict(as_series=False)
     assert expected["prediction"] == model.predict(table).tolist()
     for dialect in "duckdb", "sqlite":
-        found = run(to_sql(model, dialect=dialect), table, dialect)
+        found = run(to_sql(model, dialect=dialect, keep=[]), table, dialect)
         assert {name: found[name] for name in expected} == expected
         if "leaf" in found:
             assert found["leaf"] == model.apply(table).tolist()
@@ -143,6 +144,26 @@ class Blend(BaseTransformer):
 class Unwritable(BaseTransformer):
     def transform(self, X):
         return np.sin(X)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+@pytest.mark.parametrize("part", ["hour", "weekday", "day", "month"])
+def test_the_parts_of_dates_agree(part, zone):
+    rng = np.random.default_rng(0)
+    hours = rng.integers(-20_000, 20_000, 600) * 3_600_000_000  # On both sides of 1970.
+    microseconds = pl.Series(hours - rng.integers(0, 2, 600)).scatter(range(40), None)
+    moments = microseconds.cast(pl.Datetime("us"))
+    if zone:
+        moments = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    else:
+        moments[-1] = datetime.datetime.max
+    days = pl.Series(rng.integers(-(10**5), 10**5, 600)).scatter(range(20, 60), None).cast(pl.Date)
+    seconds = (microseconds.shuffle(0) / 1e6).fill_null(math.nan)
+    table = pl.DataFrame({NAME: moments, "day": days, "seconds": seconds})
+    tree = RuleTreeRegressor(base_stumps=calendar_stump(part, "seconds"), max_leaf_nodes=80)
+    tree.fit(table, rng.random(600))
+    assert np.count_nonzero(tree.feature_importances_) == (2 if part == "hour" else 3)
+    assert_agrees(tree, table)
 
 
 def test_a_stump_with_a_formula_agrees():

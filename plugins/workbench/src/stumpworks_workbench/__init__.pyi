@@ -1,3 +1,5 @@
+from .calendar.transformer import CalendarTransformer as CalendarTransformer
+from .calendar.transformer import calendar_stump as calendar_stump
 from .pictures.coverage import plot_coverage as plot_coverage
 from .pictures.graphviz import export_graphviz as export_graphviz
 from .pictures.matches import plot_matches as plot_matches

@@ -1,4 +1,4 @@
-"""What the workbench offers: the commands, and a picture for notebooks."""
+"""What the workbench offers: the commands, a stump for dates, and a picture for notebooks."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,31 @@ _COMMANDS = {
     "report": "Write one HTML file that explains a model.",
     "show": "Print a model's rules.",
 }
+# The kit's sample has no dates.
+_CALENDAR_EXAMPLE = {"parts": ("hour", "weekday"), "unix_seconds": (0, 1, 2)}
+
+
+@hookimpl
+def stumpworks_transformers() -> Iterator[Offer]:
+    """Offer the parts of dates."""
+    target, summary = "stumpworks_workbench:CalendarTransformer", "The parts of dates that recur"
+    yield Offer("calendar", target, summary, example=_CALENDAR_EXAMPLE)
+
+
+@hookimpl
+def stumpworks_stumps() -> Iterator[Offer]:
+    """Offer the test on a part of a date."""
+    summary = "A test on the hour, weekday, day or month of a date"
+    yield Offer(
+        "calendar", "stumpworks_workbench:calendar_stump", summary, example=_CALENDAR_EXAMPLE
+    )
+
+
+@hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a case of the calendar stump for each task."""
+    for name in "busy_hours", "days_off":
+        yield Offer(name, f"stumpworks_workbench.calendar.cases:{name}")
 
 
 @hookimpl

@@ -25,8 +25,10 @@ _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
     metavar="NAME",
     multiple=True,
     help="A kind of split, of those that `stumpworks plugins` lists. By default axis for a "
-    "table, and shapelet for series.",
+    "table, with calendar if its dates have a pattern, and shapelet for series.",
 )
+@click.option("--sensitive", **_COLUMNS, help="Read it in no rule, and keep its groups mixed.")
+@click.option("--penalty", type=click.FloatRange(0), help="How much to mix the sensitive groups.")
 @click.option("--task", type=click.Choice([MODEL_TYPE_CLF, MODEL_TYPE_REG]), help="Else inferred.")
 @click.option("--leaves", type=_LEAVES, help="The number of rules, instead of choosing it.")
 @click.option("--max-leaves", type=_LEAVES, default=32, show_default=True, help="The most to try.")
@@ -59,7 +61,10 @@ def fit(
     DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
     """
     shared.check_outputs([output, report], [data, test])
+    if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
+        raise click.UsageError("Name the column whose groups to keep mixed with --sensitive.")
     columns = {name: choices.pop(name) for name in ("drop", "text", "number", "groups")}
+    columns["groups"] += choices["sensitive"]
     with running() as console:
         from stumpworks_workbench.commands import fitting
 

@@ -17,10 +17,11 @@ from stumpworks_workbench.commands.printing import (
     print_table,
 )
 from stumpworks_workbench.files.formats import extension
+from stumpworks_workbench.files.header import find_columns, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.output import write_text
 from stumpworks_workbench.files.training import ColumnAccount, read_training_table
-from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
+from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
 from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
 from stumpworks_workbench.modelling.saved import Reading, save_model
 from stumpworks_workbench.modelling.task import read_task
@@ -89,8 +90,10 @@ def learn(
     else:
         declared = MODEL_TYPE_REG if dataset.y.dtype.is_float() else MODEL_TYPE_CLF
         task = read_task(dataset.y, declared, "by the file's labels")
-    if not is_table and not recipe.stumps:
-        recipe = replace(recipe, stumps=("shapelet",))
+    if recipe.sensitive:
+        recipe = replace(recipe, sensitive=_sensitive_features(dataset, recipe.sensitive))
+    for values in dataset.groups:
+        check_groups(values.name, values.n_unique() - values.has_nulls())
     data = Labelled(dataset.X, task.y, dataset.groups)
     model, test, rows = fit_calibrated_tree(
         data, task.name, recipe, console.progress, not test_file
@@ -109,10 +112,26 @@ def learn(
         "Rows: " + ", ".join(f"{count:,} for {role}" for role, count in rows.items()) + ".",
         f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
     ]
+    if recipe.sensitive:
+        summary.append(
+            f"No rule reads {quoted(recipe.sensitive)}; splits that part its groups were penalised."
+        )
     if not is_table or dataset.reading.series_columns:
         summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
     evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())
     return Outcome(dataset, model, summary, rows, evaluation)
+
+
+def _sensitive_features(dataset: Dataset, given: tuple[str, ...]) -> tuple[str, ...]:
+    """Spell the sensitive columns as the file does, and check that the tree will get them."""
+    grouped = dataset.groups.columns
+    names = tuple(grouped[j] for j in find_columns(grouped, given, dataset.name))
+    if absent := [name for name in names if name not in dataset.X.columns]:
+        raise ValueError(
+            f"The sensitive column {absent[0]!r} is the target, or was dropped or left out. Keep "
+            "it: no rule will read it, but the fit has to know each row's group."
+        )
+    return names
 
 
 def save(outcome: Outcome, console: Console, output: Path | None, report: Path | None) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.base import is_classifier, is_regressor
 
 from stumpworks.toolkit import as_distinct, format_value, read_cells
@@ -71,11 +70,7 @@ def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Eva
         commonest = np.bincount(as_distinct(read_cells(y)).positions).max()
         scores = {"accuracy": np.mean(y == predicted), "majority_accuracy": commonest / len(y)}
     elif is_regressor(model):
-        scores = {
-            "r2": metrics.r2_score(y, predicted) if len(y) > 1 else np.nan,
-            "rmse": metrics.root_mean_squared_error(y, predicted),
-            "mae": metrics.mean_absolute_error(y, predicted),
-        }
+        scores = _regression_scores(y.astype(float), predicted)
     else:
         raise ValueError(f"A {type(model).__name__} has no target to be scored against.")
     if not is_calibrated(model):
@@ -90,9 +85,24 @@ def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Eva
     )
 
 
+def check_groups(name: str, count: int) -> None:
+    """Refuse more groups than a table of coverage can show."""
+    if count > MAX_GROUPS:
+        raise ValueError(f"{name!r} has more than the limit of {MAX_GROUPS} groups.")
+
+
+def _regression_scores(y: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    """Average over the targets. Importing scikit-learn's metrics takes longer than a small fit."""
+    if not np.isfinite(y).all():
+        raise ValueError("y has a missing or infinite value.")
+    errors = y - predicted
+    squared, variance = (errors**2).mean(axis=0), y.var(axis=0)
+    r2 = 1 - np.mean(squared / variance) if variance.all() else np.nan
+    return {"r2": r2, "rmse": np.sqrt(squared).mean(), "mae": np.abs(errors).mean()}
+
+
 def _labels(name: str, values: Any) -> np.ndarray:
     distinct = as_distinct(read_cells(np.array(values, object) if type(values) is list else values))
-    if len(distinct.values) > MAX_GROUPS:
-        raise ValueError(f"{name!r} has more than the limit of {MAX_GROUPS} groups.")
+    check_groups(name, len(distinct.values))
     labels = [format_value(value).strip() for value in distinct.values]
     return np.array([*labels, "(missing)"], dtype=object)[distinct.positions]

@@ -1,12 +1,11 @@
-"""Choosing the number of leaves by cross-validation."""
+"""Choosing the number of leaves, and among kinds of tree, by cross-validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import KFold
 
 from stumpworks.toolkit import take_rows
 from stumpworks_workbench.modelling.parts import splits_by_gain
@@ -17,26 +16,32 @@ _FOLDS = 5
 _WORTH_READING = 0.005
 
 
-def choose_leaves(tree: Any, X: Any, y: np.ndarray, progress: Callable[[str], None]) -> int:
-    """Return the fewest leaves, up to the tree's own limit, that validate as well as the best.
+def choose_tree(
+    trees: Sequence[Any], X: Any, y: np.ndarray, progress: Callable[[str], None]
+) -> Any:
+    """Return the first of some trees that validates as well as the best, at its least such size.
 
-    One tree is grown for each fold. Growth is best-first, so its first splits are the smaller
-    trees. "As well" is within one standard error of the row-by-row difference in squared error.
+    Each is grown once for each fold, to their common limit. Growth is best-first, so the first
+    splits are the smaller trees. "As well" is within one standard error of the row-by-row
+    difference in squared error.
     """
     if len(y) < 2 * _FOLDS:
-        return tree.max_leaf_nodes
-    folds = list(KFold(_FOLDS, shuffle=True, random_state=tree.random_state).split(y))
-    folds = folds[: -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // len(y))]
+        return trees[0]
+    order = np.random.RandomState(trees[0].random_state).permutation(len(y))
+    folds = np.array_split(order, _FOLDS)[: -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // len(y))]
     parts = []
-    for number, (train, held_out) in enumerate(folds, 1):
+    for number, held_out in enumerate(map(np.sort, folds), 1):
         progress(f"Choosing the size: fold {number} of {len(folds)}")
-        fitted = clone(tree).fit(take_rows(X, train), y[train])
-        parts.append(_losses_by_size(fitted, take_rows(X, held_out), y[held_out]))
-    losses = np.hstack(parts)
+        kept = np.delete(np.arange(len(y)), held_out)
+        training, validation = ((take_rows(X, rows), y[rows]) for rows in (kept, held_out))
+        parts.append([_losses_by_size(clone(tree).fit(*training), *validation) for tree in trees])
+    losses = np.hstack([np.vstack(part) for part in parts])
     excess = losses - losses[losses.mean(axis=1).argmin()]
     noise = excess.std(axis=1) / np.sqrt(excess.shape[1])
     tolerance = np.maximum(noise, _WORTH_READING * losses[0].mean())
-    return 1 + int(np.argmax(excess.mean(axis=1) <= tolerance))
+    first = int(np.argmax(excess.mean(axis=1) <= tolerance))
+    which, n_splits = divmod(first, trees[0].max_leaf_nodes)
+    return clone(trees[which]).set_params(max_leaf_nodes=n_splits + 1)
 
 
 def _losses_by_size(model: Any, X: Any, y: np.ndarray) -> np.ndarray:

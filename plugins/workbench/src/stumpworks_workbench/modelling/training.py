@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
 from stumpworks import MODEL_TYPE_CLF, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import as_distinct, read_cells, take_rows
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 from stumpworks_workbench.modelling.parts import is_calibrated
-from stumpworks_workbench.modelling.sizing import choose_leaves
+from stumpworks_workbench.modelling.sizing import choose_tree
+from stumpworks_workbench.modelling.stumps import fair_stumps, stump_choices
 
 LEAST_ROWS = 5
 _TEST_SHARE, _CALIBRATION_SHARE = 0.2, 0.25
@@ -41,6 +42,8 @@ class Recipe:
 
     alpha: float = 0.1
     stumps: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    penalty: float | None = None
     leaves: int | None = None
     max_leaves: int = 32
     refine: bool = True
@@ -68,7 +71,6 @@ def fit_calibrated_tree(
         raise ValueError(f"Fitting needs {LEAST_ROWS} labelled rows, and there are {len(data.y)}.")
     is_classes = task == MODEL_TYPE_CLF
     tree = (RuleTreeClassifier if is_classes else RuleTreeRegressor)(
-        base_stumps=list(recipe.stumps) or None,
         max_leaf_nodes=recipe.leaves or recipe.max_leaves,
         n_jobs=-1,
         random_state=recipe.seed,
@@ -80,12 +82,17 @@ def fit_calibrated_tree(
         # On a small table, small leaves that pool their calibration beat a few large ones.
         least = min(least, max(1, len(training.y) // (2 * tree.max_leaf_nodes)))
         least = min(least, _LEAF_OF_SHARED_SETS) if is_classes else least
-    tree.set_params(min_samples_leaf=least)
-    leaves = recipe.leaves or choose_leaves(tree, training.X, training.y, progress)
-    progress(f"Growing {'and refining ' * recipe.refine}a tree of up to {leaves} leaves")
-    tree.set_params(max_leaf_nodes=leaves, refine=recipe.refine).fit(training.X, training.y)
+    choices: list[Any] = stump_choices(data.X, recipe.stumps)
+    if recipe.sensitive:
+        choices = [fair_stumps(names, recipe.sensitive, recipe.penalty) for names in choices]
+    trees = [clone(tree).set_params(base_stumps=each, min_samples_leaf=least) for each in choices]
+    tree = trees[-1] if recipe.leaves else choose_tree(trees, training.X, training.y, progress)
+    progress(
+        f"Growing {'and refining ' * recipe.refine}a tree of up to {tree.max_leaf_nodes} leaves"
+    )
+    tree.set_params(refine=recipe.refine).fit(training.X, training.y)
     progress("Calibrating")
-    model.calibrate(calibration.X, calibration.y)
+    model.set_params(estimator=tree).calibrate(calibration.X, calibration.y)
     parts = {"training": training, "calibration": calibration, "test": test}
     return Fitted(model, test, {role: len(part.y) for role, part in parts.items()})
 

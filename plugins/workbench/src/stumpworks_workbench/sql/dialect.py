@@ -11,15 +11,31 @@ from sqlglot import exp
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
 ALIAS = "t"
 
-# Microseconds since 1970, exactly. SQLite has dates as ISO text, and rounds fractions of seconds.
+# SQLite has dates as ISO text, and would round their fractions of a second.
+_WITHOUT_FRACTION = "SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')"
+# Microseconds since 1970, exactly.
 _MICROSECONDS = {
     "duckdb": "EPOCH_US({0})",
     "postgres": "(EXTRACT(EPOCH FROM {0}) * 1000000)",
     "spark": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
-    "sqlite": "(STRFTIME('%s', SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')) "
+    "sqlite": f"(STRFTIME('%s', {_WITHOUT_FRACTION}) "
     "* 1000000 + CASE SUBSTR({0}, 20, 1) WHEN '.' "
     "THEN CAST(ROUND(CAST(SUBSTR({0}, 20) AS REAL) * 1000000) AS INTEGER) ELSE 0 END)",
 }
+# The time in UTC of a date, and of a count of seconds since 1970.
+_MOMENTS = {
+    "duckdb": (
+        "MAKE_TIMESTAMP(EPOCH_US({0}))",
+        "MAKE_TIMESTAMP(CAST(FLOOR({0}) AS BIGINT) * 1000000)",
+    ),
+    "postgres": (
+        "TO_TIMESTAMP(FLOOR(EXTRACT(EPOCH FROM {0}))) AT TIME ZONE 'UTC'",
+        "TO_TIMESTAMP(FLOOR({0})) AT TIME ZONE 'UTC'",
+    ),
+    "spark": ("CAST({0} AS TIMESTAMP)", "TIMESTAMP_SECONDS(FLOOR({0}))"),
+    "sqlite": (_WITHOUT_FRACTION, "FLOOR({0}), 'unixepoch'"),
+}
+_SQLITE_FIELDS = {"HOUR": "%H", "ISODOW": "%w", "DAY": "%d", "MONTH": "%m"}
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
@@ -101,6 +117,17 @@ class Dialect:
     def microseconds(self, sql: str) -> str:
         """Turn a date, a moment or a duration into its microseconds."""
         return _MICROSECONDS[self.name].format(sql)
+
+    def date_part(self, field: str, sql: str, is_seconds: bool) -> str:
+        """Extract HOUR, ISODOW, DAY or MONTH from a date, or from seconds since 1970."""
+        if field not in _SQLITE_FIELDS:
+            raise ValueError(f"EXTRACT takes {', '.join(_SQLITE_FIELDS)}; got {field}.")
+        moment = _MOMENTS[self.name][is_seconds].format(sql)
+        if self.name == "sqlite":
+            number = f"CAST(STRFTIME('{_SQLITE_FIELDS[field]}', {moment}) AS INTEGER)"
+            return f"(({number} + 6) % 7 + 1)" if field == "ISODOW" else number
+        field = "DAYOFWEEK_ISO" if (self.name, field) == ("spark", "ISODOW") else field
+        return f"EXTRACT({field} FROM {moment})"
 
     def comparable(self, sql: str, bound: Any) -> tuple[str, str]:
         """Return a column and a threshold in forms that compare exactly."""

@@ -94,13 +94,21 @@ class Splits:
         return self.dialect.write(exp.paren(sqlglot.parse_one(formula)).transform(self._fill))
 
     def _fill(self, part: Any) -> Any:
-        if isinstance(part, exp.Column) and part.name.startswith(_PLACEHOLDER):
-            column = self.schema.columns[int(part.name.removeprefix(_PLACEHOLDER))]
+        if column := self._column_of(part):
             return exp.Var(this=self._encoded(column))
+        if isinstance(part, exp.Extract) and (column := self._column_of(part.expression)):
+            is_seconds = column.kind not in ("date", "datetime")
+            value = self._encoded(column) if is_seconds else self._reference(column)
+            return exp.Var(this=self.dialect.date_part(part.name.upper(), value, is_seconds))
         if isinstance(part, exp.Cast) and part.is_type("double") and part.this.is_string:
             number = self.dialect.double(float(part.this.name))
             return exp.Var(this=f"({number})" if number.startswith("-") else number)
         return part
+
+    def _column_of(self, part: Any) -> Column | None:
+        if isinstance(part, exp.Column) and part.name.startswith(_PLACEHOLDER):
+            return self.schema.columns[int(part.name.removeprefix(_PLACEHOLDER))]
+        return None
 
     def _encoded(self, column: Column) -> str:
         """Write a column as stumps see it: a double, which is NULL where the value is missing."""

@@ -1,0 +1,58 @@
+"""The parts of a date that recur."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+_HOUR, _DAY = 3600, 86_400
+FIRST_SECOND, LAST_SECOND = -719_162 * _DAY, 2_932_897 * _DAY - 1  # Of the years 1 and 9999.
+
+
+class Part(NamedTuple):
+    """One part of a date.
+
+    Attributes
+    ----------
+    of : callable
+        Computes it from whole seconds since 1970.
+    cycle : int
+        The seconds after which it recurs, at most.
+    field : str
+        Its name in SQL's ``EXTRACT``.
+    levels : tuple of str
+        The names of its values, from 1, if a rule lists them. Else a rule has a threshold.
+    """
+
+    of: Callable[[np.ndarray], np.ndarray]
+    cycle: int
+    field: str
+    levels: tuple[str, ...] = ()
+
+
+def _hour(seconds: np.ndarray) -> np.ndarray:
+    return seconds // _HOUR % 24
+
+
+def _weekday(seconds: np.ndarray) -> np.ndarray:
+    return (seconds // _DAY + 3) % 7 + 1  # 1970 began on a Thursday.
+
+
+def _day(seconds: np.ndarray) -> np.ndarray:
+    days = (seconds // _DAY).view("M8[D]")
+    return (days - days.astype("M8[M]")).view(np.int64) + 1
+
+
+def _month(seconds: np.ndarray) -> np.ndarray:
+    return (seconds // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
+
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+PARTS = {
+    "hour": Part(_hour, _DAY, "HOUR"),
+    "weekday": Part(_weekday, 7 * _DAY, "ISODOW", _WEEKDAYS),
+    "day": Part(_day, 31 * _DAY, "DAY"),
+    "month": Part(_month, 366 * _DAY, "MONTH", _MONTHS),
+}
