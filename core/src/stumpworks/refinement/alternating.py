@@ -38,20 +38,26 @@ def _refit(site: Site, proposer: Proposer, caution: float, shaken: bool) -> floa
     target, left = site.target, site.goes_left()
     (on_left, n_left), (on_right, n_right) = (site.holding(c).leaves() for c in site.node.children)
     on_right, count = on_right + n_left, n_left + n_right
-    values = leaf_values(target, np.where(left, on_left, on_right), count)
+    leaves = _choose(left, on_left, on_right)
+    values = leaf_values(target, leaves, count)
     if_left, if_right = row_losses(target, values, on_left), row_losses(target, values, on_right)
-    losses, regrets = np.where(left, if_left, if_right), if_left - if_right
+    losses, regrets = row_losses(target, values, leaves), if_left - if_right
     matters = np.abs(regrets) > _NEGLIGIBLE * np.abs(regrets).max()
     if not (matters & (left == (regrets > 0))).any():
         return 0.0
-    regrets = regrets[matters]
+    rows, regrets = site.rows.compress(matters), regrets.compress(matters)
     if shaken:  # Asked the same question again, a stump would give the same answer.
         regrets *= proposer.rng.gamma(2.0, size=len(regrets))
     best, fall = _NEGLIGIBLE * losses.sum(), 0.0
-    for test, _, _ in proposer.for_sides(site.rows[matters], regrets, site.path):
-        leaves = np.where(site.goes_left(test), on_left, on_right)
+    for test, _, _ in proposer.for_sides(rows, regrets, site.path):
+        leaves = _choose(site.goes_left(test), on_left, on_right)
         changes = losses - fitted_losses(target, leaves, count)
         merit = clear_fall(changes, caution)
         if merit > best * (1 + _NEGLIGIBLE):
             best, fall, site.node.test = merit, float(changes.sum()), test
     return fall
+
+
+def _choose(left: np.ndarray, on_left: np.ndarray, on_right: np.ndarray) -> np.ndarray:
+    """Pick each row's leaf by arithmetic: `np.where` is slow on a mask without a pattern."""
+    return on_right + left * (on_left - on_right)

@@ -1,5 +1,7 @@
 """The loss of each row, which refinement lowers."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.special import kl_div
 
@@ -41,15 +43,19 @@ def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.nda
     better probabilities count too.
     """
     if target.n_classes:
-        slots = target.y + np.cumsum((0, *target.n_classes[:-1]))
-        own = values[leaves[:, None], slots]
-        brier = (values**2).sum(axis=1)[leaves] + (1 - 2 * own).sum(axis=1)
-        errors = likeliest_classes(target, values)[leaves] != target.y
-        losses = errors.sum(axis=1) + _BRIER_SHARE * brier
+        # A row's loss depends only on its leaf and its classes, so it is looked up.
+        starts, table = np.cumsum((0, *target.n_classes[:-1])), 1 - 2 * values
+        table[:, : target.n_classes[0]] += (values**2).sum(axis=1, keepdims=True)
+        is_wrong = np.ones(values.shape)
+        np.put_along_axis(is_wrong, likeliest_classes(target, values) + starts, 0, axis=1)
+        table = is_wrong + _BRIER_SHARE * table
+        rows = leaves * values.shape[1]
+        parts = zip(starts, target.y.T, strict=True)
+        losses = reduce(np.add, (table.ravel()[start:].take(rows + y) for start, y in parts))
     elif target.family == LOGARITHMIC:
         losses = kl_div(target.y, values.clip(min=_LEAST_RATE * values.max())[leaves]).sum(axis=1)
     else:
-        errors = target.y - values[leaves]
+        errors = target.y - values.take(leaves, axis=0)
         losses = (np.abs(errors) if target.family == ABSOLUTE else errors * errors).sum(axis=1)
     return losses if target.weight is None else losses * target.weight
 
