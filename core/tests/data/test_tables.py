@@ -47,7 +47,9 @@ def first_rule(X, y, **params):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_library_gives_the_same_tree(form):
+@pytest.mark.parametrize("few_rows", [0, 1000], ids=["by query", "by object"])
+def test_every_library_gives_the_same_tree(form, few_rows, monkeypatch):
+    monkeypatch.setattr("stumpworks.data.cells._FEW_ROWS", few_rows)
     expected = RuleTreeRegressor().fit(pl.DataFrame(COLUMNS), TARGET)
     assert expected.tree_.used_columns == list(range(8))
     model = RuleTreeRegressor().fit(FORMS[form](), TARGET)

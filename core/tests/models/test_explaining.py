@@ -86,3 +86,12 @@ def test_size_measures():
     model = RuleTreeClassifier().fit(np.arange(8.0)[:, None], [0, 0, 0, 0, 1, 1, 0, 0])
     expected = {"leaves": 3, "splits": 2, "depth": 2, "mean_depth": 1.5}
     assert model.get_size() == expected | {"columns": 1, "conditions": 3}
+
+
+@pytest.mark.parametrize("n_targets", [1, 2])
+def test_log_probabilities_are_minus_infinity_for_an_absent_class(n_targets):
+    y = np.tile([[0], [0], [1], [1]], n_targets).squeeze()
+    tree = RuleTreeClassifier().fit([[0], [0], [0], [1]], y)
+    expected = [[np.log(2 / 3), np.log(1 / 3)], [-np.inf, 0]]
+    found = np.reshape(tree.predict_log_proba([[0], [1]]), (n_targets, 2, 2))
+    assert np.allclose(found, expected)

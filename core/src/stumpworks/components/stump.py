@@ -15,6 +15,7 @@ from stumpworks.contracts.stump import BaseStump
 from stumpworks.contracts.transformer import BaseTransformer
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.tables import Table, categorical_positions, learn_table
+from stumpworks.engine.sums import LinearSplit
 from stumpworks.plugins.registry import find_registered
 from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.records import Condition
@@ -166,6 +167,20 @@ class Stump(BaseStump):
         """Return the transformer's account of the chosen feature."""
         return self.transformer_.source_columns(self.splitter_.feature_)
 
+    def linear_split(self) -> LinearSplit | None:
+        """Return the transformer's terms, with the splitter's threshold."""
+        split, transformer = self.splitter_, self.transformer_
+        if (
+            split.is_categorical_
+            or self.encodings_
+            or type(self).apply is not Stump.apply
+            or type(split).apply is not BaseSplitter.apply
+            or not _describes_transform(type(transformer))
+        ):
+            return None
+        terms = transformer.linear_terms(split.feature_)
+        return LinearSplit(terms, split.threshold_, bool(split.missing_left_)) if terms else None
+
     def get_state(self) -> dict[str, Any]:
         """Return the fitted components and the description of the feature."""
         return {
@@ -250,6 +265,12 @@ class Stump(BaseStump):
             self.column_, split.threshold_, bool(split.is_categorical_), bool(split.missing_left_)
         )
         return self.transformer_.word_conditions(split.feature_, *sides)
+
+
+def _describes_transform(cls: type) -> bool:
+    """Tell whether ``linear_terms`` was written for this ``transform``, not for a parent's."""
+    nearest = next(vars(c) for c in cls.__mro__ if {"transform", "linear_terms"} & vars(c).keys())
+    return "linear_terms" in nearest
 
 
 def _resolve(kind: str, given: Any) -> Any:

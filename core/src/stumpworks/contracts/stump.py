@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.contracts.context import NodeContext
+from stumpworks.engine.sums import LinearSplit
 from stumpworks.rules.records import Condition
 from stumpworks.saving.saveable import Saveable
 
@@ -91,6 +92,10 @@ class BaseStump(Saveable, ABC):
 
     def source_columns(self) -> dict[int, float] | None:
         """Share the credit for the split among the input's flattened columns; None if unknown."""
+        return None
+
+    def linear_split(self) -> LinearSplit | None:
+        """Return the split as a threshold on a weighted sum, if `apply` is exactly that."""
         return None
 
     def cache_namespace(self) -> Hashable:

@@ -112,6 +112,15 @@ class BaseTransformer(Saveable, ABC):
         position = self.input_column(feature)
         return None if position is None else column(position)
 
+    def linear_terms(self, feature: int) -> list[tuple[int, float, tuple[int, ...]]] | None:
+        """Give a feature as a weighted sum, which trees then compute in compiled code; or None.
+
+        Each term is a column of the table, its coefficient, and a tuple of codes. With codes, the
+        coefficient multiplies 1 if the value is among them, and else 0. Added from left to right,
+        the terms must give exactly what `transform` gives.
+        """
+        return None
+
     def patterns(self, feature: int) -> list[Pattern]:
         """Return the stretches of series or patches of images that a feature looks for."""
         return []

@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 EXACT_INTEGERS = 2**53
+_FEW_ROWS = 2000  # A query costs more than a Python object for each of these.
 _PLAIN = (str, int, float, Decimal, datetime.date, datetime.timedelta)
 
 
@@ -96,7 +97,7 @@ def _from_series(series: Any) -> Cells:
         return series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False)
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         return _from_array(series.to_numpy())
-    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean):
+    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean) and len(series) > _FEW_ROWS:
         return _from_levels(series)
     return _from_array(np.fromiter(series.to_list(), object, len(series)))
 

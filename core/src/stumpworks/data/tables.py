@@ -77,17 +77,18 @@ class Table:
 def learn_table(table: Table, categorical: Any = None) -> tuple[tuple[Column, ...], np.ndarray]:
     """Infer every column of a training table, and encode it. Floats are not copied."""
     names = table.names()
-    _refuse_repeats(names, names)
+    if len(set(names)) < len(names):
+        _refuse_repeats(names, names)
     declared = _declared_positions(categorical, names)
     matrix = None if declared else table.floats()
     if matrix is not None:
         with np.errstate(all="ignore"):
             # One quick pass finds the few columns that need a closer look.
             if np.isfinite(np.einsum("ij->", matrix)):
-                return tuple(map(Column, names)), matrix
+                return tuple(map(Column.of_numbers, names)), matrix
             plain = np.isfinite(np.einsum("ij->j", matrix))
         columns = [
-            Column(name) if plain[j] else Column.learn(name, matrix[:, j])[0]
+            Column.of_numbers(name) if plain[j] else Column.learn(name, matrix[:, j])[0]
             for j, name in enumerate(names)
         ]
         return tuple(columns), matrix

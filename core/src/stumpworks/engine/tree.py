@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
 from stumpworks.engine.kernels.layout import LEAF
+from stumpworks.engine.kernels.paths import write_paths
 from stumpworks.engine.kernels.routing import BLOCK, STEP, descend, write_steps
+from stumpworks.engine.kernels.sums import descend_sums
+from stumpworks.engine.sums import Sums, pack_sums
 from stumpworks.engine.threads import Threads
 
 if TYPE_CHECKING:
@@ -131,6 +135,13 @@ class Tree:
         """Return the codes that a node sends left."""
         return self.levels[self._levels_start[node] :][: self.n_levels[node]]
 
+    def column_test(self, node: int) -> tuple[int, Any, bool, bool]:
+        """Return a node's column, threshold or codes, whether they are codes, and missing side."""
+        threshold = self.threshold.item(node)
+        if is_category := threshold != threshold:
+            threshold = tuple(self.levels_of(node).tolist())
+        return self.column.item(node), threshold, is_category, self.missing_left.item(node)
+
     def splits_upwards(self) -> Iterator[np.ndarray]:
         """Yield the inner nodes at each depth, deepest first."""
         for layer in reversed(self.layers[:-1]):
@@ -143,27 +154,30 @@ class Tree:
         n_rows = len(next(iter(data.values())))
         flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
         at = np.zeros(n_rows, np.intp) if start is None else start.astype(np.intp)
+        if not self.stumps:
+            _move(descend, flat, self._steps, at, n_threads)
+            return at
+        sums = self._sums if schema.bare_type == DATA_TYPE_TABULAR else None
+        if sums and sums.n_columns > len(schema.columns):  # A damaged file: its stump will say so.
+            sums = None
+        asks = ~(self.is_leaf | sums.is_packed) if sums else ~self.is_leaf
         while True:
-            self._descend(flat, at, n_threads)
-            if not self.stumps or not (waiting := np.flatnonzero(~self.is_leaf[at])).size:
+            if sums:
+                _move(descend_sums, data[DATA_TYPE_TABULAR], sums[:2], at, n_threads)
+            if self.is_leaf[at].all():
                 return at
-            waiting = waiting[np.argsort(at[waiting], kind="stable")]
-            for rows in np.split(waiting, np.flatnonzero(np.diff(at[waiting])) + 1):
-                node = int(at[rows[0]])
-                at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
+            _move(descend, flat, self._steps, at, n_threads)
+            if (waiting := np.flatnonzero(asks[at])).size:
+                self._ask_stumps(data, at, waiting)
 
     def paths(self, nodes: np.ndarray) -> sparse.csr_matrix:
         """Return a matrix with one row for each given node, which marks it and its ancestors."""
-        if len(nodes) > len(self):  # Many rows share few paths.
-            return self.paths(np.arange(len(self)))[nodes]
-        depths = np.searchsorted([layer.stop for layer in self.layers], nodes, side="right")
-        ends = np.cumsum(depths + 1)
-        marked, places = np.empty(ends[-1], np.intp), ends - 1
-        while nodes.size:
-            marked[places] = nodes
-            nodes, places = self.parent[nodes[nodes > 0]], places[nodes > 0] - 1
-        marks = np.ones(len(marked), np.intp), marked, np.append(0, ends)
-        return sparse.csr_matrix(marks, shape=(len(ends), len(self)))
+        ends = np.zeros(len(nodes) + 1, np.intp)
+        np.cumsum(self._path_lengths[nodes], out=ends[1:])
+        marked = np.empty(ends[-1], np.int32)
+        write_paths(self.parent, np.ascontiguousarray(nodes, np.intp), ends, marked)
+        marks = np.ones(len(marked), np.intp), marked, ends
+        return sparse.csr_matrix(marks, shape=(len(nodes), len(self)))
 
     def subtree(self, root: int = 0, leaves: np.ndarray | None = None) -> Self:
         """Return the tree below a node, cut off at the nodes of the mask ``leaves``."""
@@ -189,16 +203,34 @@ class Tree:
     def _steps(self) -> tuple[np.ndarray, np.ndarray | None]:
         return join_steps([self])[:2]
 
-    def _descend(self, flat: np.ndarray, at: np.ndarray, n_threads: int) -> None:
-        def descend_share(share: slice) -> None:
-            moving = np.empty(BLOCK, np.uint64)
-            descend(flat, share.start, share.stop, *self._steps, at, moving)
+    @cached_property
+    def _path_lengths(self) -> np.ndarray:
+        sizes = [layer.stop - layer.start for layer in self.layers]
+        return np.repeat(np.arange(1, len(sizes) + 1), sizes)
 
-        if n_threads == 1 or len(at) < _ROWS_WORTH_THREADS:
-            descend_share(slice(0, len(at)))
-            return
-        with Threads(n_threads) as threads:
-            threads.map(descend_share, threads.shares(len(at)))
+    @cached_property
+    def _sums(self) -> Sums | None:
+        return pack_sums(self)
+
+    def _ask_stumps(self, data: Data, at: np.ndarray, waiting: np.ndarray) -> None:
+        """Move the waiting rows one step, node by node."""
+        waiting = waiting[np.argsort(at[waiting], kind="stable")]
+        for rows in np.split(waiting, np.flatnonzero(np.diff(at[waiting])) + 1):
+            node = int(at[rows[0]])
+            at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
+
+
+def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: int) -> None:
+    """Run a kernel that moves rows down a tree."""
+
+    def move_share(share: slice) -> None:
+        kernel(X, share.start, share.stop, *tables, at, np.empty(BLOCK, np.uint64))
+
+    if n_threads == 1 or len(at) < _ROWS_WORTH_THREADS:
+        move_share(slice(0, len(at)))
+        return
+    with Threads(n_threads) as threads:
+        threads.map(move_share, threads.shares(len(at)))
 
 
 def join_steps(trees: Sequence[Tree]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:

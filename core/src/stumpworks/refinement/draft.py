@@ -38,10 +38,8 @@ class Draft:
         """Copy a fitted tree's splits."""
         nodes = [cls() for _ in range(len(tree))]
         for index in np.flatnonzero(~tree.is_leaf).tolist():
-            node, threshold = nodes[index], float(tree.threshold[index])
-            bound = tuple(tree.levels_of(index).tolist()) if np.isnan(threshold) else threshold
-            plain = ColumnTest(int(tree.column[index]), bound, bool(tree.missing_left[index]))
-            node.test = tree.stumps.get(index, plain)
+            node, (column, bound, _, missing_left) = nodes[index], tree.column_test(index)
+            node.test = tree.stumps.get(index, ColumnTest(column, bound, missing_left))
             node.children = tuple(nodes[tree.left[index] : tree.left[index] + 2])
         return nodes[0]
 
@@ -132,7 +130,8 @@ class Site(NamedTuple):
             return []
         left = self.goes_left()
         sides = zip(self.node.children, (left, ~left), "lr", strict=True)
-        return [Site(n, self.training, self.rows[mask], self.path + s) for n, mask, s in sides]
+        # Unlike indexing, `compress` does not slow down on a mask without a pattern.
+        return [Site(n, self.training, self.rows.compress(m), self.path + s) for n, m, s in sides]
 
     def walk(self) -> Iterator["Site"]:
         """Yield this site and those below it. A node may be edited before its rows are sent on."""

@@ -1,29 +1,48 @@
 """From a split, in the numbers that components see, to conditions in the user's terms."""
 
 import math
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stumpworks.data.column import CATEGORY, Column
+from stumpworks.data.schema import Schema
+from stumpworks.engine.tree import Tree
 from stumpworks.rules.records import Condition
+
+
+def node_conditions(tree: Tree, schema: Schema, node: int) -> tuple[Condition, Condition]:
+    """Return the conditions that lead to a split node's left and right child."""
+    if node not in tree.stumps:
+        column, threshold, is_categorical, missing_left = tree.column_test(node)
+        return split_conditions(schema.flat_column(column), threshold, is_categorical, missing_left)
+    stump = tree.stumps[node].stump
+    left, right = stump.get_conditions()
+    if stump.input_column() is not None and left.statement is None:
+        return left, right
+    return replace(left, node=node), replace(right, node=node)
 
 
 def split_conditions(
     column: Column, threshold: Any, is_categorical: bool, missing_left: bool
 ) -> tuple[Condition, Condition]:
     """Return the conditions of a split's left and right side."""
-    side = partial(Condition, column.name, mentions_missing=column.has_missing)
-    left, right = partial(side, missing=missing_left), partial(side, missing=not missing_left)
-    if not is_categorical and threshold == math.inf:
-        return left(), right(one_of=())
-    if not is_categorical and column.kind != CATEGORY:
-        bound = column.decode(float(threshold))
-        return left(at_most=bound), right(above=bound)
+    left: dict[str, Any]
+    right: dict[str, Any]
     if is_categorical:
         levels = tuple(map(column.decode, np.sort(np.array(threshold, float, ndmin=1)).tolist()))
-        return left(one_of=levels), right(none_of=levels)
-    # A threshold on codes: an unseen level, whose code is -1, goes left.
-    levels = column.levels[max(0, math.floor(threshold) + 1) :]
-    return left(none_of=levels), right(one_of=levels)
+        left, right = {"one_of": levels}, {"none_of": levels}
+    elif threshold == math.inf:
+        left, right = {}, {"one_of": ()}
+    elif column.kind == CATEGORY:  # A threshold on codes: an unseen level, code -1, goes left.
+        levels = column.levels[max(0, math.floor(threshold) + 1) :]
+        left, right = {"none_of": levels}, {"one_of": levels}
+    else:
+        bound = column.decode(float(threshold))
+        left, right = {"at_most": bound}, {"above": bound}
+    name, gaps = column.name, column.has_missing
+    return (
+        Condition(name, missing=missing_left, mentions_missing=gaps, **left),
+        Condition(name, missing=not missing_left, mentions_missing=gaps, **right),
+    )

@@ -3,27 +3,30 @@
 from collections.abc import Container
 from typing import Any
 
+from stumpworks.rules.conditions import node_conditions
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.records import Condition, Rule
 from stumpworks.rules.wording import format_condition
 
 
 def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, Any]:
-    """Describe each node in a dictionary that holds those of its children."""
-    top: dict[str, Any] = {}
-    pending = [(root, top)]
-    while pending:
-        node, entry = pending.pop()
-        entry.update(node=node.index, node_id=node.node_id, is_leaf=node.is_leaf)
-        entry.update(_statistics(node))
-        if not node.is_leaf:
-            left, right = node.conditions
-            entry["feature_name"] = left.feature
-            entry["textual_rule"] = format_condition(left, float_precision)
-            entry["not_textual_rule"] = format_condition(right, float_precision)
-            for child, key in zip(node.children, ("left_node", "right_node"), strict=True):
-                pending.append((child, entry.setdefault(key, {})))
-    return top
+    """Describe each node of a whole tree in a dictionary that holds those of its children."""
+    tree, ids = root.tree, ["R"]
+    entries: list[dict[str, Any]] = [{} for _ in range(len(tree))]
+    arrays = tree.left, tree.value, tree.n_samples, tree.weight, tree.impurity
+    nodes = zip(entries, root.predictions, *(array.tolist() for array in arrays), strict=True)
+    for index, (entry, prediction, left, value, n_samples, weight, impurity) in enumerate(nodes):
+        entry["node"], entry["node_id"], entry["is_leaf"] = index, ids[index], left < 0
+        entry["prediction"], entry["value"] = prediction, tuple(value)
+        entry["n_samples"], entry["weight"], entry["impurity"] = n_samples, weight, impurity
+        if left > 0:
+            ids += ids[index] + "l", ids[index] + "r"
+            met, unmet = node_conditions(tree, root.schema, index)
+            entry["feature_name"] = met.feature
+            entry["textual_rule"] = format_condition(met, float_precision)
+            entry["not_textual_rule"] = format_condition(unmet, float_precision)
+            entry["left_node"], entry["right_node"] = entries[left], entries[left + 1]
+    return entries[0]
 
 
 def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
@@ -31,21 +34,19 @@ def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
 
     Given ``within``, only those nodes are visited.
     """
-    rules = []
-    pending: list[tuple[Node, dict[Any, Condition]]] = [(root, {})]
+    rules, tree = [], root.tree
+    pending: list[tuple[int, dict[Any, Condition]]] = [(root.index, {})]
     while pending:
-        node, path = pending.pop()
-        if node.is_leaf:
-            rules.append(Rule(node.index, tuple(path.values()), **_statistics(node)))
-        for child, condition in zip(node.children[::-1], node.conditions[::-1], strict=True):
-            if within is not None and child.index not in within:
-                continue
-            key = condition.feature, condition.node
-            merged = path[key].intersect(condition) if key in path else condition
-            pending.append((child, path | {key: merged}))
+        index, path = pending.pop()
+        if (left := tree.left.item(index)) < 0:
+            outcome = root.predictions[index], tuple(tree.value[index].tolist())
+            sizes = tree.n_samples.item(index), tree.weight.item(index), tree.impurity.item(index)
+            rules.append(Rule(index, tuple(path.values()), *outcome, *sizes))
+            continue
+        met, unmet = node_conditions(tree, root.schema, index)
+        for child, condition in (left + 1, unmet), (left, met):
+            if within is None or child in within:
+                key = condition.feature, condition.node
+                merged = path[key].intersect(condition) if key in path else condition
+                pending.append((child, path | {key: merged}))
     return rules
-
-
-def _statistics(node: Node) -> dict[str, Any]:
-    names = "prediction", "value", "n_samples", "weight", "impurity"
-    return {name: getattr(node, name) for name in names}

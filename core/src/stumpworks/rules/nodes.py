@@ -1,7 +1,7 @@
 """Views of a fitted tree's nodes, made on demand."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from stumpworks.components.stump import Stump
 from stumpworks.contracts.stump import BaseStump
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
-from stumpworks.rules.conditions import split_conditions
+from stumpworks.rules.conditions import node_conditions
 from stumpworks.rules.records import Condition
 
 
@@ -85,15 +85,7 @@ class Node:
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """The conditions that lead to the left and the right child; none for a leaf."""
-        if self.is_leaf:
-            return ()
-        if self.index not in self.tree.stumps:
-            return split_conditions(self.schema.flat_column(self._column), *self._split)
-        stump = self.tree.stumps[self.index].stump
-        sides = stump.get_conditions()
-        if stump.input_column() is not None and sides[0].statement is None:
-            return sides
-        return tuple(replace(side, node=self.index) for side in sides)
+        return () if self.is_leaf else node_conditions(self.tree, self.schema, self.index)
 
     @property
     def stump(self) -> BaseStump | None:
@@ -103,15 +95,15 @@ class Node:
         if self.index in self.tree.stumps:
             return self.tree.stumps[self.index].stump
         stump, splitter = Stump(), EXACT_SPLITTERS[self.task]()
-        splitter.feature_ = self._column
-        splitter.threshold_, splitter.is_categorical_, splitter.missing_left_ = self._split
+        splitter.feature_, *split = self.tree.column_test(self.index)
+        splitter.threshold_, splitter.is_categorical_, splitter.missing_left_ = split
         family = [self.index, *(child.index for child in self.children)]
         impurity, weight = self.tree.impurity[family], self.tree.weight[family]
         splitter.impurity_ = tuple(impurity.tolist())
         splitter.gain_ = float(impurity[0] - impurity[1:] @ weight[1:] / weight[0])
         stump.transformer_ = MatrixTransformer().fit(np.empty((0, self.schema.n_flat_columns)))
         stump.splitter_, stump.encodings_ = splitter, {}
-        stump.column_ = self.schema.flat_column(self._column)
+        stump.column_ = self.schema.flat_column(splitter.feature_)
         return stump
 
     def walk(self) -> Iterator["Node"]:
@@ -120,15 +112,3 @@ class Node:
         while pending:
             yield (node := pending.pop())
             pending += reversed(node.children)
-
-    @property
-    def _column(self) -> int:
-        return int(self.tree.column[self.index])
-
-    @property
-    def _split(self) -> tuple[Any, bool, bool]:
-        threshold = float(self.tree.threshold[self.index])
-        missing_left = bool(self.tree.missing_left[self.index])
-        if threshold != threshold:
-            return tuple(self.tree.levels_of(self.index).tolist()), True, missing_left
-        return threshold, False, missing_left

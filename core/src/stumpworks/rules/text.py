@@ -18,7 +18,7 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
         if heading is not None:
             lines.append(f"{indent[4:]}|--- {heading}")
         if node["is_leaf"]:
-            note = (notes or {}).get(node["node"], "")
+            note = notes.get(node["node"], "") if notes else ""
             outcome = _outcome(node["prediction"], node["value"], node["n_samples"], note, spreads)
             lines.append(f"{indent}{' ' if depth else ''}output: {outcome}")
         else:

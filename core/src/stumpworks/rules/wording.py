@@ -15,10 +15,8 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
     if condition.statement is not None:
         return _printable(condition.statement)
     name = _printable(condition.feature)
-    low, high = (
-        None if bound is None else format_value(bound, float_precision)
-        for bound in (condition.above, condition.at_most)
-    )
+    low = None if condition.above is None else format_value(condition.above, float_precision)
+    high = None if condition.at_most is None else format_value(condition.at_most, float_precision)
     if condition.one_of == ():
         return f"{name} is missing"
     tests = []

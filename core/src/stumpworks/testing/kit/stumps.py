@@ -121,7 +121,8 @@ def check_routing_and_statistics(trial: Trial) -> None:
         y = trial.y[reached[:, node.index]]
         advice = (
             "apply must send each row the same way in every call: keep no state that it changes, "
-            "and none that the stumps of other nodes share through the cache or the class."
+            "and none that the stumps of other nodes share through the cache or the class. "
+            "Any linear_terms must add up to exactly what transform gives."
         )
         require(
             len(y) == node.n_samples,

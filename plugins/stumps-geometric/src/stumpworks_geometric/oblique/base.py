@@ -98,6 +98,13 @@ class ObliqueTransformer(BaseTransformer):
         terms = self._sum(feature)
         return sum_sql(terms, column) if terms else column(self.plain_[feature])
 
+    def linear_terms(self, feature: int) -> list[tuple[int, float, tuple[int, ...]]] | None:
+        """List the terms of the sum, or the one of a plain column."""
+        if feature >= len(self.plain_) + len(self.sums_):
+            return None
+        terms = [(term.position, term.coefficient, term.codes) for term in self._sum(feature)]
+        return terms or [(self.plain_[feature], 1.0, ())]
+
     def get_state(self) -> dict[str, Any]:
         """Return the features."""
         return {"plain": self.plain_, "sums": sum_state(self.sums_)}
