@@ -23,6 +23,7 @@ nav:
       - rules.md
       - refinement.md
       - stumps.md
+      - dates.md
       - series.md
   - Guarantees:
       - certified-rules.md

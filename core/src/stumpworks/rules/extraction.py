@@ -46,7 +46,7 @@ def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
         met, unmet = node_conditions(tree, root.schema, index)
         for child, condition in (left + 1, unmet), (left, met):
             if within is None or child in within:
-                key = condition.feature, condition.node
+                key = condition.feature, "shared" if condition.shared else condition.node
                 merged = path[key].intersect(condition) if key in path else condition
                 pending.append((child, path | {key: merged}))
     return rules

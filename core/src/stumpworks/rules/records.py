@@ -28,6 +28,8 @@ class Condition:
         The node whose stump computes the feature; None for a column of the input.
     statement : str or None
         The whole text, for a stump that words its own rule.
+    shared : bool
+        Whether every stump that names this feature computes the same one, so that they merge.
     """
 
     feature: str
@@ -39,6 +41,7 @@ class Condition:
     mentions_missing: bool = False
     node: int | None = None
     statement: str | None = None
+    shared: bool = False
 
     def intersect(self, other: "Condition") -> Self:
         """Return the condition that passes what both pass. They must test the same feature."""
