@@ -1,21 +1,15 @@
-"""Accuracy at 16 leaves, beside CART and gradient boosting, and the time of a refined fit.
+"""Accuracy at 16 leaves, beside CART and gradient boosting."""
 
-Run ``python benchmarks/refinement.py FOLDER [TABLE]...``, where the folder holds the tables, their
-``index.json`` and the peers' scores in ``peer_tabular.csv``. Without a folder it times one fit.
-"""
-
-import sys
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tables import read_tables, splits
-from timing import duration, fastest, print_header, print_row
 
+from benchmarks.accuracy.tables import read_tables, splits
+from benchmarks.printing import duration, print_header, print_row
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 
 SETTINGS = {
@@ -30,8 +24,8 @@ def mean_score(model, X, y):
     return np.mean([model.fit(a, y_a).score(b, y_b) for a, b, y_a, y_b in splits(X, y)])
 
 
-def accuracy(folder, *names):
-    peers, rows = pd.read_csv(Path(folder) / "peer_tabular.csv", index_col=0), {}
+def main(folder, *names):
+    recorded, rows = pd.read_csv(Path(folder) / "peer_tabular.csv", index_col=0), {}
     print_header(
         "Table", "CART", *SETTINGS, "Boosting", "CART's leaves to match", "Fit with oblique"
     )
@@ -49,23 +43,9 @@ def accuracy(folder, *names):
             if by_size[size] >= max(scores[1:]):
                 break
         needed = [next((n for n, s in by_size.items() if s >= x), "never") for x in scores[1:]]
-        row = [peers.cart_16_leaves[name], *scores, peers.gradient_boosting[name]]
+        row = [recorded.cart_16_leaves[name], *scores, recorded.gradient_boosting[name]]
         print_row([name, *(f"{x:.3f}" for x in row), "{} / {}".format(*needed), duration(took)])
         if y.nunique() <= 16 or numeric:
             rows.setdefault(task, []).append(row)
     for task, scored in rows.items():
         print_row([f"Mean, {task}", *(f"{x:.4f}" for x in np.mean(scored, axis=0)), "", ""])
-
-
-def speed():
-    X, y = make_classification(30_000, 14, n_informative=6, random_state=0)
-    models = {name: RuleTreeClassifier(max_leaf_nodes=16, **s) for name, s in SETTINGS.items()}
-    for model in models.values():
-        model.fit(X[:300], y[:300])
-    print_header("30,000 x 14, 16 leaves", "Fit")
-    for name, took in fastest({n: partial(m.fit, X, y) for n, m in models.items()}).items():
-        print_row([name, duration(took)])
-
-
-if __name__ == "__main__":
-    accuracy(*sys.argv[1:]) if sys.argv[1:] else speed()

@@ -1,0 +1,29 @@
+"""Measure accuracy on real data: ``python -m benchmarks.accuracy FOLDER [TOPIC]...``.
+
+The folder's ``index.json`` lists each data set's name, kind, path, task and target. Its
+``peer_tabular.csv`` holds scikit-learn's scores on the same splits.
+"""
+
+import importlib
+import sys
+import warnings
+from pathlib import Path
+
+TOPICS = (
+    "refinement",
+    "conformal",
+    "series",
+    "geometric",
+    "fair",
+    "ensembles",
+    "cluster",
+    "workbench",
+)
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(TOPICS):
+        sys.exit(f"{__doc__}\nThe topics are {', '.join(TOPICS)}.")
+    warnings.simplefilter("ignore")  # RuleTree warns at every node.
+    for topic in sys.argv[2:] or TOPICS:
+        print(f"\n## {topic}")
+        importlib.import_module(f"benchmarks.accuracy.{topic}").main(Path(sys.argv[1]))
