@@ -8,11 +8,12 @@ from typing import Any
 
 from stumpworks.errors import ModelFileError, PluginError
 from stumpworks.plugins.registry import find_registered
+from stumpworks.saving.packing import MAX_PACKED
 from stumpworks.saving.saveable import Saveable
 from stumpworks.saving.values import OBJECT, decode
 
 FORMAT = "stumpworks"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**30
 KINDS = ("transformer", "splitter", "stump", "scorer", "model")
 UNREGISTERED = "class"
@@ -93,7 +94,9 @@ def unregistered_reference(cls: type) -> str:
 
 def _audit(model: Any, requires: dict[str, str], trusted: Iterable[type]) -> dict[str, Any]:
     versions: dict[str, int] = {}
-    for entry in _entries(model):
+    entries = list(tagged_entries(model))
+    count_packed(entries)
+    for entry in (entry for entry in entries if OBJECT in entry):
         if type(entry["version"]) is not int or entry["version"] < 1:
             raise ValueError(f"{entry['version']!r} is not a state version")
         versions[entry[OBJECT]] = max(entry["version"], versions.get(entry[OBJECT], 0))
@@ -123,16 +126,27 @@ def _audit(model: Any, requires: dict[str, str], trusted: Iterable[type]) -> dic
     return classes
 
 
-def _entries(root: Any) -> Iterator[dict[str, Any]]:
+def count_packed(entries: Iterable[dict[str, Any]]) -> int:
+    """Return how many numbers the packed arrays hold, unless that is past the limit."""
+    masks = (entry["mask"] for entry in entries if "$array" in entry and "mask" in entry)
+    count = 6 * sum(map(len, masks))  # A character of Base64 is six bits.
+    if count > MAX_PACKED:
+        raise ModelFileError("The model is larger than the limit for a model, 2**29 numbers.")
+    return count
+
+
+def tagged_entries(root: Any) -> Iterator[dict[str, Any]]:
+    """Yield every object and every array within a JSON value."""
     pending = [root]
     while pending:
         value = pending.pop()
         if isinstance(value, list):
             pending += value
-        elif isinstance(value, dict) and value.get("$array", "object") == "object":
-            if OBJECT in value:
+        elif isinstance(value, dict):
+            if OBJECT in value or "$array" in value:
                 yield value
-            pending += value.values()
+            if value.get("$array", "object") == "object":
+                pending += value.values()
 
 
 def _refuse(constant: str) -> None:

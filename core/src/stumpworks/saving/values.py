@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.saving.packing import is_worth_packing, pack, unpack
+
 OBJECT = "$object"
 _NON_FINITE = ("nan", "inf", "-inf")
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|datetime64\[\w{1,2}\]")
@@ -59,6 +61,10 @@ def decode(value: Any, decode_object: Callable[[dict[str, Any]], Any]) -> Any:
             return datetime.datetime.fromisoformat(text)
         case {"$date": str(text)}:
             return datetime.date.fromisoformat(text)
+        case {"$array": str(dtype)} if not _DTYPES.fullmatch(dtype):
+            raise ValueError(f"arrays of type {dtype!r} are not allowed")
+        case {"$array": str(dtype), "shape": list(shape), "mask": str(mask), "bytes": str(content)}:
+            return unpack(dtype, shape, mask, content).reshape(shape)
         case {"$array": str(dtype), "shape": list(shape), "data": list(data)}:
             return _decode_array(dtype, data, decode_object).reshape(shape)
         case {"$tuple": list(items)}:
@@ -75,6 +81,8 @@ def _encode_array(array: np.ndarray, encode_object: Callable[[Any], Any]) -> Any
     dtype = "str" if kind in "UT" else array.dtype.name
     if not _DTYPES.fullmatch(dtype):
         return encode_object(array)
+    if is_worth_packing(array):
+        return {"$array": dtype, "shape": list(array.shape), **pack(array)}
     data: list[Any] = (flat.astype(np.int64) if kind == "M" else flat).tolist()
     if kind == "O":
         data = encode(data, encode_object)
@@ -85,8 +93,6 @@ def _encode_array(array: np.ndarray, encode_object: Callable[[Any], Any]) -> Any
 
 
 def _decode_array(dtype: str, data: list[Any], decode_object: Callable[[Any], Any]) -> np.ndarray:
-    if not _DTYPES.fullmatch(dtype):
-        raise ValueError(f"arrays of type {dtype!r} are not allowed")
     if dtype == "object":
         return np.fromiter(decode(data, decode_object), object, len(data))
     kind, types = np.dtype(dtype).kind, set(map(type, data))

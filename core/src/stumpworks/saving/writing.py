@@ -11,6 +11,8 @@ from stumpworks.saving.reading import (
     FORMAT_VERSION,
     KINDS,
     build,
+    count_packed,
+    tagged_entries,
     unregistered_reference,
 )
 from stumpworks.saving.saveable import Saveable
@@ -23,7 +25,8 @@ def to_document(model: Saveable) -> dict[str, Any]:
     entry = writer.fitted(model)
     return {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        # Version 2 only adds packed arrays. Without any, earlier releases can read the file.
+        "format_version": FORMAT_VERSION if count_packed(tagged_entries(entry)) else 1,
         "requires": dict(sorted(writer.requires.items())),
         "model": entry,
     }

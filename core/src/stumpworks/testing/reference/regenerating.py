@@ -53,13 +53,15 @@ def plan_update(reference: Reference, new_inputs: bool = False) -> Update:
     if not reference.path.exists():
         return Update(reference, Snapshot.take(case), ["a new case"])
     old = reference.read()
-    stale = encode_inputs(case) != old.inputs and not new_inputs
+    # Written anew, so that only other values count as other inputs, and not another format.
+    stored = encode_inputs(old.restore(case))
+    stale = encode_inputs(case) != stored and not new_inputs
     new = Snapshot.take(replace(old.restore(case), methods=case.methods) if stale else case)
     reasons = _raised_versions(old, new)
     if fault := saved_model_fault(old, case):
         reasons.append(f"the old model {fault}")
     changes = [f"{reason}, so the old file is kept" for reason in reasons]
-    changes += filter(None, _changes(old, new))
+    changes += filter(None, _changes(replace(old, inputs=stored), new))
     return Update(reference, new, changes, old if reasons else None, stale)
 
 
