@@ -39,7 +39,8 @@ def measure(job: Job) -> list[dict[str, Cost]]:
         if costs:
             keen = [name for name, cost in costs[-1].items() if cost.seconds < _PATIENCE]
             calls = {name: call for name, call in calls.items() if name in (OURS, *keen)}
-        calls[OURS]()  # May compile.
+        for name in [OURS] if costs else calls:
+            calls[name]()  # May compile, import, or start workers.
         first = {name: _with_memory(call) for name, call in calls.items()}
         times = {name: [cost.seconds] for name, cost in first.items()}
         # The calls take turns, so that they share any disturbance. A slow one runs only once.

@@ -34,10 +34,9 @@ def read_cells(column: Any) -> Cells:
     """Read a one-dimensional array, or a series of pandas, polars or Arrow."""
     if isinstance(column, np.ndarray):
         return _from_array(column)
-    if isinstance(column, nw.Series):
-        column = column.to_native()
-    if nw.dependencies.is_pandas_series(column):
-        return _from_pandas(column)
+    native = column.to_native() if isinstance(column, nw.Series) else column
+    if nw.dependencies.is_pandas_series(native):
+        return _from_pandas(native)
     return _from_series(nw.from_native(column, series_only=True))
 
 
@@ -87,6 +86,8 @@ def _from_pandas(series: Any) -> Cells:
 
 def _from_series(series: Any) -> Cells:
     dtype = series.dtype
+    if dtype == nw.Float64 and not series.implementation.is_pandas_like():
+        return series.to_numpy()
     if dtype == nw.Datetime and dtype.time_zone is not None:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     elif dtype == nw.Date:

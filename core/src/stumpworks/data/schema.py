@@ -45,6 +45,9 @@ class Schema:
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     gaps: tuple[str, ...] = ()
 
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # It never changes, and may have thousands of columns.
+
     @classmethod
     def learn(cls, inputs: dict[str, Any], categorical: Any = None) -> tuple[Self, Data]:
         """Infer the schema of training inputs, keyed by data type, and encode them."""

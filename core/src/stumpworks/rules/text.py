@@ -51,6 +51,8 @@ def format_prediction(
     prediction: Any, value: tuple[float, ...], spreads: Sequence[float] = ()
 ) -> str:
     """Write a leaf's class or value, or those of each target. See `format_estimate`."""
+    if not isinstance(prediction, tuple | float):
+        return format_value(prediction)
     parts = prediction if isinstance(prediction, tuple) else (prediction,)
     if _is_numeric(parts, value):
         text = ", ".join(map(format_estimate, parts, spreads or repeat(0.0)))

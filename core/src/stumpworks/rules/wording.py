@@ -19,17 +19,19 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
     high = None if condition.at_most is None else format_value(condition.at_most, float_precision)
     if condition.one_of == ():
         return f"{name} is missing"
-    tests = []
+    text = ""
     if low and high:
-        tests.append(f"{low} < {name} <= {high}")
+        text = f"{low} < {name} <= {high}"
     elif low or high:
-        tests.append(f"{name} > {low}" if low else f"{name} <= {high}")
+        text = f"{name} > {low}" if low else f"{name} <= {high}"
     if levels := condition.one_of or condition.none_of:
-        tests.append(f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}")
-    if not tests:
+        among = f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}"
+        text = f"{text} and {among}" if text else among
+    if not text:
         return f"{name} is {'anything' if condition.missing else 'not missing'}"
-    gaps = " (or missing)" if condition.missing else " (not missing)"
-    return " and ".join(tests) + (gaps if condition.mentions_missing else "")
+    if not condition.mentions_missing:
+        return text
+    return f"{text} ({'or' if condition.missing else 'not'} missing)"
 
 
 def format_levels(levels: Any) -> str:

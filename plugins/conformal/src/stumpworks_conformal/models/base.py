@@ -257,7 +257,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         if self._grouping.leaf:
             least = training_rows_needed(level, ratio)
         else:
-            least = round(rows_needed(level) / ratio)
+            least = round(min(rows_needed(level), n_rows) / ratio)
         return max(1, min(least, (n_rows - n_held) // _FEWEST_LEAVES))
 
     def _train(self, recipe: Recipe, known: Rows, cv_groups: Any) -> Rows:

@@ -5,6 +5,7 @@ rows fell: a pool chosen from those would no longer treat them as it treats a ne
 """
 
 import math
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -76,7 +77,8 @@ def training_rows_needed(alpha: Fraction, ratio: float) -> int:
     them gets a number whose variance is about m (1 + ratio).
     """
     half_margin = _MARGIN * math.sqrt(1 + ratio) / 2
-    expected = (half_margin + math.sqrt(half_margin**2 + rows_needed(alpha))) ** 2
+    needed = min(rows_needed(alpha), sys.maxsize)  # A tiny alpha needs more than a float holds.
+    expected = (half_margin + math.sqrt(half_margin**2 + needed)) ** 2
     return math.ceil(expected / ratio)
 
 
