@@ -172,16 +172,23 @@ def compat(session: nox.Session) -> None:
             session.run("pytest", "-q", "tests")
 
 
-@nox.session(default=False, requires=["wheels"])
+# wildboar needs Python 3.12.
+@nox.session(python="3.12", default=False, requires=["wheels"])
 def bench(session: nox.Session) -> None:
-    """Run every benchmark, or one with its arguments: nox -s bench -- trees ..."""
+    """Time every feature beside its peers, or those that match: nox -s bench -- PATTERN."""
+    _run_benchmarks(session, "speed")
+
+
+@nox.session(python="3.12", default=False, requires=["wheels"])
+def accuracy(session: nox.Session) -> None:
+    """Measure accuracy on a folder of real data: nox -s accuracy -- FOLDER [TOPIC]..."""
+    _run_benchmarks(session, "accuracy")
+
+
+def _run_benchmarks(session: nox.Session, package: str) -> None:
     session.install(*_wheels(extra="[test]"), *GROUPS["bench"])
-    scripts = sorted(
-        path.stem for path in ROOT.glob("benchmarks/*.py") if "__main__" in path.read_text("utf-8")
-    )
     threads = {"OMP_NUM_THREADS": None, "OPENBLAS_NUM_THREADS": None}
-    for script in session.posargs[:1] or scripts:
-        session.run("python", f"benchmarks/{script}.py", *session.posargs[1:], env=threads)
+    session.run("python", "-m", f"benchmarks.{package}", *session.posargs, env=threads)
 
 
 def _wheels(members: list[Path] = MEMBERS, extra: str = "") -> list[str]:

@@ -22,11 +22,11 @@ class LinearSplit(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """The kernel's records of each node and of its terms, which nodes have any, and their reach."""
+    """The kernel's records of each node and of its terms, whether all splits have any, their reach."""
 
     nodes: np.ndarray
     terms: np.ndarray
-    is_packed: np.ndarray
+    is_whole: bool
     n_columns: int
 
 
@@ -46,7 +46,7 @@ def pack_sums(tree: "Tree") -> Sums | None:
     for node, (own, threshold, missing_left) in splits.items():
         sums[node] = threshold, tree.left[node], len(own), not missing_left
         terms[node, : len(own)] = [(c, sum(1 << k for k in set(codes)), j) for j, c, codes in own]
-    return Sums(sums, terms, sums["n_terms"] > 0, int(terms["column"].max()) + 1)
+    return Sums(sums, terms, len(splits) == len(tree) // 2, int(terms["column"].max()) + 1)
 
 
 def _fits(terms: LinearTerms) -> bool:

@@ -152,23 +152,23 @@ class Tree:
     ) -> np.ndarray:
         """Return the leaf that each encoded row reaches, from the root or from ``start``."""
         n_rows = len(next(iter(data.values())))
-        flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
         at = np.zeros(n_rows, np.intp) if start is None else start.astype(np.intp)
-        if not self.stumps:
-            _move(descend, flat, self._steps, at, n_threads)
-            return at
         sums = self._sums if schema.bare_type == DATA_TYPE_TABULAR else None
         if sums and sums.n_columns > len(schema.columns):  # A damaged file: its stump will say so.
             sums = None
-        asks = ~(self.is_leaf | sums.is_packed) if sums else ~self.is_leaf
-        while True:
+        if sums and sums.is_whole:
+            return _move(descend_sums, data[DATA_TYPE_TABULAR], sums[:2], at, n_threads)
+        flat = schema.flatten(data) if self.used_columns or sums else np.zeros((n_rows, 1))
+        if not self.stumps:
+            return _move(descend, flat, self._steps, at, n_threads)
+        asks = ~self.is_leaf & (sums.nodes["n_terms"] == 0) if sums else ~self.is_leaf
+        while not self.is_leaf[at].all():
             if sums:
-                _move(descend_sums, data[DATA_TYPE_TABULAR], sums[:2], at, n_threads)
-            if self.is_leaf[at].all():
-                return at
+                _move(descend_sums, flat, sums[:2], at, n_threads)
             _move(descend, flat, self._steps, at, n_threads)
             if (waiting := np.flatnonzero(asks[at])).size:
                 self._ask_stumps(data, at, waiting)
+        return at
 
     def paths(self, nodes: np.ndarray) -> sparse.csr_matrix:
         """Return a matrix with one row for each given node, which marks it and its ancestors."""
@@ -220,17 +220,18 @@ class Tree:
             at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
 
 
-def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: int) -> None:
-    """Run a kernel that moves rows down a tree."""
+def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: int) -> np.ndarray:
+    """Run a kernel that moves rows down a tree, and return where they then are."""
 
     def move_share(share: slice) -> None:
         kernel(X, share.start, share.stop, *tables, at, np.empty(BLOCK, np.uint64))
 
     if n_threads == 1 or len(at) < _ROWS_WORTH_THREADS:
         move_share(slice(0, len(at)))
-        return
-    with Threads(n_threads) as threads:
-        threads.map(move_share, threads.shares(len(at)))
+    else:
+        with Threads(n_threads) as threads:
+            threads.map(move_share, threads.shares(len(at)))
+    return at
 
 
 def join_steps(trees: Sequence[Tree]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
