@@ -13,7 +13,7 @@ Calls = dict[str, Callable[[], object]]
 
 _SECONDS, _REPEATS = 0.2, 300
 # A peer that takes longer than this is not tried on the next size.
-_PATIENCE = 2.0
+_PATIENCE = 2.5
 
 
 class Job(NamedTuple):

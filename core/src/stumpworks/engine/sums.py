@@ -22,7 +22,7 @@ class LinearSplit(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """The kernel's records of each node and of its terms, whether all splits have any, their reach."""
+    """The records of nodes and terms, whether all splits are there, and the columns they need."""
 
     nodes: np.ndarray
     terms: np.ndarray
