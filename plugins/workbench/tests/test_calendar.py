@@ -48,6 +48,11 @@ def test_each_pattern_is_found_and_worded(y, expected):
     assert tree.score(pl.DataFrame({"at": HOURS}), y) == 1
 
 
+def test_conditions_on_one_part_merge():
+    tree = fit(HOURS, HOURS.dt.hour().is_between(9, 16), leaves=3)
+    assert "8 < hour of at <= 16" in premises(tree)
+
+
 def test_a_missing_date_has_a_side_of_its_own_choosing():
     moments, y = (
         HOURS.clone().scatter(range(50), None),

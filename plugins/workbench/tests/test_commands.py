@@ -347,6 +347,26 @@ def test_a_sensitive_column_is_in_no_rule_and_gets_its_coverage(here):
     assert "200 groups" in run(*fit, "--sensitive", "income", status=1).stderr
 
 
+def test_commands_import_only_what_they_need(here):
+    script = """
+import atexit, sys
+from stumpworks.commands.process import run
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+run()
+"""
+    slow = {"sklearn.metrics", "sklearn.model_selection", "pyarrow.parquet", "matplotlib", "jinja2"}
+    for command, unused in [
+        ("fit data.csv --target spend --no-refine", {"sqlglot"}),
+        ("predict spend.json data.csv", {"sqlglot"}),
+        ("evaluate spend.json data.csv", {"sqlglot"}),
+        ("export spend.json", {"polars"}),
+        ("show spend.json", {"sqlglot", "polars"}),
+    ]:
+        arguments = [sys.executable, "-c", script, *command.split()]
+        result = subprocess.run(arguments, capture_output=True, text=True, check=True)
+        assert not (slow | unused) & set(result.stderr.split()), command
+
+
 def test_the_size_follows_the_signal():
     rng = np.random.default_rng(0)
     X, tree = rng.random((2000, 3)), RuleTreeRegressor(max_leaf_nodes=32, random_state=0)

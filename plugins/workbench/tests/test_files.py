@@ -72,6 +72,7 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,,,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "padding": spell(header=[f" {name} " for name in HEADER]).replace("Zürich", " Zürich "),
+    "space before quotes": spell(";", quoting=csv.QUOTE_ALL).replace(";", "; "),
     "loose accents": unicodedata.normalize("NFD", CLEAN),
 }
 
@@ -205,6 +206,46 @@ def test_a_style_cannot_change_between_batches(saved, monkeypatch):
         by_schema(path, Schema((Column("x", "date"),), named=True), {"date_order": "dmy"})
 
 
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1234", "01234", ["1234", "01234"]),
+        ("1", str(2**62 + 1), [1, 2**62 + 1]),
+        ("1", "2,5", [1, 2.5]),
+        ("1.5", "NA", [1.5, None]),
+        ("1,5", "1.234", [1.5, 1234]),
+        ("1.5", "1,234", [1.5, 1234]),
+    ],
+)
+def test_a_late_cell_is_judged_like_an_early_one(saved, monkeypatch, early, late, expected):
+    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 256)
+    values = train(saved(one_column(*[early] * 300, late, *[early] * 99))).features["x"]
+    assert (len(values), values[299:301].to_list()) == (400, expected)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(st.sampled_from(["", "1,2", "1,2,3,", "1,2,3,4", ",,", '"a,b",,c', "x^,\r,", " "])),
+    st.integers(0, 99),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_plain_lines_and_any_others_are_split_alike(tmp_path_factory, odd, place, end):
+    lines = [f"{i}, é ," for i in range(100)]
+    lines[place:place] = odd
+    path = tmp_path_factory.mktemp("lines") / "data.csv"
+    path.write_bytes(end.join(["Title", "x,y,z", *lines]).encode())
+
+    def read(encoding):
+        try:
+            return pl.concat(delimited.open_delimited(path, ["y"], encoding).batches).rows()
+        except ValueError as error:
+            return str(error)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "MAX_ROW_BYTES", 128)
+        assert read("utf-8") == read("utf-8-sig")  # Only Arrow reads the second.
+
+
 def test_the_schema_and_not_the_later_file_sets_the_type(saved):
     schema = Schema((Column("x", "category", ("01234", "90210", "NA")),), named=True)
     table, notes = by_schema(saved(one_column("90210", "10001", "NA", "N/A")), schema)
@@ -222,6 +263,12 @@ def test_the_schema_and_not_the_later_file_sets_the_type(saved):
         (["NA", "EU", "DE"], {}, ["NA", "EU", "DE"]),
         (["NA", "male", "none"], {}, [None, "male", "none"]),
         (["1", "-999.0", "n.a."], {"na": ("-999", "n.a.")}, [1, None, None]),
+        (["1,5", "99,9"], {"na": ("99,9",)}, [1.5, None]),
+        (
+            ["2024-01-02", "1900-01-01"],
+            {"na": ("1900-01-01",)},
+            [datetime.datetime(2024, 1, 2), None],
+        ),
         (["1", "2", "many"], {"text": ["x"]}, ["1", "2", "many"]),
         (["01", "02"], {"number": ["x"]}, [1, 2]),
         (["12.5%", "\u22123%"], {}, [0.125, -0.03]),

@@ -101,7 +101,10 @@ class CalendarTransformer(BaseTransformer):
         """Name weekdays and months, and give hours and days as whole numbers."""
         part, _, column = self.features_[feature]
         names = dict(enumerate(PARTS[part].levels, 1))
-        left, right = (replace(side, mentions_missing=column.has_missing) for side in (left, right))
+        left, right = (
+            replace(side, mentions_missing=column.has_missing, shared=True)
+            for side in (left, right)
+        )
         if names and (left.one_of or left.at_most is not None):
             # A splitter that knows no levels cuts them at a threshold.
             codes = left.one_of or [code for code in names if code <= left.at_most]

@@ -52,7 +52,7 @@ def export(
         raise click.UsageError(f"A {form} picture needs -o.")
     with running() as console:
         from stumpworks.toolkit import atomic_write
-        from stumpworks_workbench.files.output import write_text
+        from stumpworks_workbench.files.text import write_text
         from stumpworks_workbench.modelling.parts import estimator_of
         from stumpworks_workbench.modelling.saved import load_model
 

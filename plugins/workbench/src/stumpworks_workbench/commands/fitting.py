@@ -19,7 +19,8 @@ from stumpworks_workbench.commands.printing import (
 from stumpworks_workbench.files.formats import extension
 from stumpworks_workbench.files.header import find_columns, quoted
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.output import write_text
+from stumpworks_workbench.files.parser import count_levels
+from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.files.training import ColumnAccount, read_training_table
 from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
 from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
@@ -93,7 +94,7 @@ def learn(
     if recipe.sensitive:
         recipe = replace(recipe, sensitive=_sensitive_features(dataset, recipe.sensitive))
     for values in dataset.groups:
-        check_groups(values.name, values.n_unique() - values.has_nulls())
+        check_groups(values.name, count_levels(values))
     data = Labelled(dataset.X, task.y, dataset.groups)
     model, test, rows = fit_calibrated_tree(
         data, task.name, recipe, console.progress, not test_file

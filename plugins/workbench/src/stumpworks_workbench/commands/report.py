@@ -33,7 +33,7 @@ def report(
     if groups and not data:
         raise click.UsageError("--group needs DATA.")
     with running() as console:
-        from stumpworks_workbench.files.output import write_text
+        from stumpworks_workbench.files.text import write_text
         from stumpworks_workbench.modelling.evaluation import evaluate_model
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model

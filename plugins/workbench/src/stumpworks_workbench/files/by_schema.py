@@ -111,7 +111,7 @@ class SchemaReader:
                 raise ValueError(
                     f"Column {cells.name!r} holds durations, which need a Parquet file."
                 )
-            readings = self.parser.plain_numbers(cells) if notation is NUMBERS else {}
+            readings = self.parser.parse_plain(cells, notation)
             readings = readings or self.parser.parse(cells, notation, _ADVICE)
             values = self.parser.choose(cells, notation, readings, patient)
         return self.parser.finite(cells, values) if values.dtype.is_numeric() else values

@@ -1,4 +1,4 @@
-"""CSV and TSV, plain or gzipped. Arrow splits the cells, and refuses a row of another width."""
+"""CSV and TSV, gzipped or not. Arrow splits the lines that are not plain."""
 
 import codecs
 import csv
@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header
+from stumpworks_workbench.files.plain_lines import plain_batches
 from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
 
 SEPARATORS = ",;\t|"
@@ -32,7 +33,7 @@ def open_delimited(path: Path, wanted: Collection[str], encoding: str) -> Source
     text = _Text(path, codecs.lookup(encoding).name)
     head = text.head()
     marks = [mark for mark in SEPARATORS if mark == "," or mark in head]
-    splits = {mark: list(islice(_records(head, mark), HEAD_ROWS)) for mark in marks}
+    splits = {mark: list(islice(_records(head, mark, padded=True), HEAD_ROWS)) for mark in marks}
     headers = {mark: find_header([r for _, r in rows], wanted) for mark, rows in splits.items()}
     separator = max(headers, key=lambda mark: headers[mark][:3])
     header, rows = headers[separator], splits[separator]
@@ -58,7 +59,10 @@ class _Text:
 
     def open(self) -> IO[str]:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return (gzip.open if self.is_gzipped else open)(self.path, "rt", encoding=encoding)
+        return io.TextIOWrapper(self.open_bytes(), encoding)
+
+    def open_bytes(self) -> Any:
+        return gzip.open(self.path) if self.is_gzipped else self.path.open("rb")
 
     def head(self) -> str:
         with self.explaining(), self.open() as file:
@@ -91,8 +95,15 @@ class _Body:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         with self.text.explaining():
+            n_read: int | None = 0
+            if self.text.encoding == "utf-8":
+                with self.text.open_bytes() as file:
+                    layout = self.n_skipped, self.separator, self.width
+                    n_read = yield from plain_batches(file, *layout, MAX_ROW_BYTES)
+            if n_read is None:
+                return
             try:
-                yield from self._parse()
+                yield from self._parse(n_read)
             except pa.ArrowInvalid as error:
                 if self.is_ragged:
                     self._refuse_ragged_row()
@@ -105,11 +116,12 @@ class _Body:
         line = next(islice(lines, record, None), None)
         return f"line {line}" if line else f"row {record + 1} of the data"
 
-    def _parse(self) -> Iterator[pl.DataFrame]:
+    def _parse(self, n_read: int) -> Iterator[pl.DataFrame]:
         names = list(map(str, range(self.width)))
         reading = pyarrow.csv.ReadOptions(
             block_size=MAX_ROW_BYTES,
             skip_rows=self.n_skipped,
+            skip_rows_after_names=n_read,
             column_names=names,
             encoding=self.text.encoding,
         )
@@ -129,8 +141,10 @@ class _Body:
             for table in _gathered(reader, rows_worth_a_batch(self.width)):
                 frame = pl.DataFrame(table)
                 for position, column in enumerate(table.columns):
-                    if _has_line_breaks(column):
+                    if _holds(column, b"\n"):
                         self._refuse_swallowed_rows(frame[:, position], position)
+                    if _holds(column, b'"'):
+                        frame.replace_column(position, _unquoted(frame[:, position]))
                 yield frame
 
     def _judge_ragged_row(self, row: Any) -> str:
@@ -145,7 +159,8 @@ class _Body:
                 raise ValueError(
                     f"{self.text.path}, line {line} has {len(cells)} cell(s), but the header has "
                     f"{self.width}: {self.separator.join(cells)[:60]!r}. Delete a line that is "
-                    f"not data, and put quotes around a value that holds {self.separator!r}."
+                    f"not data, and put quotes around a value that holds {self.separator!r}, "
+                    "with no space before the first quote."
                 )
 
     def _refuse_swallowed_rows(self, column: pl.Series, position: int) -> None:
@@ -180,9 +195,15 @@ class _Body:
                     yield line + self.n_skipped, cells
 
 
-def _has_line_breaks(column: Any) -> bool:
+def _holds(column: Any, character: bytes) -> bool:
     """Search an Arrow column's characters in one piece, which is far quicker than cell by cell."""
-    return any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    return any(character in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+
+
+def _unquoted(cells: pl.Series) -> pl.Series:
+    """Remove the quotes of a value that follows padding, which Arrow takes for part of it."""
+    inner = cells.str.extract(r'^[ \t]+"((?:[^"]|"")*)"[ \t]*$').str.replace_all('""', '"')
+    return inner.zip_with(inner.is_not_null(), cells).alias(cells.name)
 
 
 def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
@@ -196,11 +217,10 @@ def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
         yield pa.Table.from_batches(waiting)
 
 
-def _records(lines: Any, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Any, separator: str, padded: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Yield each record with its first line's number, as far as the text is well formed."""
-    reader = csv.reader(
-        io.StringIO(lines) if isinstance(lines, str) else lines, delimiter=separator
-    )
+    lines = io.StringIO(lines) if isinstance(lines, str) else lines
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded)
     line = 1
     try:
         for cells in reader:

@@ -1,5 +1,7 @@
 """The type of a column that no schema describes."""
 
+from typing import Any
+
 import polars as pl
 
 from stumpworks_workbench.files.header import quoted
@@ -14,6 +16,7 @@ from stumpworks_workbench.files.parser import (
     as_text,
     is_text,
 )
+from stumpworks_workbench.files.spellings import Readings
 
 _SAMPLE = 500
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
@@ -37,9 +40,10 @@ class Guesser:
             return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
         is_coded = values.dtype in (pl.Categorical, pl.Enum)
         cells = cells._replace(values=as_text(values))
-        notation, plain = NUMBERS if order == "number" else None, self.parser.plain_numbers(cells)
-        if order is None and not is_coded:
-            notation = self._notation(cells, is_plain=bool(plain))
+        notation: Notation | None = NUMBERS if order == "number" else None
+        plain: Readings = {}
+        if order is None and not is_coded and not self._are_codes(cells.values):
+            notation, plain = self._notation(cells)
         if notation is None:
             return self._levels(cells.values, may_be_boolean=order is None)
         advice = (
@@ -54,7 +58,7 @@ class Guesser:
     def describe(self, cells: Cells, values: pl.Series) -> str:
         """Say what the user may want to check of a column's reading."""
         details = []
-        if values.dtype.is_float() and values.count() and values.is_between(*_SERIAL_DAYS).all():
+        if values.dtype.is_float() and values.count() and _may_count_days(values):
             details.append("if these are a spreadsheet's day numbers, save them as dates")
         if values.dtype == pl.String and values.count():
             levels = values.drop_nulls().unique()
@@ -66,31 +70,42 @@ class Guesser:
                 details.append("some differ only in case")
         if (style := self.parser.styles.get(cells.name)) not in (None, "."):
             details.append((NUMBERS.styles | DATES.styles)[style])
-        markers = as_text(cells.values.filter(values.is_null())).str.strip_chars().drop_nulls()
-        if spellings := sorted(set(markers) - {""}):
-            details.append(f"missing as {quoted(spellings, 4)}")
+        if values.null_count() > cells.values.null_count():
+            markers = as_text(cells.values.filter(values.is_null()).unique()).drop_nulls()
+            if spellings := sorted({marker.strip() for marker in markers} - {""}):
+                details.append(f"missing as {quoted(spellings, 4)}")
         return ", ".join(details)
 
-    def _notation(self, cells: Cells, is_plain: bool) -> Notation | None:
-        text = (cells.values if is_plain else self.parser.unmarked(cells.values)).drop_nulls()
-        if text.is_empty():
-            return None
-        sample = text.gather_every(len(text) // _SAMPLE + 1)
-        if sample.str.contains(r"^\d+$").all() and (
-            text.str.contains(r"^0\d").any()
-            or (self.parser.source.typed and len(text) == cells.values.count())
-        ):
-            return None  # Codes, such as zip codes.
-        if is_plain:
-            return NUMBERS
+    def _are_codes(self, cells: pl.Series) -> bool:
+        """Tell whether digits are codes: zip codes, say, or text in a format that has numbers."""
+        is_meant_as_text = self.parser.source.typed
+        if not is_meant_as_text and not may_be_codes(cells):
+            return False
+        text = self.parser.unmarked(cells).drop_nulls()
+        is_coded = may_be_codes(text) or len(text) == cells.count()
+        return is_coded and _sample(text).str.contains(r"^\d+$").all()
+
+    def _notation(self, cells: Cells) -> tuple[Notation | None, Readings]:
+        """Return what most of a column is, and its readings if they needed no cleaning."""
         for notation in NUMBERS, DATES:
+            plain = self.parser.parse_plain(cells, notation)
+            if any(values.count() for values in plain.values()):
+                return notation, plain
+        sample = self.parser.unmarked(_sample(cells.values.drop_nulls())).drop_nulls()
+        if len(sample) < _SAMPLE // 10 < cells.values.count():  # It is nearly all markers.
+            sample = _sample(self.parser.unmarked(cells.values).drop_nulls())
+        for notation in NUMBERS, DATES:
+            if 2 * sample.str.contains(notation.never).sum() > len(sample) or sample.is_empty():
+                continue
             if 2 * len(_strays(sample, notation)) > len(sample):
                 continue
+            text = self.parser.unmarked(cells.values).drop_nulls()
             strays = _strays(text, notation)
-            may_be_markers = strays.n_unique() <= 3 and text.n_unique() > 15
-            if len(strays) <= max(1, len(text) // 20) or may_be_markers:
-                return notation
-        return None
+            if len(strays) <= max(1, len(text) // 20):
+                return notation, {}
+            if strays.n_unique() <= 3 and text.n_unique() > 15:  # They may be markers.
+                return notation, {}
+        return None, {}
 
     def _levels(self, cells: pl.Series, may_be_boolean: bool) -> pl.Series:
         distinct = cells.drop_nulls().unique()
@@ -103,6 +118,22 @@ class Guesser:
             return cells.replace_strict(distinct, words == "true", return_dtype=pl.Boolean)
         clean = self.parser.unmarked(distinct, markers).str.normalize("NFC")
         return cells if clean.equals(distinct) else cells.replace_strict(distinct, clean)
+
+
+def may_be_codes(text: pl.Series) -> bool:
+    """Tell whether any value has a leading zero, unless the first few show other kinds of value."""
+    head = [cell.strip() for cell in text.head(10).to_list() if cell]
+    if len(set(head)) > 3 and not any(map(str.isdigit, head)):
+        return False
+    return bool(text.str.contains(r"^\s*0\d").any())
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    return text.gather_every(len(text) // _SAMPLE + 1)
+
+
+def _may_count_days(numbers: Any) -> bool:
+    return _SERIAL_DAYS[0] <= numbers.min() and numbers.max() <= _SERIAL_DAYS[1]
 
 
 def _strays(text: pl.Series, notation: Notation) -> pl.Series:

@@ -3,12 +3,10 @@
 import gzip
 import sys
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow.parquet
 
 from stumpworks.toolkit import atomic_write
 from stumpworks_workbench.files.formats import PARQUET, WORKBOOKS, extension
@@ -26,27 +24,12 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
         raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
     with atomic_write(path) as temporary:
         if extension(path) in PARQUET:
-            _write_parquet(frames, temporary)
+            from stumpworks_workbench.files.parquet import write_parquet  # Slow to import.
+
+            write_parquet(frames, temporary)
         else:
             with (gzip.open if path.suffix.lower() == ".gz" else open)(temporary, "wb") as file:
                 _write_delimited(frames, file, "\t" if extension(path) == ".tsv" else ",")
-
-
-def write_text(text: str, path: Path | None) -> None:
-    """Write UTF-8 text to a file, or to standard output for no path."""
-    if path is None:
-        sys.stdout.buffer.write(text.encode())
-        return
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(text.encode())
-
-
-def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    tables = (frame.to_arrow() for frame in frames)
-    first = next(tables)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
 
 
 def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) -> None:

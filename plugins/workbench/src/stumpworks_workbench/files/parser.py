@@ -1,7 +1,7 @@
 """Cells as numbers or dates, in the one style that the file allows."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
@@ -11,9 +11,12 @@ from stumpworks.toolkit import Threads
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.source import Source
 from stumpworks_workbench.files.spellings import (
+    NO_DATE,
+    NO_NUMBER,
     Readings,
     read_dates,
     read_numbers,
+    read_plain_dates,
     read_plain_numbers,
 )
 
@@ -31,14 +34,14 @@ class Notation(NamedTuple):
     option: str
     styles: dict[str, str]
     read: Callable[[pl.Series, Sequence[str]], Readings]
+    read_plain: Callable[[pl.Series, Sequence[str], Collection[str]], Readings]
+    never: str
 
 
-NUMBERS = Notation(
-    "number", "decimal", {".": "a decimal point", ",": "a decimal comma"}, read_numbers
-)
-DATES = Notation(
-    "date", "date_order", {"dmy": "the day first", "mdy": "the month first"}, read_dates
-)
+_MARKS = {".": "a decimal point", ",": "a decimal comma"}
+_ORDERS = {"dmy": "the day first", "mdy": "the month first"}
+NUMBERS = Notation("number", "decimal", _MARKS, read_numbers, read_plain_numbers, NO_NUMBER)
+DATES = Notation("date", "date_order", _ORDERS, read_dates, read_plain_dates, NO_DATE)
 
 
 class Cells(NamedTuple):
@@ -75,15 +78,25 @@ class Parser:
         default_factory=lambda: {"decimal": set(), "date_order": set()}
     )
 
-    def unmarked(self, text: pl.Series, markers: Sequence[str] = NUMERIC_MARKERS) -> pl.Series:
+    def markers(self, usual: Sequence[str] = NUMERIC_MARKERS) -> set[str]:
+        """Return the usual markers of a missing value, with a spreadsheet's and the user's."""
+        return {*usual, *SHEET_ERRORS, *self.options.na}
+
+    def has_own_markers(self, text: pl.Series) -> bool:
+        """Tell whether a column has any of the user's markers, which may look like values."""
+        return bool(self.options.na) and text.is_in(list(self.options.na)).any()
+
+    def unmarked(self, text: pl.Series, usual: Sequence[str] = NUMERIC_MARKERS) -> pl.Series:
         """Remove padding, and make null of each marker of a missing value."""
         text = text.str.strip_chars()
-        is_marker = text.is_in([*markers, *SHEET_ERRORS, *self.options.na])
+        is_marker = text.is_in(list(self.markers(usual)))
         return text.set(is_marker.fill_null(False), None) if is_marker.any() else text
 
-    def plain_numbers(self, cells: Cells) -> Readings:
-        """Return the readings of a column that needs no cleaning to be numbers; else none."""
-        return read_plain_numbers(cells.values, self._allowed(cells, NUMBERS))
+    def parse_plain(self, cells: Cells, notation: Notation) -> Readings:
+        """Return the readings of a column that needs no cleaning; else none."""
+        if self.has_own_markers(cells.values):
+            return {}
+        return notation.read_plain(cells.values, self._allowed(cells, notation), self.markers())
 
     def parse(self, cells: Cells, notation: Notation, advice: str) -> Readings:
         """Return the readings that leave no value unread, or raise on the best one's first."""
@@ -102,13 +115,18 @@ class Parser:
     ) -> pl.Series:
         """Return the right reading. If in doubt, a ``patient`` call raises `AmbiguousError`."""
         (style, values), *others = readings.items()
-        if others and (differ := values.ne_missing(others[0][1])).any():
+        rival = others[0][1] if others else values
+        if rival is not values and (differ := values.ne_missing(rival)).any():
             style = self._settle(cells, notation, differ, patient)
             self.styles[cells.name] = style
         elif not others and cells.name not in self.styles:
-            self.styles[cells.name] = style
-            self.shown[notation.option].add(style)
+            self.record(cells.name, notation, style)
         return readings[style]
+
+    def record(self, name: str, notation: Notation, style: str) -> None:
+        """Note that a column has shown its style beyond doubt."""
+        self.styles[name] = style
+        self.shown[notation.option].add(style)
 
     def finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
         """Refuse infinity, and make null of NaN and of the user's numeric markers."""
@@ -168,8 +186,7 @@ def read_each(
         except AmbiguousError:
             return None
 
-    is_long = len(columns[0].values) >= _ROWS_WORTH_THREADS
-    with Threads(pl.thread_pool_size() if is_long else 1) as threads:
+    with threads_for(len(columns[0].values)) as threads:
         attempts = threads.map(attempt, columns)
     return {
         cells.name: read(cells, False) if values is None else values
@@ -177,17 +194,27 @@ def read_each(
     }
 
 
+def threads_for(n_rows: int) -> Threads:
+    """Return a pool for work on columns: of one thread, if they are short."""
+    return Threads(pl.thread_pool_size() if n_rows >= _ROWS_WORTH_THREADS else 1)
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """Write any column as text, with no ".0" after a whole number."""
-    text = values.fill_nan(None) if values.dtype.is_float() else values
-    text = text.cast(pl.String)
-    return text.str.strip_suffix(".0") if values.dtype.is_float() else text
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)
 
 
 def are_whole(numbers: pl.Series) -> bool:
     """Tell whether every number is an integer that 64 bits can hold."""
     floats = numbers.cast(pl.Float64)
     return bool(((floats == floats.floor()) & (floats.abs() < 2.0**63)).all())
+
+
+def count_levels(values: pl.Series) -> int:
+    """Count the different values that are not missing."""
+    return values.n_unique() - values.has_nulls()
 
 
 def is_text(values: pl.Series) -> bool:

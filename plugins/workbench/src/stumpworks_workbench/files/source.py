@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 RECORD = "record"
@@ -50,7 +52,7 @@ class Source:
     def data_rows(self) -> Iterator[pl.DataFrame]:
         """Yield the batches without their empty rows. Refuse no rows, or a last row of totals."""
         last, n_empty = None, 0
-        for batch in self.batches:
+        for batch in _ahead(self.batches):
             rows = batch if self.typed or len(self.names) == 1 else _without_empty_rows(batch)
             n_empty += len(batch) - len(rows)
             if len(rows):
@@ -66,9 +68,9 @@ class Source:
         yield last
 
     def _refuse_totals(self, rows: pl.DataFrame) -> None:
-        for column in rows.drop(RECORD):
-            label = (column[-1] or "").strip()
-            if _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1:
+        for position, cell in enumerate(rows.row(-1)[:-1]):
+            label = (cell or "").strip()
+            if _TOTAL.fullmatch(label) and (rows[:, position] == cell).sum() == 1:
                 raise ValueError(
                     f"{self.path}, {self.locate(rows[RECORD][-1])} has {label!r}, so it "
                     "seems to hold totals and not data. Delete it, or if it is data, move it up."
@@ -85,15 +87,27 @@ def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     done = 0
     for frame in frames:
         frame.columns = list(map(str, range(frame.width)))
-        yield frame.with_columns(pl.int_range(done, done + len(frame)).alias(RECORD))
+        yield frame.hstack([pl.Series(RECORD, np.arange(done, done + len(frame)))])
         done += len(frame)
+
+
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Fetch each batch in another thread, while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        batch = next(batches, None)
+        while batch is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+            batch = coming.result()
 
 
 def _without_empty_rows(batch: pl.DataFrame) -> pl.DataFrame:
     """Test each further column only on the rows that are empty so far, which are few."""
-    empty = pl.int_range(len(batch), eager=True)
-    for name in batch.columns[:-1]:
-        empty = empty.filter(batch[name].gather(empty).str.strip_chars().fill_null("") == "")
-        if empty.is_empty():
+    empty = batch[RECORD]
+    for column in batch.get_columns()[:-1]:
+        cells = column if len(empty) == len(batch) else column.gather(empty - batch[RECORD][0])
+        is_filled = cells.str.contains(r"\S")
+        if is_filled.sum() == len(cells):
             return batch
-    return batch.filter(~pl.int_range(pl.len()).is_in(empty.implode()))
+        empty = empty.filter(~is_filled.fill_null(False))
+    return batch.filter(~pl.col(RECORD).is_in(empty.implode()))

@@ -4,12 +4,16 @@ Each function reads text in every style that it is given, with null for a value 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import polars as pl
 
 Readings = dict[str, pl.Series]
+
+# Quick to find, and found in no number, or in no date.
+NO_NUMBER = r"\d[-/:]\d|[A-Za-z&&[^eEinftyINFTY]]"
+NO_DATE = r"^(\w*|\D*)$"
 
 _GAP = "[ '\u2019]"
 _NUMBER = {
@@ -17,6 +21,8 @@ _NUMBER = {
     r"(\.[0-9]*)?([eE][+-]?[0-9]+)?$",
     ",": rf"^[+-]?([1-9][0-9]{{0,2}}((\.|{_GAP})[0-9]{{3}})+|[0-9]*)(,[0-9]+)?([eE][+-]?[0-9]+)?$",
 }
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
+_HEAD = 100
 _GROUPING = {".": f",|{_GAP}", ",": rf"\.|{_GAP}"}
 _CURRENCY = "[$€£¥₹]"
 
@@ -38,20 +44,49 @@ _TIMES = {
     r" \d\d?:\d\d:\d\d[AaPp][Mm]": " %I:%M:%S%p",
     r" \d\d?:\d\d[AaPp][Mm]": " %I:%M%p",
 }
-_ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d", r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$": "%Y-%m-%d %H:%M:%S"}
+_ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d"} | {
+    rf"^\d{{4}}-\d\d-\d\d{gap}\d\d:\d\d{seconds}$": f"%Y-%m-%d{gap}%H:%M{layout}"
+    for gap in " T"
+    for seconds, layout in [("", ""), (r":\d\d", ":%S"), (r":\d\d\.\d+", ":%S%.f")]
+}
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
 _VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
-def read_plain_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
-    """Read a column quickly if it is all numbers as programs write them; else return nothing."""
-    if "." not in marks or _cast(text.head(10)).count() < text.head(10).count():
+def read_plain_numbers(
+    text: pl.Series, marks: Sequence[str], markers: Collection[str] = ()
+) -> Readings:
+    """Read a column quickly if it is all markers and numbers as programs write them.
+
+    Otherwise return nothing. Most columns end here, so it avoids polars' expressions, each of
+    which takes as long as parsing thousands of numbers.
+    """
+    head = _head(text, markers)
+    if not all(map(_PLAIN_NUMBER.fullmatch, head[:3])):
         return {}
-    if (plain := _cast(text)).null_count() == text.null_count():
-        if len(marks) == 1 or _shows_decimal_point(text.head(100)):
-            return {".": plain}
-        if not text.str.contains(".", literal=True).any():
-            return dict.fromkeys(marks, plain)
+    if len(marks) > 1:
+        marks = next(([mark] for cell in head for mark in marks if _shows(cell, mark)), marks)
+    points = text
+    if "," in marks:
+        if text.str.contains(".", literal=True).any():  # It may be a separator of thousands.
+            return {}
+        if "." not in marks:
+            points = text.str.replace(",", ".", literal=True)
+    numbers = _cast(points)
+    return dict.fromkeys(marks, numbers) if _is_whole(numbers, text, markers) else {}
+
+
+def read_plain_dates(
+    text: pl.Series, orders: Sequence[str], markers: Collection[str] = ()
+) -> Readings:
+    """Read a column quickly if it is all markers and ISO dates of one shape."""
+    first = "".join(_head(text, markers)[:1])
+    for shape, layout in _ISO.items():
+        if re.match(shape, first):
+            fits = text.str.contains(shape)
+            fitting = text if fits.all() else text.set(~fits.fill_null(False), None)
+            moments = _moments(fitting, layout)
+            return dict.fromkeys(orders, moments) if _is_whole(moments, text, markers) else {}
     return {}
 
 
@@ -73,9 +108,8 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
 
 def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
     """Read dates and moments with the day or the month first. A zone's time becomes UTC."""
-    for shape, layout in _ISO.items():  # The usual spellings need no rewriting.
-        if text.head(1).str.contains(shape).all() and text.str.contains(shape).all():
-            return dict.fromkeys(orders, _moments(text, layout))
+    if readings := read_plain_dates(text, orders):
+        return readings
     distinct = text.drop_nulls().unique()
     joined = (
         distinct.str.replace(_VERSION, "")
@@ -90,7 +124,6 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         for time, time_format in _TIMES.items()
         if any(re.fullmatch(date + time, shape) for shape in shapes.head(1000))
     ]
-    readings = {}
     for order in orders:
         parsed = [
             pl.when(joined.str.contains(shape)).then(_moments(joined, dates[order == "mdy"] + time))
@@ -102,8 +135,20 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
     return readings
 
 
-def _shows_decimal_point(text: pl.Series) -> bool:
-    return bool((text.str.contains(".", literal=True) & ~text.str.contains(_NUMBER[","])).any())
+def _head(text: pl.Series, markers: Collection[str]) -> list[str]:
+    return [cell for cell in text.head(_HEAD).to_list() if cell and cell not in markers]
+
+
+def _shows(cell: str, mark: str) -> bool:
+    """Tell whether a cell has a mark that cannot be a separator of thousands."""
+    return mark in cell and [m for m, shape in _NUMBER.items() if re.match(shape, cell)] == [mark]
+
+
+def _is_whole(values: pl.Series, text: pl.Series, markers: Collection[str]) -> bool:
+    """Tell whether every cell that was not read is a marker."""
+    if values.null_count() == text.null_count():
+        return True
+    return bool(text.filter(values.is_null()).is_in(list(markers)).all())
 
 
 def _cast(text: pl.Series) -> pl.Series:

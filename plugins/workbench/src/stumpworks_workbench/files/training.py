@@ -4,20 +4,17 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from stumpworks_workbench.files.formats import open_table
+from stumpworks_workbench.files.gathering import gather_columns
 from stumpworks_workbench.files.guessing import Guesser
 from stumpworks_workbench.files.header import find_columns, tidy
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import (
-    Cells,
-    Parser,
-    are_whole,
-    read_each,
-)
+from stumpworks_workbench.files.parser import Cells, Parser, are_whole, count_levels, read_each
 from stumpworks_workbench.files.source import RECORD
 
 _LEAST_ROWS_TO_JUDGE = 20
@@ -67,7 +64,8 @@ def read_training_table(
     groups: Collection[str] = (),
 ) -> TrainingTable:
     """Read a whole table. The user may name columns that are text, numbers or not to be used."""
-    source = open_table(path, [target, *text, *number, *drop], options)
+    open_source = partial(open_table, path, [target, *text, *number, *drop], options)
+    source = open_source()
     names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(source.names)]
     orders: dict[str, str] = {}
     for order, given in ("text", text), ("number", number), ("drop", drop):
@@ -77,9 +75,11 @@ def read_training_table(
         raise ValueError(f"The target, {target!r}, cannot be dropped.")
     kept = [name for name in names if orders.get(name) != "drop"]
     positions = find_columns(names, kept, path)
-    rows = pl.concat(source.data_rows())
-    columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
+    grouped = dict.fromkeys(find_columns(names, list(groups), path))
     guesser = Guesser(Parser(source, options), orders)
+    free = [j for j in positions if j not in grouped and orders.get(names[j]) != "text"]
+    rows = gather_columns(guesser.parser, {str(j): names[j] for j in free}, open_source)
+    columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
     typed = read_each(guesser.read, columns)
 
     _refuse_total(guesser.parser, columns[kept.index(target)], typed[target])
@@ -99,30 +99,30 @@ def read_training_table(
             "identifiers are left out, unless --text or --number names them."
         )
     habits = {option: min(s) for option, s in guesser.parser.shown.items() if len(s) == 1}
-    grouped = dict.fromkeys(find_columns(names, list(groups), path))
-    copied = rows.select(pl.col(str(j)).alias(names[j]) for j in grouped)
+    copied = pl.DataFrame({names[j]: rows[str(j)] for j in grouped})
     y = typed[target].alias(target)
     return TrainingTable(features, y, copied, accounts, habits, source.notes)
 
 
 def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
     """Catch a row of totals that has no label."""
-    is_varied = target.dtype.is_float() and target.n_unique() > 5
-    if is_varied and target[-1] and math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6):
+    if not target.dtype.is_float() or not target[-1]:
+        return
+    if math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6) and target.n_unique() > 5:
         is_last = cells.records == cells.records[-1]
         parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
 
 
 def _reason_to_leave_out(name: str, values: pl.Series) -> str | None:
-    present = values.drop_nulls()
-    if present.is_empty():
-        return "empty"
-    if len(present) < _LEAST_ROWS_TO_JUDGE:
-        return None
-    if values.dtype == pl.String and present.n_unique() > 0.9 * len(present):
+    count = values.count()
+    if count < _LEAST_ROWS_TO_JUDGE:
+        return None if count else "empty"
+    is_label = values.dtype.is_numeric() and _ROW_LABEL.fullmatch(name) and are_whole(values)
+    if is_label and count_levels(values) == count:
+        return "a row identifier"
+    if values.dtype == pl.String and count_levels(values) > 0.9 * count:
         return "nearly every value differs"
-    is_label = values.dtype.is_numeric() and _ROW_LABEL.fullmatch(name) and are_whole(present)
-    return "a row identifier" if is_label and present.is_unique().all() else None
+    return None
 
 
 def _kind(values: pl.Series) -> str:

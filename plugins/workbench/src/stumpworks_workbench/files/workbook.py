@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header, quoted
 from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.parser import as_text
 from stumpworks_workbench.files.source import Source, numbered
 
 MAX_SHEET_CELLS = 2**26
@@ -65,6 +66,8 @@ def _as_text(cells: Iterable[Any]) -> list[str]:
 
 def _as_column(cells: Sequence[Any], decimal: str | None) -> pl.Series:
     """Write a column so that no reading of its text can change a cell that holds a number."""
+    if decimal != "," and set(map(type, cells)) == {float}:
+        return as_text(pl.Series(cells))
     text = pl.Series(_as_text(cells), dtype=pl.String)
     if decimal == "," or text.str.contains(r"^\W*\d[\d. ]*,\d+\W*$").any():
         pairs = zip(cells, text, strict=True)

@@ -4,9 +4,11 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
+from sklearn.base import is_clusterer
 from sklearn.utils.validation import check_is_fitted
 
-from stumpworks.toolkit import Tree, TreeInspection
+from stumpworks import Rule
+from stumpworks.toolkit import Tree, TreeInspection, format_levels
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 
 
@@ -38,6 +40,28 @@ def classes_of(model: Any) -> list[Any] | None:
     """Return the labels of a classifier with one target, and None for any other model."""
     classes = getattr(estimator_of(model), "classes_", None)
     return None if classes is None or isinstance(classes, list) else classes.tolist()
+
+
+def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
+    """Return each output column's value in each rule, or None if one varies within a rule."""
+    if not rules:
+        return None
+    predictions, calibrated = [rule.prediction for rule in rules], is_calibrated(model)
+    if is_clusterer(model):
+        return {"prediction": list(map(int, predictions))}
+    if isinstance(predictions[0], tuple):
+        by_target = enumerate(zip(*predictions, strict=True), 1)
+        return None if calibrated else {f"prediction_{k}": list(each) for k, each in by_target}
+    answers = {"prediction": predictions}
+    if not calibrated:
+        return answers
+    key = "set" if "set" in rules[0].annotations else "interval"
+    values = [rule.annotations[key] for rule in rules]
+    if any(value is None for value in values):
+        return None
+    if key == "set":
+        return answers | {"set": [format_levels(labels) for labels in values]}
+    return answers | {"lower": [v[0] for v in values], "upper": [v[1] for v in values]}
 
 
 def splits_by_gain(tree: Tree) -> Iterator[int]:

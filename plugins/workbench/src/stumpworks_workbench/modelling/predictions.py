@@ -4,11 +4,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_classifier, is_clusterer
+from sklearn.base import is_classifier
 
 from stumpworks import Rule
 from stumpworks.toolkit import format_levels, format_premise
-from stumpworks_workbench.modelling.parts import estimator_of, is_calibrated, is_tree
+from stumpworks_workbench.modelling.parts import (
+    answers_by_rule,
+    estimator_of,
+    is_calibrated,
+    is_tree,
+)
 
 
 class Predictor:
@@ -43,28 +48,6 @@ class Predictor:
                 "upper", intervals[..., 1]
             )
         return pl.DataFrame(columns)
-
-
-def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
-    """Return each output column's value in each rule, or None if one varies within a rule."""
-    if not rules:
-        return None
-    predictions, calibrated = [rule.prediction for rule in rules], is_calibrated(model)
-    if is_clusterer(model):
-        return {"prediction": list(map(int, predictions))}
-    if isinstance(predictions[0], tuple):
-        by_target = enumerate(zip(*predictions, strict=True), 1)
-        return None if calibrated else {f"prediction_{k}": list(each) for k, each in by_target}
-    answers = {"prediction": predictions}
-    if not calibrated:
-        return answers
-    key = "set" if "set" in rules[0].annotations else "interval"
-    values = [rule.annotations[key] for rule in rules]
-    if any(value is None for value in values):
-        return None
-    if key == "set":
-        return answers | {"set": [format_levels(labels) for labels in values]}
-    return answers | {"lower": [v[0] for v in values], "upper": [v[1] for v in values]}
 
 
 def _by_target(name: str, values: np.ndarray) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from stumpworks import ModelFileError, load
-from stumpworks_workbench.files.output import write_text
+from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.modelling.parts import is_calibrated
 
 KEY, VERSION = "workbench", 1
