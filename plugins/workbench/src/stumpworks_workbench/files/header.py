@@ -69,8 +69,10 @@ def find_columns(names: Sequence[str], wanted: Sequence[str], file: object) -> l
     claimed = set(wanted)
     for position, name in enumerate(names):
         exact[name].append(position)
-        if name not in claimed:
-            loose[name_key(name)].append(position)
+    if not claimed <= exact.keys():
+        for position, name in enumerate(names):
+            if name not in claimed:
+                loose[name_key(name)].append(position)
     found = {name: exact[name] or loose[name_key(name)] for name in wanted}
     if absent := [name for name, positions in found.items() if not positions]:
         close = difflib.get_close_matches(absent[0], set(names) - claimed, 1)

@@ -157,7 +157,7 @@ def _cast(text: pl.Series) -> pl.Series:
     extremes: list[Any] = [numbers.min() or 0, numbers.max() or 0]
     if max(map(abs, extremes)) >= 2**53:
         integers = text.cast(pl.Int128, strict=False)
-        if integers.null_count() == numbers.null_count():
+        if integers.count() == numbers.fill_nan(None).count():
             return integers
     return numbers
 
