@@ -51,6 +51,13 @@ def is_frame(value: Any) -> bool:
     return not isinstance(value, np.ndarray | list) and nw.dependencies.is_into_dataframe(value)
 
 
+def rows_of(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return ``array[rows]`` for an array of positions, reading memory in its own order."""
+    if array.flags.c_contiguous:
+        return array.take(rows, axis=0)
+    return array.T.take(rows, axis=-1).T if array.flags.f_contiguous else array[rows]
+
+
 def count_rows(part: Any) -> int:
     """Return the number of rows of any input."""
     return part.shape[0] if hasattr(part, "shape") else len(part)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from stumpworks.constants import DATA_TYPE_TABULAR
+from stumpworks.data.modalities import rows_of
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
 from stumpworks.engine.kernels.layout import LEAF
@@ -44,7 +45,7 @@ class PlacedStump(NamedTuple):
 
     def goes_left(self, data: Data, rows: np.ndarray) -> np.ndarray:
         """Route some of the rows."""
-        X = data[self.data_type][rows]
+        X = rows_of(data[self.data_type], rows)
         left = np.asarray(self.stump.apply(X.astype(np.float64) if X.dtype == np.float32 else X))
         if left.dtype != bool or left.shape != rows.shape:
             raise TypeError(

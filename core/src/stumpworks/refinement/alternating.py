@@ -14,6 +14,7 @@ from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.reshaping import remove_dead
 
 _MAX_PASSES = 5
+_MAX_ROWS_ASKED = 40_000
 _WORTHWHILE = 5e-4
 _NEGLIGIBLE = 1e-9
 
@@ -45,6 +46,8 @@ def _refit(site: Site, proposer: Proposer, caution: float, shaken: bool) -> floa
     matters = np.abs(regrets) > _NEGLIGIBLE * np.abs(regrets).max()
     if not (matters & (left == (regrets > 0))).any():
         return 0.0
+    if (n_matter := np.count_nonzero(matters)) > _MAX_ROWS_ASKED:  # The answer is judged on all.
+        matters &= proposer.rng.random(len(matters)) < _MAX_ROWS_ASKED / n_matter
     rows, regrets = site.rows.compress(matters), regrets.compress(matters)
     if shaken:  # Asked the same question again, a stump would give the same answer.
         regrets *= proposer.rng.gamma(2.0, size=len(regrets))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpworks.constants import MODEL_TYPE_REG
+from stumpworks.data.modalities import rows_of
 from stumpworks.engine.contest import Entrant, in_random_order
 from stumpworks.engine.grower import Training, read_only
 from stumpworks.engine.problem import Limits, Target
@@ -75,7 +76,7 @@ class Proposer:
                     return
 
     def _column_test(self, rows: np.ndarray, target: Target, limits: Limits) -> Candidate | None:
-        X = self.training.flat[rows]
+        X = rows_of(self.training.flat, rows)
         split = best_split(X, target, limits, self.training.categorical)
         if split is None:
             return None
