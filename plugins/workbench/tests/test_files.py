@@ -3,6 +3,7 @@ import datetime
 import gzip
 import io
 import unicodedata
+import zipfile
 
 import polars as pl
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from stumpworks.toolkit import Column, Schema
-from stumpworks_workbench.files import delimited, workbook
+from stumpworks_workbench.files import delimited, sheet_size
 from stumpworks_workbench.files.by_schema import SchemaReader
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.output import write_table
@@ -354,9 +355,34 @@ def test_an_oversized_workbook_is_refused_before_it_is_loaded(tmp_path, monkeypa
         train(write_sheet(tmp_path / "stray.xlsx", rows, far_cell="note"))
     formatted = write_sheet(tmp_path / "formatted.xlsx", rows, far_cell="")
     assert train(formatted).features["x"].to_list() == [1]
-    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 100)
+    monkeypatch.setattr(sheet_size, "MAX_WORKBOOK_BYTES", 100)
     with pytest.raises(ValueError, match="unpacks to more than"):
         train(formatted)
+
+
+def test_an_oversized_ods_file_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    def write(last_cell):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        rows = [cell.format(a) + cell.format(b) for a, b in ("xy", "12")]
+        far = (
+            '<table:table-cell table:number-columns-repeated="70"/>' + cell.format("z") * last_cell
+        )
+        content = (
+            '<table:table table:name="S">'
+            + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+            + '<table:table-row table:number-rows-repeated="999997"><table:table-cell/>'
+            + f"</table:table-row><table:table-row>{far}</table:table-row></table:table>"
+        )
+        with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            archive.writestr("content.xml", content)
+        return tmp_path / "a.ods"
+
+    assert train(write(last_cell=False)).features["x"].to_list() == [1]
+    monkeypatch.setattr("stumpworks_workbench.files.workbook.CalamineWorkbook", None)
+    with pytest.raises(ValueError, match="row 1,000,000 and column 71"):
+        train(write(last_cell=True))
 
 
 def test_damage_inside_a_parquet_file_is_named(saved):
