@@ -158,6 +158,9 @@ def test_later_columns_are_found_in_any_case_and_order(saved):
         ('x,z,y\n1.234,"1,5",a\n', "'1.234' can be read in two ways"),
         ("T\n\nx,y\nkg,m\n1,2\n3,4\n", "line 4, column 'x': 'kg' is not a number"),
         ('x,y\n1,"a\nb"\n\n2,a\nabout 3,b\n', "line 6, column 'x': 'about 3'"),
+        (one_column(1, 2, "(3)"), r"'\(3\)' is not a number"),
+        (one_column(1, 2, "3:30"), "'3:30' is not a number"),
+        (one_column("1:00", "2:00", 3), "'3' is not a time"),
         (one_column(1, "inf"), "line 3, column 'x': 'inf' is not a finite"),
         (one_column("1,234", "2,500"), "'1,234' can be read in two ways.*--decimal"),
         (one_column("1.234", "2.500", separator=";"), "two ways.*--decimal"),
@@ -276,6 +279,9 @@ def test_the_schema_and_not_the_later_file_sets_the_type(saved):
         ([2**62 + 1, 2**62 + 2], {}, [2**62 + 1, 2**62 + 2]),
         ([2**62 + 1, "nan"], {}, [2**62 + 1, None]),
         (["01234", "NaN"], {}, ["01234", None]),
+        (["$1,200.50", "($3.25)", "(0.5)"], {}, [1200.5, -3.25, -0.5]),
+        (["08:30", "9:15:00", "NA"], {}, [8.5, 9.25, None]),
+        (["2:1", "0:3"], {}, ["2:1", "0:3"]),
         (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
         (["2024-01-01T01:00:00.5+02:00"], {}, [datetime.datetime(2023, 12, 31, 23, 0, 0, 500000)]),
         (["1/31/2024 1:05 PM"], {}, [datetime.datetime(2024, 1, 31, 13, 5)]),
@@ -283,6 +289,25 @@ def test_the_schema_and_not_the_later_file_sets_the_type(saved):
 )
 def test_values(saved, values, options, expected):
     assert train(saved(one_column(*values)), **options).features["x"].to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "detail"),
+    [
+        ("2024-01-01 08:00-05:00", "converted to UTC"),
+        ("8:30", "8:30 as 8.5 hours"),
+        ("2024-01-01", ""),
+    ],
+)
+def test_a_conversion_of_times_is_announced(saved, value, detail):
+    assert train(saved(one_column(value))).columns[0].detail == detail
+
+
+def test_later_times_are_hours_only_if_training_had_times(saved):
+    schema, path = Schema((Column("x"),), named=True), saved(one_column("8:30"))
+    assert by_schema(path, schema, train(path).habits)[0]["x"].to_list() == [8.5]
+    with pytest.raises(ValueError, match="'8:30' is not a number"):
+        by_schema(path, schema)
 
 
 def test_identifiers_and_empty_columns_are_left_out_openly(saved):

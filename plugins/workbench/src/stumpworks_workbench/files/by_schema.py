@@ -15,6 +15,7 @@ from stumpworks_workbench.files.parser import (
     MARKERS,
     NUMBERS,
     NUMERIC_MARKERS,
+    TIMES,
     Cells,
     Parser,
     as_text,
@@ -105,6 +106,7 @@ class SchemaReader:
         if str in level_types:
             return self._levels(cells._replace(values=as_text(values)), column)
         notation = DATES if column.kind in ("date", "datetime") else NUMBERS
+        notation = TIMES if self.parser.held_times(cells.name) else notation
         if is_text(values):
             cells = cells._replace(values=as_text(values))
             if column.kind == "duration":

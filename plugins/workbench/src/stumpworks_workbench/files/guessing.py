@@ -10,13 +10,14 @@ from stumpworks_workbench.files.parser import (
     MARKERS,
     NUMBERS,
     NUMERIC_MARKERS,
+    TIMES,
     Cells,
     Notation,
     Parser,
     as_text,
     is_text,
 )
-from stumpworks_workbench.files.spellings import Readings
+from stumpworks_workbench.files.spellings import ZONED, Readings
 
 _SAMPLE = 500
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
@@ -68,8 +69,10 @@ class Guesser:
             words = levels.filter(levels.str.len_chars() > 1)
             if words.str.to_lowercase().n_unique() < len(words):
                 details.append("some differ only in case")
+        if values.dtype == pl.Datetime and _has_zone(cells.values):
+            details.append("converted to UTC")
         if (style := self.parser.styles.get(cells.name)) not in (None, "."):
-            details.append((NUMBERS.styles | DATES.styles)[style])
+            details.append((NUMBERS.styles | DATES.styles | TIMES.styles)[style])
         if values.null_count() > cells.values.null_count():
             markers = as_text(cells.values.filter(values.is_null()).unique()).drop_nulls()
             if spellings := sorted({marker.strip() for marker in markers} - {""}):
@@ -94,7 +97,7 @@ class Guesser:
         sample = self.parser.unmarked(_sample(cells.values.drop_nulls())).drop_nulls()
         if len(sample) < _SAMPLE // 10 < cells.values.count():  # It is nearly all markers.
             sample = _sample(self.parser.unmarked(cells.values).drop_nulls())
-        for notation in NUMBERS, DATES:
+        for notation in NUMBERS, DATES, TIMES:
             if 2 * sample.str.contains(notation.never).sum() > len(sample) or sample.is_empty():
                 continue
             if 2 * len(_strays(sample, notation)) > len(sample):
@@ -130,6 +133,12 @@ def may_be_codes(text: pl.Series) -> bool:
 
 def _sample(text: pl.Series) -> pl.Series:
     return text.gather_every(len(text) // _SAMPLE + 1)
+
+
+def _has_zone(moments: pl.Series) -> bool:
+    if is_text(moments):
+        return bool(moments.head(_SAMPLE).str.contains(ZONED).any())
+    return getattr(moments.dtype, "time_zone", None) not in (None, "UTC")
 
 
 def _may_count_days(numbers: Any) -> bool:

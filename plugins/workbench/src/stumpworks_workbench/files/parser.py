@@ -1,6 +1,7 @@
 """Cells as numbers or dates, in the one style that the file allows."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
@@ -13,11 +14,13 @@ from stumpworks_workbench.files.source import Source
 from stumpworks_workbench.files.spellings import (
     NO_DATE,
     NO_NUMBER,
+    NO_TIME,
     Readings,
     read_dates,
     read_numbers,
     read_plain_dates,
     read_plain_numbers,
+    read_times,
 )
 
 MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
@@ -28,7 +31,11 @@ _ROWS_WORTH_THREADS = 10_000
 
 
 class Notation(NamedTuple):
-    """A kind of value that has several styles, and the option that chooses among them."""
+    """A kind of value that has several styles, and the option that chooses among them.
+
+    ``read_plain`` is a quick ``read`` of clean columns only, and ``never`` is a pattern that no
+    value of this kind has.
+    """
 
     noun: str
     option: str
@@ -38,10 +45,12 @@ class Notation(NamedTuple):
     never: str
 
 
+HOURS = "hours"
 _MARKS = {".": "a decimal point", ",": "a decimal comma"}
 _ORDERS = {"dmy": "the day first", "mdy": "the month first"}
 NUMBERS = Notation("number", "decimal", _MARKS, read_numbers, read_plain_numbers, NO_NUMBER)
 DATES = Notation("date", "date_order", _ORDERS, read_dates, read_plain_dates, NO_DATE)
+TIMES = Notation("time", "clock", {HOURS: "8:30 as 8.5 hours"}, read_times, lambda *_: {}, NO_TIME)
 
 
 class Cells(NamedTuple):
@@ -64,6 +73,7 @@ class Parser:
     ----------
     habits : mapping
         By option, the style of the training file. It decides, with a note, if this file cannot.
+        It also has an entry for each column that held times of day.
     styles : dict
         The style of each column for which it has mattered.
     shown : dict
@@ -74,9 +84,7 @@ class Parser:
     options: ReadOptions
     habits: Mapping[str, str] = field(default_factory=dict)
     styles: dict[str, str] = field(default_factory=dict)
-    shown: dict[str, set[str]] = field(
-        default_factory=lambda: {"decimal": set(), "date_order": set()}
-    )
+    shown: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def markers(self, usual: Sequence[str] = NUMERIC_MARKERS) -> set[str]:
         """Return the usual markers of a missing value, with a spreadsheet's and the user's."""
@@ -107,7 +115,7 @@ class Parser:
         unread = min(readings.values(), key=pl.Series.null_count).is_null() & text.is_not_null()
         if unread[0] and cells.records[0] == 0:
             advice += " If this row holds units or more of the header, delete it."
-        manner = f" with {notation.styles[styles[0]]}" if len(styles) == 1 else ""
+        manner = f" with {notation.styles[styles[0]]}" if len(styles) < len(notation.styles) else ""
         self.refuse(cells, unread, f"is not a {notation.noun}{manner}. {advice}")
 
     def choose(
@@ -127,6 +135,18 @@ class Parser:
         """Note that a column has shown its style beyond doubt."""
         self.styles[name] = style
         self.shown[notation.option].add(style)
+
+    def shown_habits(self) -> dict[str, str]:
+        """Return the ``habits`` for later files, once this one is read."""
+        habits = {n.option: self.shown[n.option] for n in (NUMBERS, DATES)}
+        times = {_times_key(name): HOURS for name, style in self.styles.items() if style == HOURS}
+        return {
+            option: min(styles) for option, styles in habits.items() if len(styles) == 1
+        } | times
+
+    def held_times(self, name: str) -> bool:
+        """Tell whether a column of numbers was times of day in the training file."""
+        return _times_key(name) in self.habits
 
     def finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
         """Refuse infinity, and make null of NaN and of the user's numeric markers."""
@@ -152,7 +172,7 @@ class Parser:
         )
 
     def _allowed(self, cells: Cells, notation: Notation) -> list[str]:
-        fixed = self.styles.get(cells.name) or getattr(self.options, notation.option)
+        fixed = self.styles.get(cells.name) or getattr(self.options, notation.option, None)
         return [fixed] if fixed else list(notation.styles)
 
     def _settle(self, cells: Cells, notation: Notation, differ: pl.Series, patient: bool) -> str:
@@ -173,6 +193,10 @@ class Parser:
             return habit
         choices = " or ".join(f"{flag} {s} for {words}" for s, words in notation.styles.items())
         self.refuse(cells, differ, f"can be read in two ways. Pass {choices}.")
+
+
+def _times_key(name: str) -> str:
+    return f"column {name}"
 
 
 def read_each(

@@ -11,9 +11,10 @@ import polars as pl
 
 Readings = dict[str, pl.Series]
 
-# Quick to find, and found in no number, or in no date.
+# Quick to find, and found in no number, in no date, or in no time of day.
 NO_NUMBER = r"\d[-/:]\d|[A-Za-z&&[^eEinftyINFTY]]"
 NO_DATE = r"^(\w*|\D*)$"
+NO_TIME = "^[^:]*$"
 
 _GAP = "[ '\u2019]"
 _NUMBER = {
@@ -25,6 +26,8 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]*([eE][+-]?[0-9]+)?")
 _HEAD = 100
 _GROUPING = {".": f",|{_GAP}", ",": rf"\.|{_GAP}"}
 _CURRENCY = "[$€£¥₹]"
+_LOSS_IN_ACCOUNTS = rf"^\((.*({_CURRENCY}|[.,]).*)\)$"  # A bare (1) may be a footnote.
+_CLOCK = r"^([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?$"
 
 # Each shape of a date, as it is once its parts are joined by "-", with its format in each order.
 _DATES = {
@@ -50,6 +53,7 @@ _ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d"} | {
     for seconds, layout in [("", ""), (r":\d\d", ":%S"), (r":\d\d\.\d+", ":%S%.f")]
 }
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
+ZONED = r":\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?\s*$"
 _VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
@@ -95,6 +99,7 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
     if readings := read_plain_numbers(text, marks):
         return readings
     text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    text = text.str.replace(_LOSS_IN_ACCOUNTS, "-${1}")
     if len(signs := text.str.extract(f"({_CURRENCY})").drop_nulls().unique()) == 1:
         text = text.str.replace(f" ?{re.escape(signs[0])} ?", "")
     text = text.str.replace(" ?%$", "e-2").str.replace(r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
@@ -133,6 +138,12 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         moments = pl.select(pl.coalesce(*parsed, nothing))[:, 0]
         readings[order] = text.replace_strict(distinct, moments, return_dtype=moments.dtype)
     return readings
+
+
+def read_times(text: pl.Series, styles: Sequence[str]) -> Readings:
+    """Read times of day as hours: 8:30 is 8.5."""
+    hours, minutes, seconds = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
+    return dict.fromkeys(styles, hours + minutes / 60 + seconds.fill_null(0) / 3600)
 
 
 def _head(text: pl.Series, markers: Collection[str]) -> list[str]:

@@ -43,7 +43,7 @@ class ColumnAccount:
 class TrainingTable:
     """The features, the target and any columns of groups, with the account of their reading.
 
-    ``habits`` holds the styles of numbers and dates that the file showed, by option.
+    ``habits`` holds the styles of numbers and dates that the file showed: see `Parser`.
     """
 
     features: pl.DataFrame
@@ -98,7 +98,7 @@ def read_training_table(
             f"{path} has no column to learn from besides {target!r}. Empty columns and "
             "identifiers are left out, unless --text or --number names them."
         )
-    habits = {option: min(s) for option, s in guesser.parser.shown.items() if len(s) == 1}
+    habits = guesser.parser.shown_habits()
     copied = pl.DataFrame({names[j]: rows[str(j)] for j in grouped})
     y = typed[target].alias(target)
     return TrainingTable(features, y, copied, accounts, habits, source.notes)
