@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.engine import preparing
+from stumpworks.engine import binning, preparing
 from stumpworks.engine.binning import BinnedColumns
 
 KINDS = dict.fromkeys(["gini", "entropy"], RuleTreeClassifier) | dict.fromkeys(
@@ -84,6 +84,38 @@ def test_histograms_and_sorted_bins_make_one_tree_on_any_number_of_threads(crite
     np.testing.assert_equal(vars(three.tree_.subtree()), vars(one.tree_.subtree()))
     counts = np.bincount(one.apply(X), minlength=len(one.tree_))
     assert np.array_equal(counts, one.tree_.n_samples * one.tree_.is_leaf)
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_features": 30}], ids=str)
+@pytest.mark.parametrize("helpers_come", [True, False])
+def test_a_crew_makes_one_tree_whoever_takes_the_shares(limits, helpers_come, monkeypatch):
+    def grow_alone(*arguments):
+        if not arguments[-1]:
+            grow_bins(*arguments)
+
+    X = np.random.default_rng(0).normal(size=(3000, 150)).round(1)
+    X[:, 100], X[:, 140] = X[:, 3], np.abs(X[:, 140] * 4).round()  # A tie between two shares.
+    y, grow_bins = X[:, 3] * X[:, 70] + X[:, 140] % 2 + X[:, 3], binning.grow_bins
+    params = {"max_bins": 50, "max_depth": 8, "categorical_features": [140], "random_state": 0}
+    one = fit(RuleTreeRegressor(**params, **limits), X, y, histograms=True)
+    assert_same(one, fit(RuleTreeRegressor(**params, **limits), X, y, histograms=False))
+    monkeypatch.setattr(binning, "count_processors", lambda: 5)
+    monkeypatch.setattr(binning, "grow_bins", grow_bins if helpers_come else grow_alone)
+    five = fit(RuleTreeRegressor(n_jobs=5, **params, **limits), X, y, histograms=True)
+    np.testing.assert_equal(vars(five.tree_.subtree()), vars(one.tree_.subtree()))
+
+
+def test_a_crew_goes_home_if_ctrl_c_stops_its_leader(monkeypatch):
+    def interrupt_leader(*arguments):
+        if not arguments[-1]:
+            raise KeyboardInterrupt
+        grow_bins(*arguments)
+
+    grow_bins = binning.grow_bins
+    monkeypatch.setattr(binning, "count_processors", lambda: 2)
+    monkeypatch.setattr(binning, "grow_bins", interrupt_leader)
+    with pytest.raises(KeyboardInterrupt):
+        RuleTreeRegressor(max_bins=40, max_depth=4, n_jobs=2).fit(*make(70_000, "squared_error"))
 
 
 @pytest.mark.parametrize("criterion", KINDS)

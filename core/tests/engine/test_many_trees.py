@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from stumpworks import RuleTreeRegressor
 from stumpworks.engine import Nursery, TreeSum
@@ -50,6 +52,32 @@ def test_rows_of_weight_zero_are_as_if_removed(criterion):
 def test_the_nursery_refuses_a_target_for_other_rows():
     with pytest.raises(ValueError, match="shape"):
         nursery().grow(Target(Y[:10, None], "squared_error"), 0)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(
+    depths=st.lists(st.sampled_from([1, 3, 6, 12]), min_size=1, max_size=4),
+    size=st.sampled_from([1, 11, 12, 257, 1100]),
+    layout=st.sampled_from([np.ascontiguousarray, np.asfortranarray, np.float32]),
+)
+def test_small_and_large_trees_are_summed_alike_on_few_and_many_rows(depths, size, layout):
+    params, targets = {"categorical_features": [1, 2]}, np.column_stack([Y, -Y])
+    trees = [RuleTreeRegressor(max_depth=d, **params).fit(X, targets).tree_ for d in depths]
+    rows = DATA["tabular"][:size].copy()
+    rows[::7, 1:], rows[1::50, 0] = -1, np.inf
+    cuts = trees[0].threshold[trees[0].column == 0]
+    rows[2::5, 0] = np.resize(np.append(cuts, np.nextafter(cuts, np.inf)), len(rows[2::5]))
+    rows = layout(rows)
+    expected = sum(tree.value[[walk(tree, row) for row in rows.astype(float)]] for tree in trees)
+    total = TreeSum(trees, np.zeros(2), [0] * len(trees))
+    assert np.array_equal(total.scores({"tabular": rows}, SCHEMA), expected)
+
+
+@pytest.mark.parametrize("depth", [4, 12])
+def test_the_sum_does_not_depend_on_the_number_of_threads(depth):
+    tree = RuleTreeRegressor(max_depth=depth, categorical_features=[1, 2]).fit(X, Y).tree_
+    total = TreeSum([tree] * 100, np.zeros(1), [0] * 100)
+    assert np.array_equal(total.scores(DATA, SCHEMA, 3), total.scores(DATA, SCHEMA))
 
 
 def test_the_sum_adds_each_tree_to_its_own_score_in_order():

@@ -6,7 +6,7 @@ import numpy as np
 
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
-from stumpworks.engine.kernels.layout import Histograms, Medians, Ranks, Rows, Scratch
+from stumpworks.engine.kernels.layout import Medians, Ranks, Rows, Scratch
 from stumpworks.engine.kernels.loop import grow_columns
 from stumpworks.engine.kernels.search import choose_split, search_columns
 from stumpworks.engine.presorting import count_levels, new_ranks, new_scratch
@@ -24,7 +24,6 @@ class Columns:
 
     grows_branches = True
     large_keys = KEYS_WORTH_THREADS  # The size of node from which threads share its columns.
-    histograms: Histograms | None = None
 
     def __init__(
         self,
@@ -51,7 +50,7 @@ class Columns:
 
         def search_share(task: tuple[slice, Memory]) -> np.ndarray:
             share, memory = task
-            problem = self.histograms, growth.spec, growth.nodes, index
+            problem = None, growth.spec, growth.nodes, index
             stop = search_columns(self.rows, *memory, *problem, share.start, share.stop, each)
             return memory[0].found[share.start : stop]
 
@@ -75,15 +74,16 @@ class Columns:
         goes_on = open_children(self.rows, self.spill, growth.spec, growth.nodes, index)
         if not goes_on or self._ranks is not None:
             return
-        node, keys, goes_left = growth.nodes.table[index], self.rows.keys, self.rows.goes_left
-        self.threads.map(
-            lambda task: partition(keys[task[0]], node, goes_left, task[1][0].spill),
-            self._tasks(growth, index),
-        )
+
+        def partition_share(task: tuple[slice, Memory]) -> None:
+            share, memory = task
+            partition(self.rows, memory[0].spill, growth.nodes, index, share.start, share.stop)
+
+        self.threads.map(partition_share, self._tasks(growth, index))
 
     def grow_small_nodes(self, growth: Growth) -> None:
         """Run the compiled loop, which returns when it meets a large node or needs room."""
-        grow_columns(self.rows, *self._scratches[0], self.histograms, growth.spec, growth.nodes)
+        grow_columns(self.rows, *self._scratches[0], growth.spec, growth.nodes)
 
     def grow_branches(self, growth: Growth, indices: Sequence[int]) -> None:
         """Grow these nodes to the end, each on one thread. Their rows do not overlap."""
@@ -93,7 +93,7 @@ class Columns:
             branch, scratch = branches[index], self._scratch(growth.size(index))
             while not branch.finished and not self._stopped:
                 branch.make_room(self.n_levels)
-                grow_columns(self.rows, *scratch, None, branch.spec, branch.nodes)
+                grow_columns(self.rows, *scratch, branch.spec, branch.nodes)
 
         try:
             self.threads.map(grow_branch, indices)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,15 @@ import numpy as np
 from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import most_leaves
-from stumpworks.engine.kernels.layout import ABSOLUTE
-from stumpworks.engine.presorting import count_levels, kernel_rows, rank_columns, sort_columns
+from stumpworks.engine.kernels.blanks import write_blanks
+from stumpworks.engine.kernels.layout import ABSOLUTE, CELL
+from stumpworks.engine.presorting import (
+    aligned,
+    count_levels,
+    kernel_rows,
+    rank_columns,
+    sort_columns,
+)
 from stumpworks.engine.problem import Limits, Target, kernel_spec
 from stumpworks.engine.threads import Threads
 
@@ -18,6 +26,7 @@ from stumpworks.engine.threads import Threads
 _KEYS_PER_CELL = 0.4
 # and of sorting a key at a node, in keys partitioned.
 _KEYS_PER_SORTED_KEY = 10
+_CACHED_CELLS = 2**18  # So few cost half as much.
 
 
 class PreparedColumns:
@@ -41,13 +50,16 @@ class PreparedColumns:
         self._keys = sort_columns(flat, threads)
         self._n_levels = count_levels(self._keys, categorical)
         self.bins, self._tallies = None, False
+        self._cells: dict[int, np.ndarray] = {}  # By thread. Fresh memory is slow to touch.
         draws_few = _KEYS_PER_SORTED_KEY * limits.max_features <= flat.shape[1]
         if limits.max_bins and flat.size:
             self.bins = bin_columns(self._keys, categorical, target, limits.max_bins, threads)
-            cells = self.bins.first[-1] * most_leaves(kernel_spec(target, limits), len(flat))
+            self._n_leaves = most_leaves(kernel_spec(target, limits), len(flat))
+            cells = self.bins.first[-1] * self._n_leaves
             is_scalar = target.y.shape[1] == 1 and target.n_slots == 1 + bool(target.n_classes)
             serves = may_tally and is_scalar and target.family != ABSOLUTE
-            self._tallies = serves and _KEYS_PER_CELL * cells <= flat.size and not draws_few
+            cost = _KEYS_PER_CELL * cells / (2 if cells <= _CACHED_CELLS else 1)
+            self._tallies = serves and cost <= flat.size and not draws_few
         self._ranks = rank_columns(self._keys) if draws_few else None
         if self._tallies or draws_few:
             self._keys = np.empty((flat.shape[1], 0), np.uint32)
@@ -69,5 +81,10 @@ class PreparedColumns:
             del self._keys
         rows = kernel_rows(target, keys, self._categorical, self._directions, is_kept)
         if self.bins and self._tallies:
-            return BinnedColumns(rows, target, threads, self._n_levels, self.bins)
+            if (thread := get_ident()) not in self._cells:
+                self._cells[thread] = aligned((self._n_leaves, self.bins.first[-1]), CELL)
+            cells = self._cells.pop(thread) if last else self._cells[thread]
+            return BinnedColumns(rows, target, threads, self._n_levels, self.bins, cells)
+        if rows.keys.size and target.family != ABSOLUTE:
+            write_blanks(rows.keys, rows.is_category, rows.blanks)
         return Columns(rows, target, threads, self._n_levels, self._ranks)

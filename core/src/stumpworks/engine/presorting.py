@@ -1,8 +1,10 @@
 """The training rows in the form that kernels search: each column sorted once."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stumpworks.engine.kernels.layout import (
     ABSOLUTE,
@@ -25,6 +27,7 @@ from stumpworks.engine.threads import Threads
 _ONE_THREAD = Threads(1)
 _ALL_ONES = np.empty(0)
 _CELLS_PER_BATCH = 2**17
+_LINE = 64
 
 
 def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
@@ -88,9 +91,8 @@ def kernel_rows(
     is_category[list(categorical)] = True
     if monotonic_cst is not None:
         direction[:] = monotonic_cst
-    return Rows(
-        y, weight, repeats, orders, keys, is_category, direction, np.empty(n_rows, np.uint8)
-    )
+    blanks, goes_left = np.full(len(keys), -1), np.empty(n_rows, np.uint8)
+    return Rows(y, weight, repeats, orders, keys, blanks, is_category, direction, goes_left)
 
 
 def kernel_weights(weight: np.ndarray | None) -> np.ndarray:
@@ -116,6 +118,12 @@ def new_ranks(table: np.ndarray, size: int) -> Ranks:
     """Add one thread's working memory to a table of ranks, for nodes of up to ``size`` rows."""
     counts = np.empty(2**MOST_DIGIT_BITS, np.uint32)
     return Ranks(table, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Allocate from the start of a line of the cache, so that no vector straddles two."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % _LINE)
 
 
 def count_levels(keys: np.ndarray, categorical: Iterable[int]) -> int:

@@ -1,17 +1,25 @@
 """The sum of many trees' leaves, in one pass over the rows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from stumpworks.data.schema import Data, Schema
-from stumpworks.engine.kernels.routing import BLOCK, add_leaves
+from stumpworks.engine.kernels.adding import add_leaves
+from stumpworks.engine.kernels.routing import BLOCK
+from stumpworks.engine.presorting import aligned
 from stumpworks.engine.threads import Threads
 from stumpworks.engine.tree import Tree, join_steps
 
-_WALKS_WORTH_THREADS = 50_000
-_CACHED_BYTES = 2**19
+# Sifting costs a row a little at every node, and descending much more at the few on its way.
+_MOST_NODES_SIFTED, _LEAST_ROWS_SIFTED = 200, 12
+# The rows that take every tree in turn should stay in the cache.
+_CACHED_VALUES, _MOST_ROWS_SIFTED, _MOST_ROWS_DESCENDING = 2**16, 256, 4096
+# A walk takes one row down one tree. One that is sifted counts for less.
+_WALKS_WORTH_THREADS, _WALKS_PER_CALL, _SIFTED_PER_WALK = 40_000, 1_000_000, 5
+_NO_BLOCK = np.empty((0, 0))
 
 
 class TreeSum:
@@ -40,9 +48,15 @@ class TreeSum:
             raise ValueError("The trees do not match the scores to which they add.")
         self.used_columns: list[int] | None = None
         if not any(tree.stumps for tree in trees):
-            self._steps, self._lists, self._roots = join_steps(trees)
+            steps, lists, roots = join_steps(trees)
             columns = np.concatenate([[0], *(tree.column + 1 for tree in trees)])
-            self.used_columns = np.flatnonzero(np.bincount(columns)[1:]).tolist()
+            is_used = np.bincount(columns)[1:] > 0
+            self.used_columns = np.flatnonzero(is_used).tolist()
+            places, roots = (
+                np.where(is_used, is_used.cumsum() - 1, -1),
+                np.append(roots, len(steps)),
+            )
+            self._joined = steps, lists, roots, self.slots, self._values, places
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.trees, self.base, self.slots)
@@ -54,21 +68,32 @@ class TreeSum:
         scores[:] = self.base
         if self.used_columns is None:
             self._add_one_by_one(scores, data, schema, n_threads)
-            return scores
-        flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
-        # A batch of rows takes every tree in turn, so it should stay in the cache.
-        batch = min(max(_CACHED_BYTES // flat[0].nbytes, 4 * BLOCK), 16 * BLOCK)
-        trees = self._steps, self._lists, self._roots, self.slots, self._values
-
-        def add_batch(first: int) -> None:
-            scratch = np.empty(BLOCK, np.intp), np.empty(BLOCK, np.uint64)
-            add_leaves(flat, first, min(first + batch, n_rows), *trees, scores, *scratch)
-
-        with Threads(n_threads if n_rows * len(self.trees) >= _WALKS_WORTH_THREADS else 1) as pool:
-            rounds = -(-n_rows // (batch * pool.count))
-            batch = -(-n_rows // (rounds * pool.count))
-            pool.map(add_batch, range(0, n_rows, batch))
+        else:
+            flat = schema.flatten(data) if self.used_columns else np.zeros((n_rows, 1))
+            self._add_together(scores, flat, len(self.used_columns), n_threads)
         return scores
+
+    def _add_together(self, scores: np.ndarray, flat: np.ndarray, n_used: int, count: int) -> None:
+        n_rows, n_trees = len(flat), len(self.trees)
+        sifts = n_rows >= _LEAST_ROWS_SIFTED and len(self._values) <= _MOST_NODES_SIFTED * n_trees
+        most = _MOST_ROWS_SIFTED if sifts else _MOST_ROWS_DESCENDING
+        batch = min(most, BLOCK * (1 + _CACHED_VALUES // (BLOCK * n_used + 1)))
+
+        def add_rows(rows: tuple[int, int]) -> None:
+            # Padded, or the columns would all compete for the same lines of the cache.
+            block = aligned((n_used, batch + 8), float) if sifts else _NO_BLOCK
+            at = aligned((batch,), np.intp) if sifts else np.empty(batch, np.intp)
+            add_leaves(
+                flat, *rows, *self._joined, scores, block, at, np.empty(4 * BLOCK, np.uint64)
+            )
+
+        walks = n_rows * n_trees // (_SIFTED_PER_WALK if sifts else 1)
+        if walks < _WALKS_WORTH_THREADS:
+            add_rows((0, n_rows))
+            return
+        calls = count * (1 + walks // (count * _WALKS_PER_CALL))
+        with Threads(count) as threads:
+            threads.map(add_rows, pairwise(n_rows * i // calls for i in range(calls + 1)))
 
     def _add_one_by_one(self, scores: np.ndarray, data: Data, schema: Schema, count: int) -> None:
         with Threads(count) as threads:

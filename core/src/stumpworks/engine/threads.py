@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -11,6 +12,8 @@ from joblib import cpu_count
 T = TypeVar("T")
 MAX_THREADS = 4096
 
+count_processors = cache(cpu_count)  # It reads the limits of the container from files.
+
 
 def count_threads(n_jobs: int | None) -> int:
     """Read ``n_jobs`` as scikit-learn does: None is 1, and -1 is every processor."""
@@ -18,7 +21,7 @@ def count_threads(n_jobs: int | None) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or not 0 < abs(n_jobs) <= MAX_THREADS:
         raise ValueError(f"n_jobs must be None or a non-zero integer up to 4096; got {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
+    return int(n_jobs) if n_jobs > 0 else max(1, count_processors() + 1 + n_jobs)
 
 
 class Threads:

@@ -20,7 +20,7 @@ from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, Booste
 from stumpworks_ensembles.booster import plant
 from stumpworks_ensembles.sampling import Urn, random_integers
 
-# The size of table from which the trees of several classes are worth growing side by side.
+# The size of table from which threads can be of use: at first for the trees of several classes.
 _CELLS_WORTH_THREADS = 10_000
 
 
@@ -101,9 +101,9 @@ class BaseBoosting(BoostedModel):
         booster, base, training, held_data = self._start(training)
         nursery, patience = plant(training), self._patience(booster)
         urn, weight = Urn(training) if share < 1 else None, training.target.weight
-        by_class = len(base) > 1 and nursery.training.flat.size >= _CELLS_WORTH_THREADS
+        is_small = nursery.training.flat.size < _CELLS_WORTH_THREADS
         trees: list[Tree] = []
-        with Threads(training.n_threads) if by_class else nursery.training.threads() as threads:
+        with Threads(1 if is_small else training.n_threads) as threads:
             for seed in random_integers(training.seed, self.n_estimators).tolist():
                 if urn:
                     weight = urn.weigh(urn.draw_share(seed, share))

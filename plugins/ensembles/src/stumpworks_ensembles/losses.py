@@ -60,21 +60,25 @@ class QuantileLoss(Loss):
         self, values: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int
     ) -> np.ndarray:
         """Return each group's weighted quantile, midway where two values tie; 0 if it is empty."""
-        order = values.argsort()
         if weight is not None:
-            order = order[weight[order] > 0]
+            kept = np.flatnonzero(weight > 0)
+            values, weight, groups = values[kept], weight[kept], groups[kept]
         # Short integers are sorted by radix, in linear time.
-        order = order[groups.astype(np.min_scalar_type(count))[order].argsort(kind="stable")]
-        sizes = np.bincount(groups if weight is None else groups[order], minlength=count)
+        order = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")
+        sizes, ordered = np.bincount(groups, minlength=count), values[order]
         filled = np.flatnonzero(sizes)
         stops = sizes[filled].cumsum()
         starts = stops - sizes[filled]
+        for group in map(slice, starts.tolist(), stops.tolist()):
+            if weight is not None:
+                order[group] = order[group][ordered[group].argsort()]
+            ordered[group].sort()
         below = np.arange(len(order) + 1.0) if weight is None else np.r_[0, weight[order].cumsum()]
         shares = self.quantile + np.array([[-1e-10], [1e-10]])
         marks = below[starts] + shares * (below[stops] - below[starts])
         places = np.clip(below.searchsorted(marks) - 1, starts, stops - 1)
         quantiles = np.zeros(count)
-        quantiles[filled] = values[order[places]].sum(axis=0) / 2
+        quantiles[filled] = ordered[places].sum(axis=0) / 2
         return quantiles
 
     def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:

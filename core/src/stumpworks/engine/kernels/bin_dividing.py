@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpworks.engine.kernels.bin_search import column_cells
-from stumpworks.engine.kernels.compiling import inlined, kernel
+from stumpworks.engine.kernels.compiling import helper, inlined
 from stumpworks.engine.kernels.dividing import add_children, bound_children, settle_subset
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
@@ -22,15 +22,18 @@ from stumpworks.engine.kernels.statistics import is_heavier_side, may_split, sum
 # is summed afresh, or rounding errors would outweigh what is left.
 _FAINT = 1e-4
 
+Sums = tuple[float, float, float]
 
-@kernel
+
+@helper
 def divide_by_bins(
     rows: Rows, scratch: Scratch, histograms: Histograms, spec: Record, nodes: Nodes, index: int
 ) -> None:
     """Add the node's children, and note in the ledger how their histograms are to be filled."""
     node, entry, sides = nodes.table[index], histograms.ledger[index], histograms.sides
     column, bins = np.int64(node.column), histograms.bins
-    if rows.is_category[column]:
+    cells, is_category = column_cells(histograms, entry, column), rows.is_category[column]
+    if is_category:
         each = np.bool_(True)
         search_columns(
             rows, scratch, None, None, histograms, spec, nodes, index, column, column + 1, each
@@ -38,34 +41,30 @@ def divide_by_bins(
         for i in range(settle_subset(scratch.levels, nodes.level_rows, nodes.progress[0], node)):
             sides[scratch.levels[i].first] = scratch.levels[i].chosen
     else:
-        cells = column_cells(histograms, entry, column)
-        _mark_bins(cells, bins.lowest[bins.first[bins.place[column]] :], sides, node)
+        _mark_bins(cells, bins.lowest[bins.first[column] :], sides, node)
     keys = rows.orders[0][node.start : node.stop]
     n_left = _partition_rows(keys, bins.codes[column], sides, scratch.spill)
     add_children(nodes, node, node.start + n_left)
-    small = node.left + (2 * n_left > len(keys))
-    large = 2 * node.left + 1 - small
-    summarise(rows.y, rows.weight, rows.orders, spec, nodes.table[small], nodes.centres[small])
-    afresh = nodes.table[small].splittable and _is_faint(nodes.table[small], entry)
-    derivable = spec.family == SQUARED and not spec.one_hot and not afresh
-    if not (derivable and _summarise_rest(nodes, spec, index, small, large, entry)):
-        summarise(rows.y, rows.weight, rows.orders, spec, nodes.table[large], nodes.centres[large])
+    for index_below in range(node.left, node.left + 2):
+        child, centre = nodes.table[index_below], nodes.centres[index_below]
+        sums = _sum_side(cells, sides, index_below == node.left, is_category, node.position)
+        if spec.family != SQUARED or spec.one_hot or not _derive(child, centre, sums, entry, spec):
+            summarise(rows.y, rows.weight, rows.orders, spec, child, centre)
     bound_children(rows.direction, spec, nodes, node)
-    _plan_histograms(histograms.ledger, nodes, spec, index, small, large, afresh)
+    small = node.left + (2 * n_left > len(keys))
+    _plan_histograms(histograms.ledger, nodes, spec, index, small, 2 * node.left + 1 - small)
 
 
 @inlined
 def _mark_bins(cells: Array, examples: Array, sides: Array, node: Record) -> None:
-    missing, weight_left = len(cells) - 1, 0.0
+    missing, last = len(cells) - 1, cells[node.position]
     node.low_row, node.high_row = examples[node.position], -1
     for i in range(missing):
         sides[i] = i <= node.position
-        if i <= node.position:
-            weight_left += cells[i, 1]
-        elif cells[i, 0] and node.high_row < 0:
+        if node.high_row < 0 and cells[i].rows > last.rows:
             node.high_row = examples[i]
-    if not cells[missing, 0]:
-        node.missing_left = is_heavier_side(weight_left, node)
+    if not cells[missing].rows:
+        node.missing_left = is_heavier_side(last.weight, node)
     sides[missing] = node.missing_left
 
 
@@ -89,28 +88,44 @@ def _is_faint(node: Record, entry: Record) -> bool:
 
 
 @inlined
-def _summarise_rest(
-    nodes: Nodes, spec: Record, index: int, small: int, large: int, entry: Record
-) -> bool:
-    """Derive a child's squared error from its parent's and its sibling's, if that is accurate."""
-    whole, part, rest = nodes.table[index], nodes.table[small], nodes.table[large]
-    centres = nodes.centres
-    rest.weight = whole.weight - part.weight
-    gap = (centres[small, 0] - centres[index, 0]) + (centres[small, 1] - centres[index, 1])
-    step = centres[index, 1] - gap * part.weight / rest.weight
-    centres[large, 0] = centres[index, 0] + step
-    centres[large, 1] = step - (centres[large, 0] - centres[index, 0])
-    rest.loss = whole.loss - part.loss - gap * gap * part.weight * whole.weight / rest.weight
-    rest.splittable = may_split(rest, spec)
-    return not _is_faint(rest, entry)
+def _sum_side(cells: Array, sides: Array, left: bool, is_category: bool, position: int) -> Sums:
+    weight = summed = squares = 0.0
+    missing = len(cells) - 1
+    if not is_category:
+        below, whole = cells[position], cells[missing - 1]
+        weight = below.weight if left else whole.weight - below.weight
+        summed = below.summed if left else whole.summed - below.summed
+        squares = below.squares if left else whole.squares - below.squares
+    for i in range(0 if is_category else missing, len(cells)):
+        cell = cells[i]
+        if cell.rows and sides[i] == left:
+            weight, summed, squares = (
+                weight + cell.weight,
+                summed + cell.summed,
+                squares + cell.squares,
+            )
+    return weight, summed, squares
+
+
+@inlined
+def _derive(node: Record, centre: Array, sums: Sums, entry: Record, spec: Record) -> bool:
+    """Do what `summarise` does for squared error, from sums; tell whether that was accurate."""
+    weight, summed, squares = sums
+    step = summed / weight
+    centre[0] = entry.anchor + step
+    centre[1] = step - (centre[0] - entry.anchor)
+    node.weight, node.loss = weight, squares - step * summed
+    node.splittable = may_split(node, spec)
+    return not _is_faint(node, entry)
 
 
 @inlined
 def _plan_histograms(
-    ledger: Array, nodes: Nodes, spec: Record, index: int, small: int, large: int, afresh: bool
+    ledger: Array, nodes: Nodes, spec: Record, index: int, small: int, large: int
 ) -> None:
     """Let the larger child inherit the parent's histogram, less that of the smaller."""
     table, parent = nodes.table, ledger[index]
+    afresh = table[small].splittable and _is_faint(table[small], parent)
     inherits = table[large].splittable and not (afresh or _is_faint(table[large], parent))
     for child in small, large:
         entry, node = ledger[child], table[child]

@@ -40,13 +40,12 @@ def merge_values(keys: Array, weight: Array, total: float, max_bins: int) -> tup
 @kernel
 def write_codes(keys: Array, bins: Bins, column: int) -> None:
     """Give each row the number of its bin, and note the rows at the ends of each bin."""
-    place = bins.place[column]
-    codes, first = bins.codes[column], bins.first[place]
+    codes, first = bins.codes[column], bins.first[column]
     code = -1
     for key in keys:
         row = key >> FLAG_BITS
         if key & NEW_VALUE:
-            code = bins.first[place + 1] - first - 1 if key & MISSING else code + 1
+            code = bins.stop[column] - first - 1 if key & MISSING else code + 1
             bins.lowest[first + code] = row
         codes[row], bins.highest[first + code] = code, row
 
@@ -57,8 +56,7 @@ def copy_by_row(bins: Bins, first: int, stop: int) -> None:
     for base in range(first, stop, _BLOCK):
         end = min(base + _BLOCK, stop)
         for column in range(len(bins.codes)):
-            place, source = bins.place[column], bins.codes[column, base:end]
-            target = bins.by_row[base:end, place]
+            source, target = bins.codes[column, base:end], bins.by_row[base:end, column]
             for i in range(end - base):
                 target[i] = source[i]
 
@@ -70,5 +68,5 @@ def snap_to_edges(table: Array, bins: Bins) -> None:
         node, column = table[index], table[index].column
         if node.left > 0 and column >= 0 and bins.is_merged[column] and node.high_row >= 0:
             low, high = bins.codes[column, node.low_row], bins.codes[column, node.high_row]
-            cell = bins.first[bins.place[column]] + (np.int64(low) + np.int64(high) - 1) // 2
+            cell = bins.first[column] + (np.int64(low) + np.int64(high) - 1) // 2
             node.low_row, node.high_row = bins.highest[cell], bins.lowest[cell + 1]

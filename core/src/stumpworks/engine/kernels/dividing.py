@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stumpworks.engine.kernels.compiling import inlined, kernel
+from stumpworks.engine.kernels.blanks import count_blanks
+from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
     LEAF,
@@ -54,18 +55,20 @@ def mark_sides(
             for place in range(level.first, level.first + level.rows):
                 rows.goes_left[keys[place] >> FLAG_BITS] = level.chosen
     else:
-        _mark_threshold(keys, rows.weight, rows.goes_left, node)
+        _mark_threshold(keys, count_blanks(keys, rows.blanks[column]), rows, node)
 
 
 @inlined
-def _mark_threshold(keys: Array, weight: Array, goes_left: Array, node: Record) -> None:
-    present, weight_left = count_present(keys), 0.0
-    for i in range(len(keys)):
+def _mark_threshold(keys: Array, n_blanks: int, rows: Rows, node: Record) -> None:
+    present, weight_right = count_present(keys), 0.0
+    for key in rows.orders[0][node.start : node.stop if n_blanks else node.start]:
+        rows.goes_left[key >> FLAG_BITS] = True
+    for i in range(n_blanks, len(keys)):
         row = keys[i] >> FLAG_BITS
-        goes_left[row] = i <= node.position if i < present else node.missing_left
-        weight_left += weight_of(weight, row) if i <= node.position else 0.0
+        rows.goes_left[row] = i <= node.position if i < present else node.missing_left
+        weight_right += weight_of(rows.weight, row) if i > node.position else 0.0
     if present == len(keys):
-        node.missing_left = is_heavier_side(weight_left, node)
+        node.missing_left = is_heavier_side(node.weight - weight_right, node)
     node.low_row = keys[node.position] >> FLAG_BITS
     node.high_row = keys[node.position + 1] >> FLAG_BITS if node.position + 1 < present else -1
 
@@ -100,37 +103,53 @@ def settle_subset(levels: Array, level_rows: Array, progress: Record, node: Reco
 
 
 @kernel
-def partition(keys: Array, node: Record, goes_left: Array, spill: Array) -> np.int64:
-    """Move the left rows to the front of the node's stretch, keeping each side in order.
+def partition(rows: Rows, spill: Array, nodes: Nodes, index: int, first: int, stop: int) -> None:
+    """Hand the node's keys of some columns on to its children."""
+    node = nodes.table[index]
+    middle = nodes.table[node.left].stop - node.start
+    for column in range(first, stop):
+        keys, blank = rows.keys[column][node.start : node.stop], rows.blanks[column]
+        n_blanks = count_blanks(keys, blank)
+        n_left = _partition_keys(keys[n_blanks:], rows.goes_left, spill)
+        if n_blanks:  # The left child's keys make way for the right child's blanks.
+            for i in range(n_left):
+                keys[np.uint64(middle - n_left + i)] = keys[np.uint64(n_blanks + i)]
+            for i in range(max(middle, n_blanks), n_blanks + n_left):
+                keys[np.uint64(i)] = blank
 
-    Returns how many go left. There is no branch on the side, which no processor could predict.
+
+@helper
+def _partition_keys(keys: Array, goes_left: Array, spill: Array) -> np.int64:
+    """Move the left rows to the front, keeping each side in order, and return their number.
+
+    There is no branch on the side, which no processor could predict.
     """
-    n_left, one = np.uint64(0), np.uint64(1)
-    for column in range(len(keys)):
-        stretch = keys[column][node.start : node.stop]
-        n_left = n_right = np.uint64(0)
-        # A change of value is owed to the next key on each side.
-        owed_left = owed_right = np.uint64(0)
-        for i in range(len(stretch)):
-            key = np.uint64(stretch[i])
-            side = np.uint64(goes_left[key >> np.uint64(FLAG_BITS)])
-            owed_left |= key & np.uint64(NEW_VALUE)
-            owed_right |= key & np.uint64(NEW_VALUE)
-            stretch[n_left], spill[n_right] = key | owed_left, key | owed_right
-            n_left += side
-            n_right += side ^ one
-            owed_left &= side ^ one
-            owed_right &= side
-        for i in range(n_right):
-            stretch[n_left + i] = spill[i]
+    n_left = n_right = np.uint64(0)
+    # A change of value is owed to the next key on each side.
+    owed_left = owed_right = np.uint64(0)
+    one = np.uint64(1)
+    for i in range(len(keys)):
+        key = np.uint64(keys[i])
+        side = np.uint64(goes_left[key >> np.uint64(FLAG_BITS)])
+        owed_left |= key & np.uint64(NEW_VALUE)
+        owed_right |= key & np.uint64(NEW_VALUE)
+        keys[n_left], spill[n_right] = key | owed_left, key | owed_right
+        n_left += side
+        n_right += side ^ one
+        owed_left &= side ^ one
+        owed_right &= side
+    for i in range(n_right):
+        keys[n_left + i] = spill[i]
     return np.int64(n_left)
 
 
 @kernel
 def open_children(rows: Rows, spill: Array, spec: Record, nodes: Nodes, index: int) -> bool:
     """Add the two children that ``rows.goes_left`` defines; tell whether either may be split."""
-    node = nodes.table[index]
-    add_children(nodes, node, node.start + partition(rows.orders, node, rows.goes_left, spill))
+    node, n_left = nodes.table[index], np.int64(0)
+    for order in range(len(rows.orders)):
+        n_left = _partition_keys(rows.orders[order][node.start : node.stop], rows.goes_left, spill)
+    add_children(nodes, node, node.start + n_left)
     for child in range(node.left, node.left + 2):
         summarise(rows.y, rows.weight, rows.orders, spec, nodes.table[child], nodes.centres[child])
     bound_children(rows.direction, spec, nodes, node)

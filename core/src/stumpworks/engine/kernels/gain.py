@@ -21,6 +21,7 @@ def sizes_allowed(rows_left: int, weight_left: float, spec: Record, node: Record
         & (rows_right >= spec.min_rows_leaf)
         & (weight_left >= spec.min_weight_leaf)
         & (weight_right >= spec.min_weight_leaf)
+        & (weight_left > 0)
         & (weight_right > 0)
     )
 

@@ -79,7 +79,8 @@ LEVEL = _record(
     chosen="?",
 )
 
-CELL = 4  # A histogram's cell holds three numbers, and is padded to the width of a vector.
+# A histogram's cell is as wide as a vector. It sums weighted deviations from an anchor.
+CELL = _record(rows="f8", weight="f8", summed="f8", squares="f8")
 
 LEDGER = _record(
     slot="i4",  # Where the node's histogram is.
@@ -101,6 +102,7 @@ class Rows(NamedTuple):
     repeats: Array  # How many observations each row stands for. Empty if all are 1.
     orders: Array  # Keys in row order; for absolute error also in each target's order.
     keys: Array  # (columns, rows); without rows where histograms or ranks replace them.
+    blanks: Array  # The key that stands for each column's least value, or -1. See blanks.py.
     is_category: Array
     direction: Array  # Each column's monotonic constraint.
     goes_left: Array
@@ -138,13 +140,17 @@ class Ranks(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """The binned columns. Each has a run of cells: one for each bin, and one for missing values."""
+    """The binned columns.
+
+    Each has a run of cells: one for each bin, and one for missing values. A category's run is
+    followed by as many twins.
+    """
 
     codes: Array  # (columns, rows): each value's bin.
-    by_row: Array  # (rows, places): the same, so that a row is in one line of the cache.
-    place: Array  # Each column's place. Categories come first.
-    n_twinned: int  # The number of categories.
-    first: Array  # Each place's first cell; then the number of cells.
+    by_row: Array  # (rows, columns): the same, so that a row is in one line of the cache.
+    categories: Array  # Their columns, in order.
+    first: Array  # Each column's first cell; then the number of cells.
+    stop: Array  # Where each column's run ends, and any twins start.
     lowest: Array  # For each cell, a row with its least value.
     highest: Array
     is_merged: Array  # Whether any of a column's bins holds several values.
@@ -154,9 +160,10 @@ class Histograms(NamedTuple):
     """The histograms of a growing tree."""
 
     bins: Bins
-    cells: Array  # (slots, cells and then their twins, CELL)
+    cells: Array  # (slots, cells) of CELL
     ledger: Array  # LEDGER for each node.
     sides: Array  # Whether each bin goes left.
+    found: Array  # (2, columns): SPLIT for the newest even and odd node.
 
 
 class Nodes(NamedTuple):

@@ -1,5 +1,6 @@
-"""Two processor instructions that numba does not find by itself."""
+"""The instructions and the system call that numba does not offer."""
 
+import os
 from typing import Any
 
 from llvmlite import ir
@@ -9,14 +10,16 @@ from numba.extending import intrinsic
 
 from stumpworks.engine.kernels.layout import CELL
 
+_LANES = CELL.itemsize // 8
+
 
 @intrinsic
 def add_to_cell(_: Any, cells: Any, index: Any, terms: Any) -> Any:
-    """Add a tuple to the start of one of the contiguous cells, in a single instruction."""
+    """Add four numbers to one of the contiguous cells, in a single instruction."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), CELL)
-        addend = vector([0.0] * CELL)
+        vector = ir.VectorType(ir.DoubleType(), _LANES)
+        addend = vector([0.0] * _LANES)
         for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             addend = builder.insert_element(addend, term, cgutils.int32_t(lane))
         data = context.make_array(cells)(context, builder, arguments[0]).data
@@ -40,3 +43,37 @@ def prefetch(_: Any, array: Any) -> Any:
         builder.call(function, [builder.bitcast(data, address), read, keep_near, is_data])
 
     return types.void(array), build
+
+
+@intrinsic
+def read_shared(_: Any, counter: Any) -> Any:
+    """Read the first number of an array, and see all that was written before it was raised."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.load_atomic(data, "acquire", align=8)
+
+    return types.int64(counter), build
+
+
+@intrinsic
+def raise_to(_: Any, counter: Any, number: Any) -> Any:
+    """Raise the first number of an array to at least this, atomically; return what it was."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("max", data, arguments[1], "acq_rel")
+
+    return types.int64(counter, types.int64), build
+
+
+@intrinsic
+def give_way(_: Any) -> Any:
+    """Let another thread have this processor, if any is waiting for it."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
+        kind = ir.FunctionType(cgutils.int32_t, [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [])
+
+    return types.void(), build

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import inlined, kernel
-from stumpworks.engine.kernels.layout import Array, Record
+from stumpworks.engine.kernels.layout import Array
 from stumpworks.engine.kernels.processor import prefetch
 
 # Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and four flags.
@@ -16,6 +16,8 @@ STEP = np.dtype([("threshold", "f8"), ("left", "u4"), ("test", "u4")])
 _MOVES, _MISSING_RIGHT, _MASKED, _LISTED, _FLAG_BITS = 1, 2, 4, 8, 4
 _MASK_BITS = 62  # So that a mask never reads as NaN.
 BLOCK = 64
+_STRIDE = 4  # The steps between two checks of which rows have stopped.
+_HIGH, _LOW = np.uint64(32), np.uint64(2**32 - 1)  # A moving row's node, and its place.
 _NARROW = 256
 _SMALL_TREE = 1024
 
@@ -67,34 +69,37 @@ def _is_listed(lists: Array, place: np.int64, value: float) -> bool:
 
 
 @inlined
-def _passes_over(step: Record, lists: Array, value: float, exceeds: bool) -> bool:
-    """Tell whether a present value goes right, at any kind of step. Masks take no branch."""
-    if step.test & _LISTED:
-        return (value == value) & (not _is_listed(lists, np.int64(step.threshold), value))
-    code = np.int64(value if (value >= 0) & (value < _MASK_BITS) else float(_MASK_BITS))
-    is_unmasked = not np.float64(step.threshold).view(np.int64) >> code & 1
-    return (value == value) & is_unmasked if step.test & _MASKED else exceeds
+def _goes_right(test: np.uint64, threshold: float, lists: Array | None, value: float) -> bool:
+    """Tell whether a value goes right, at any kind of step. Only lists take a branch."""
+    right = value > threshold
+    if lists is not None:
+        code = np.int64(value if (value >= 0) & (value < _MASK_BITS) else float(_MASK_BITS))
+        is_unmasked = not np.float64(threshold).view(np.int64) >> code & 1
+        right = (value == value) & is_unmasked if test & np.uint64(_MASKED) else right
+        if test & np.uint64(_LISTED):
+            right = (value == value) & (not _is_listed(lists, np.int64(threshold), value))
+    return right | (value != value) & bool(test & np.uint64(_MISSING_RIGHT))
 
 
 @inlined
-def _descend_block(X: Array, steps: Array, lists: Array | None, at: Array, moving: Array) -> None:
+def descend_block(X: Array, steps: Array, lists: Array | None, at: Array, moving: Array) -> None:
     """Move a block of rows down together, so that their loads from memory overlap."""
     count = len(at)
     for j in range(count):
         moving[j] = at[j] << 32 | j
     while count:
+        for _ in range(_STRIDE):
+            for j in range(count):
+                row, step = moving[j] & _LOW, steps[moving[j] >> _HIGH]
+                test = np.uint64(step.test)
+                value = np.float64(X[row, test >> np.uint64(_FLAG_BITS)])
+                right = _goes_right(test, step.threshold, lists, value)
+                moving[j] = np.uint64(step.left) + np.uint64(right) << _HIGH | row
         kept = np.uint64(0)
         for j in range(count):
-            row, step = moving[j] & np.uint64(0xFFFFFFFF), steps[moving[j] >> np.uint64(32)]
-            test = np.uint64(step.test)
-            value = np.float64(X[row, test >> np.uint64(_FLAG_BITS)])
-            right = value > step.threshold
-            if lists is not None:
-                right = _passes_over(step, lists, value, right)
-            right |= (value != value) & bool(test & np.uint64(_MISSING_RIGHT))
-            node = np.uint64(step.left) + np.uint64(right)
-            at[row], moving[kept] = node, node << np.uint64(32) | row
-            kept += test & np.uint64(_MOVES)
+            node, row = moving[j] >> _HIGH, moving[j] & _LOW
+            at[row], moving[kept] = node, moving[j]
+            kept += np.uint64(steps[node].test & _MOVES)
         count = int(np.int64(kept))
 
 
@@ -113,36 +118,44 @@ def descend(
         for row in range(end, min(end + BLOCK, stop) if fetches else end, row_step):
             for column in range(0, X.shape[1], column_step):
                 prefetch(X[row, column:])
-        _descend_block(X[base:end], steps, lists, at[base:end], moving)
+        descend_block(X[base:end], steps, lists, at[base:end], moving)
 
 
-@kernel
-def add_leaves(
-    X: Array,
-    first: int,
-    stop: int,
-    steps: Array,
-    lists: Array | None,
-    roots: Array,
-    slots: Array,
-    values: Array,
-    scores: Array,
-    at: Array,
-    moving: Array,
+@inlined
+def sift_block(
+    block: Array, places: Array, steps: Array, lists: Array | None, root: int, stop: int, at: Array
 ) -> None:
-    """Add each tree's leaf to the rows' scores from the tree's slot on, tree after tree."""
-    width = values.shape[1]
-    for tree in range(len(roots)):
-        slot = slots[tree]
-        for base in range(first, stop, BLOCK):
-            count = min(BLOCK, stop - base)
-            for j in range(count):
-                at[j] = roots[tree]
-            _descend_block(X[base : base + count], steps, lists, at[:count], moving)
-            for j in range(count):
-                score, value = scores[np.uint64(base + j)], values[np.uint64(at[j])]
-                if width == 1:
-                    score[np.uint64(slot)] += value[0]
-                else:
-                    for k in range(width):
-                        score[np.uint64(slot + k)] += value[k]
+    """Move rows down a small tree by putting every test to them all, in vector instructions.
+
+    Their values of a column are ``block[places[column]]``.
+    """
+    for node in range(root, stop):
+        test, threshold, left = np.uint64(steps[node].test), steps[node].threshold, steps[node].left
+        if not test & np.uint64(_MOVES):
+            continue
+        values = block[places[test >> np.uint64(_FLAG_BITS)]]
+        if test & np.uint64(_LISTED):
+            for j in range(len(at)):
+                if at[j] == node:
+                    at[j] = left + _goes_right(test, threshold, lists, values[j])
+        elif test & np.uint64(_MASKED):
+            _sift(
+                node, left, test & np.uint64(_MASKED | _MISSING_RIGHT), threshold, lists, values, at
+            )
+        else:
+            _sift(node, left, test, threshold, None, values, at)
+
+
+@inlined
+def _sift(
+    node: int,
+    left: int,
+    test: np.uint64,
+    threshold: float,
+    lists: Array | None,
+    values: Array,
+    at: Array,
+) -> None:
+    for j in range(len(at)):
+        here, child = at[j], np.int64(left) + _goes_right(test, threshold, lists, values[j])
+        at[j] = child if here == node else here

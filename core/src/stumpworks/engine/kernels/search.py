@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpworks.engine.kernels.absolute import search_absolute
 from stumpworks.engine.kernels.bin_search import column_cells, list_levels, sweep_bins
+from stumpworks.engine.kernels.blanks import count_blanks
 from stumpworks.engine.kernels.compiling import kernel
 from stumpworks.engine.kernels.gain import REFUSED
 from stumpworks.engine.kernels.layout import (
@@ -79,7 +80,7 @@ def search_columns(
             keys = ranks.keys[: node.stop - node.start]
         found.column, found.position, found.missing_left, found.trust = column, -1, False, 1.0
         found.gain = REFUSED if each else best - _MARGIN * node.loss
-        count = 0
+        count, n_blanks = 0, count_blanks(keys, rows.blanks[column])
         if rows.is_category[column]:
             if histograms is not None:
                 count, found.trust = list_levels(
@@ -111,12 +112,12 @@ def search_columns(
         elif spec.n_slots == 1 + spec.one_hot and rows.y.shape[1] == 1:
             # Called with a constant, the usual case is compiled into a loop of its own.
             sweep_thresholds(
-                np.bool_(True), keys, rows.y, rows.weight, direction, centre,
+                np.bool_(True), keys, n_blanks, rows.y, rows.weight, direction, centre,
                 scratch.sums, screen, spec, node, found,
             )  # fmt: skip
         else:
             sweep_thresholds(
-                np.bool_(False), keys, rows.y, rows.weight, direction, centre,
+                np.bool_(False), keys, n_blanks, rows.y, rows.weight, direction, centre,
                 scratch.sums, screen, spec, node, found,
             )  # fmt: skip
         found.gain = found.gain * found.trust if found.position >= 0 else REFUSED

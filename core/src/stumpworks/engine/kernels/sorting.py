@@ -31,11 +31,13 @@ def unpack(
     """
     for column in range(first, len(packed)):
         values, keys = all_values[column], all_keys[column]
-        moves_left, previous = 4 * len(keys), np.uint64(0)
+        moves_left, previous, lost = 4 * len(keys), np.uint64(0), np.uint64(0)
+        for i in range(len(keys)):  # Whole numbers and single precision lose nothing in packing.
+            lost |= np.float64(values[i]).view(np.uint64) & row_mask
         for i in range(len(keys)):
             row, prefix = np.int64(packed[column, i] & row_mask), packed[column, i] | row_mask
             place, is_new = i, prefix != previous
-            if not is_new and prefix != _ALL:
+            if lost and not is_new and prefix != _ALL:
                 while place and values[keys[place - 1] >> FLAG_BITS] > values[row]:
                     keys[place] = keys[place - 1]
                     place -= 1

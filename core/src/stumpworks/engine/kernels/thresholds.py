@@ -48,15 +48,6 @@ def screen_bar(gain: float, allowance: float, total: float) -> float:
     return (gain - allowance) * (1 - _LENIENCE) / total
 
 
-@inlined
-def _first_run(keys: Array, stop: int) -> int:
-    """Return the last position, up to ``stop``, that holds the least value."""
-    for i in range(stop):
-        if keys[i + 1] & NEW_VALUE:
-            return i
-    return stop
-
-
 @helper
 def _mixing(part: float, whole: float) -> float:
     """Return the entropy of parting a weight in two, times that weight."""
@@ -65,10 +56,36 @@ def _mixing(part: float, whole: float) -> float:
     return -part * math.log(part / whole) - (whole - part) * math.log(1 - part / whole)
 
 
+@helper
+def _sum_blanks(
+    others: Array,
+    y: Array,
+    weight: Array,
+    centre: Array,
+    running: Array,
+    spec: Record,
+    total: float,
+) -> float:
+    """Set the running sums to the node's less those of its other rows; return the weight left."""
+    for slot in range(spec.n_slots):
+        running[slot] = spec.one_hot * total * centre[slot]
+    for key in others:
+        row = key >> FLAG_BITS
+        w = weight_of(weight, row)
+        total -= w
+        for j in range(y.shape[1]):
+            if spec.one_hot:
+                running[int(y[row, j])] -= w
+            else:
+                running[j] -= w * (y[row, j] - centre[j] - centre[spec.n_slots + j])
+    return total
+
+
 @inlined
 def sweep_thresholds(
     scalar: bool,
     keys: Array,
+    n_blanks: int,
     y: Array,
     weight: Array,
     direction: int,
@@ -89,6 +106,8 @@ def sweep_thresholds(
     running, deviations, scales = sums[0], sums[1], sums[2]
     square, allowance = screen
     n, present = len(keys), count_present(keys)
+    if n_blanks == n:
+        return
     total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
     by_entropy = spec.one_hot and spec.family != SQUARED and spec.n_slots > _MANY_CLASSES
     mean, residue = scalar_centre(centre, spec)
@@ -103,17 +122,24 @@ def sweep_thresholds(
         stop = present - (missing_left or present == n)
         while stop > 0 and not keys[stop] & NEW_VALUE:  # No threshold lies within the last value.
             stop -= 1
-        start, lead = first, _first_run(keys, stop if scalar and not missing_left else 0)
-        if 2 * lead > n:
-            # Most rows share the least value, as in an indicator: sum the others instead.
-            start, weight_left = lead, total
-            for key in keys[lead:]:
+        if n_blanks and scalar:
+            weight_left = total
+            for key in keys[n_blanks:]:
                 w = weight_of(weight, key >> FLAG_BITS)
                 weight_left -= w
                 deviation -= w * (y[key >> FLAG_BITS, 0] - mean - residue)
-        for i in range(start, stop):
+        elif n_blanks:
+            weight_left = _sum_blanks(keys[n_blanks:], y, weight, centre, running, spec, total)
+            for slot in range(spec.n_slots):
+                if by_entropy:
+                    squares -= _mixing(running[slot], centre[slot] * total)
+                else:
+                    squares += scales[slot] * running[slot] * running[slot]
+                    products += scales[slot] * running[slot] * centre[slot]
+        counts = 0.0 if n_blanks else 1.0  # The last blank stands for all, and is summed already.
+        for i in range(n_blanks - 1 if n_blanks else first, stop):
             row = keys[i] >> FLAG_BITS
-            w = weight_of(weight, row)
+            w, counts = counts * weight_of(weight, row), 1.0
             weight_left += w
             if scalar:
                 deviation += w * (y[row, 0] - mean - residue)

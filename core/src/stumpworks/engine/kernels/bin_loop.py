@@ -1,0 +1,102 @@
+"""The grower's loop on histograms, whose columns a crew of threads shares at every node."""
+
+import numpy as np
+
+from stumpworks.engine.kernels import crew
+from stumpworks.engine.kernels.bin_dividing import divide_by_bins
+from stumpworks.engine.kernels.compiling import helper, kernel
+from stumpworks.engine.kernels.gain import REFUSED
+from stumpworks.engine.kernels.histograms import fill_histograms
+from stumpworks.engine.kernels.layout import Array, Histograms, Nodes, Record, Rows, Scratch
+from stumpworks.engine.kernels.loop import must_pause
+from stumpworks.engine.kernels.queue import dequeue, enqueue
+from stumpworks.engine.kernels.search import choose_split, search_columns
+
+
+@kernel
+def grow_bins(
+    rows: Rows,
+    scratch: Scratch,
+    histograms: Histograms,
+    spec: Record,
+    nodes: Nodes,
+    borders: Array,
+    board: Array,
+    seat: int,
+) -> None:
+    """Split waiting nodes as `grow_columns` does or, with any ``seat`` but 0, help with that.
+
+    A job is to examine the new nodes. Its shares are the columns between ``borders``, and a
+    thread takes them from that of its seat on, so that their cells are mostly in its own cache.
+    """
+    table, progress, n_columns = nodes.table, nodes.progress[0], len(rows.keys)
+    job = keys_seen = np.int64(0)
+    while seat:
+        job = crew.next_job(board, job)
+        if job == crew.DISMISSED:
+            return
+        _take_shares(rows, scratch, histograms, spec, nodes, borders, board, seat, job)
+    while True:
+        job += 1
+        crew.post(board, job)
+        _take_shares(rows, scratch, histograms, spec, nodes, borders, board, seat, job)
+        crew.await_reports(board, job)
+        if spec.max_features < n_columns:  # One thread has to see all the columns that are drawn.
+            _search(rows, scratch, histograms, spec, nodes, borders[0], n_columns)
+        for index in range(progress.examined, progress.nodes):
+            if table[index].splittable:
+                choose_split(histograms.found[index % 2], n_columns, table[index])
+                enqueue(nodes, spec, index)
+        progress.examined = progress.nodes
+        if must_pause(scratch, spec, nodes, keys_seen):
+            crew.post(board, np.int64(crew.DISMISSED))
+            return
+        index = dequeue(nodes)
+        keys_seen += (table[index].stop - table[index].start) * n_columns
+        divide_by_bins(rows, scratch, histograms, spec, nodes, index)
+
+
+@helper
+def _take_shares(
+    rows: Rows,
+    scratch: Scratch,
+    histograms: Histograms,
+    spec: Record,
+    nodes: Nodes,
+    borders: Array,
+    board: Array,
+    seat: int,
+    job: int,
+) -> None:
+    n_shares = len(borders) - 1
+    for turn in range(n_shares):
+        share = (seat + turn) % n_shares
+        if crew.claim(board, share, job):
+            fill_histograms(rows, histograms, nodes, borders[share], borders[share + 1])
+            if spec.max_features >= len(rows.keys):
+                _search(rows, scratch, histograms, spec, nodes, borders[share], borders[share + 1])
+            crew.report(board, share, job)
+
+
+@helper
+def _search(
+    rows: Rows,
+    scratch: Scratch,
+    histograms: Histograms,
+    spec: Record,
+    nodes: Nodes,
+    first: int,
+    stop: int,
+) -> None:
+    """Fill some columns of ``histograms.found`` for the new nodes."""
+    progress, each = nodes.progress[0], np.bool_(False)
+    for index in range(progress.examined, progress.nodes):
+        if nodes.table[index].splittable:
+            reached = search_columns(
+                rows, scratch, None, None, histograms, spec, nodes, index, first, stop, each
+            )
+            found = histograms.found[index % 2]
+            for place in range(first, stop):
+                found[place] = scratch.found[place]
+                if place >= reached:
+                    found[place].gain = REFUSED
