@@ -24,6 +24,7 @@ from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.inspection import TreeInspection
 from stumpworks.models.parameters import check_number, read_seed
+from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import read_stumps, supported_types
 from stumpworks.models.training import make_training
 from stumpworks.plugins.registry import find_registered, list_registered
@@ -48,6 +49,7 @@ __all__ = [
     "Saveable",
     "SaveableModel",
     "Schema",
+    "SchemaModel",
     "Split",
     "Target",
     "Threads",

@@ -1,31 +1,26 @@
 """What the classifier and the regressor share: fitting, routing and saving."""
 
-from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from stumpworks.data.inputs import gather_inputs, guess_data_type
-from stumpworks.data.schema import Data, Schema
-from stumpworks.data.targets import read_weights
+from stumpworks.data.schema import Schema
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.leaf_values import with_shrinkage
-from stumpworks.engine.problem import Target
 from stumpworks.engine.pruning import prune_alike, prune_by_cost
 from stumpworks.engine.threads import count_threads
 from stumpworks.engine.tree import Tree
 from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.explaining import TreeExplanation
 from stumpworks.models.parameters import check_number
-from stumpworks.models.stumps import Weighted, read_stumps, supported_types
+from stumpworks.models.reading import SchemaModel
+from stumpworks.models.stumps import Weighted, read_stumps
 from stumpworks.models.training import make_training
 from stumpworks.refinement.refining import grow_refined_tree
-from stumpworks.saving.model import SaveableModel
 
 
-class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
+class BaseRuleTree(TreeExplanation, SchemaModel):
     """A decision tree whose splits come from stumps.
 
     Parameters
@@ -83,7 +78,6 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
 
     criterion: str
     ccp_alpha: float
-    categorical_features: Any
     prune_useless_leaves: bool
     base_stumps: Any
     stump_selection: str
@@ -134,27 +128,6 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
         leaves = self.apply(X, **others)
         return self._predictions.take(leaves, axis=0)
 
-    def encode(self, X: Any = None, **others: Any) -> Data:
-        """Check inputs against the schema, and return the arrays that the tree routes."""
-        if not hasattr(self, "tree_"):
-            check_is_fitted(self)
-        schema, tree = self.schema_, self.tree_
-        inputs = gather_inputs(X, others, schema.bare_type)
-        needed = (j for j in tree.used_columns if j < len(schema.columns))
-        return schema.encode(inputs, type(self).__name__, None if tree.stumps else needed)
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns of the table; without one, the size of the input's second axis."""
-        return next((shape[0] for shape in self.schema_.shapes.values() if shape), 1)
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the table's columns, if it had any."""
-        if not self.schema_.named:
-            raise AttributeError("The model was fitted without column names.")
-        return np.array(self.schema_.names, dtype=object)
-
     def get_state(self) -> dict[str, Any]:
         """Return the schema and the tree."""
         schema, tree = self.schema_.get_state(), tree_state(self.tree_)
@@ -170,7 +143,6 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
         return tags
 
@@ -178,19 +150,15 @@ class BaseRuleTree(TreeExplanation, SaveableModel, ABC):
     def _n_slots(self) -> int:
         return self.n_outputs_
 
-    @abstractmethod
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
-        """Encode the targets, and keep what predictions need of them."""
+    @property
+    def _used_columns(self) -> list[int] | None:
+        return None if self.tree_.stumps else self.tree_.used_columns
 
     def _read_stumps(self) -> Weighted:
         return read_stumps(self.base_stumps, self.task, self.criterion)
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
-        stumps = self._read_stumps()
-        bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
-        schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
-        n_rows = len(next(iter(data.values())))
-        target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
+        stumps, schema, data, target = self._read_arguments(X, y, sample_weight, others)
         self.n_outputs_ = target.y.shape[1]
         return make_training(self, stumps, schema, data, target)
 
