@@ -10,7 +10,8 @@ from stumpworks.engine import TreeSum
 from stumpworks.toolkit import Training, check_number
 from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, BoostedRegressor
 from stumpworks_ensembles.booster import Booster
-from stumpworks_ensembles.shapes import Shape, shape_tree
+from stumpworks_ensembles.lookup import shape_tree
+from stumpworks_ensembles.shapes import Shape
 from stumpworks_ensembles.terms import Term, screen_pairs
 
 _MOST_SCREENED = 48

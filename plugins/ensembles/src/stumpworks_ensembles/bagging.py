@@ -1,13 +1,13 @@
 """Growing a forest's members, on threads, processes or a cluster."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from stumpworks.engine import Nursery
-from stumpworks.toolkit import Training, Tree
+from stumpworks.toolkit import Training, Tree, check_number
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.sampling import Urn
 
@@ -22,6 +22,14 @@ class Bootstrap:
 
     urn: Urn
     size: int
+
+    @classmethod
+    def of(cls, training: Training, max_samples: int | float | None) -> Self:
+        """Read a forest's ``max_samples``: a count, a fraction, or None for all."""
+        urn, size = Urn(training), 1.0 if max_samples is None else max_samples
+        if isinstance(size, float | np.floating):
+            size = max(1, round(check_number("max_samples", size, 1e-12, 1) * len(urn.rows)))
+        return cls(urn, check_number("max_samples", size, 1, len(urn.rows), whole=True))
 
     def rows(self, seed: int) -> np.ndarray:
         """Return the rows of the member with this seed, repeats included."""
@@ -53,17 +61,6 @@ def grow_members(
     batches = np.array_split(seeds, min(len(seeds), _TASKS_PER_WORKER * effective_n_jobs(n_jobs)))
     tasks = (delayed(_grow_batch)(nursery, bootstrap, batch, out_of_bag) for batch in batches)
     return [member for batch in Parallel(n_jobs, prefer="threads")(tasks) for member in batch]
-
-
-def out_of_bag_values(members: list[Member], n_rows: int) -> np.ndarray:
-    """Average, for each row, the members that did not see it; NaN if every member did."""
-    sums, counts = np.zeros((n_rows, members[0].tree.value.shape[1])), np.zeros((n_rows, 1))
-    for tree, unseen, leaves in members:
-        if unseen is not None:
-            rows = np.flatnonzero(unseen)
-            sums[rows] += tree.value[leaves]
-            counts[rows] += 1
-    return sums / np.where(counts, counts, np.nan)
 
 
 def _grow_batch(

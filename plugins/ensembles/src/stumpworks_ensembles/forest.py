@@ -1,18 +1,14 @@
 """Random forests."""
 
-import warnings
-from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     BaseRuleTree,
-    Target,
     Training,
     Tree,
     check_number,
@@ -21,9 +17,10 @@ from stumpworks.toolkit import (
     tree_from_state,
     tree_state,
 )
-from stumpworks_ensembles.bagging import Bootstrap, grow_members, out_of_bag_values
+from stumpworks_ensembles.bagging import Bootstrap, grow_members
 from stumpworks_ensembles.base import TreeEnsemble
-from stumpworks_ensembles.sampling import Urn, random_integers
+from stumpworks_ensembles.out_of_bag import out_of_bag_score, out_of_bag_values
+from stumpworks_ensembles.sampling import random_integers
 from stumpworks_ensembles.tasks import EnsembleClassifier, EnsembleRegressor
 
 
@@ -104,56 +101,28 @@ class BaseForest(TreeEnsemble):
     def _member_state(self) -> dict[str, Any]:
         return {"schema": self.schema_.get_state(), "n_outputs": 1}
 
-    @abstractmethod
-    def _keep_out_of_bag(self, values: np.ndarray) -> None:
-        """Store the out-of-bag values of all the given rows."""
-
-    @abstractmethod
-    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
-        """Score values against encoded targets."""
-
     def _read_stumps(self) -> Any:
         return read_stumps(self.base_stumps, self.task, self.criterion)
 
     def _fit(self, training: Training, is_used: np.ndarray) -> None:
         count = check_number("n_estimators", self.n_estimators, 1, whole=True)
         seeds, self._given_rows = random_integers(training.seed, count), np.flatnonzero(is_used)
-        self._bootstrap = self._read_bootstrap(training)
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            raise ValueError("oob_score and max_samples need bootstrap=True.")
+        self._bootstrap = Bootstrap.of(training, self.max_samples) if self.bootstrap else None
         members = grow_members(training, self._bootstrap, seeds, self.oob_score, self.n_jobs)
         self._set_trees([member.tree for member in members], seeds)
         for stale in "oob_score_", "oob_prediction_", "oob_decision_function_":
             self.__dict__.pop(stale, None)
         if self.oob_score:
             values = out_of_bag_values(members, len(training.target.y))
-            self._score_out_of_bag(values, training.target)
+            self.oob_score_ = out_of_bag_score(values, training.target)
             padded = np.full((len(is_used), values.shape[1]), np.nan)
             padded[is_used] = values
-            self._keep_out_of_bag(padded)
-
-    def _read_bootstrap(self, training: Training) -> Bootstrap | None:
-        size = self.max_samples
-        if not self.bootstrap:
-            if self.oob_score or size is not None:
-                raise ValueError("oob_score and max_samples need bootstrap=True.")
-            return None
-        urn = Urn(training)
-        if size is None or isinstance(size, float | np.floating):
-            share = 1 if size is None else check_number("max_samples", size, 1e-12, 1)
-            size = max(1, round(share * len(urn.rows)))
-        return Bootstrap(urn, check_number("max_samples", size, 1, len(urn.rows), whole=True))
-
-    def _score_out_of_bag(self, values: np.ndarray, target: Target) -> None:
-        known = ~np.isnan(values[:, 0])
-        if not known.all():
-            warnings.warn(
-                f"{np.count_nonzero(~known)} row(s) were in every tree's sample, so their "
-                "out-of-bag prediction is NaN. Raise n_estimators.",
-                stacklevel=4,
-            )
-        target = target.take(known) if known.any() else target
-        self.oob_score_ = (
-            float(self._rate(target.y, values[known], target.weight)) if known.any() else np.nan
-        )
+            if training.target.n_classes:
+                self.oob_decision_function_ = padded
+            else:
+                self.oob_prediction_ = _by_row(padded)
 
     def _set_trees(self, trees: list[Tree], seeds: np.ndarray) -> None:
         self._sum = TreeSum(trees, np.zeros(trees[0].value.shape[1]), np.zeros(len(trees), int))
@@ -220,12 +189,6 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
     def _member_state(self) -> dict[str, Any]:
         return super()._member_state() | {"classes": [self.classes_]}
 
-    def _keep_out_of_bag(self, values: np.ndarray) -> None:
-        self.oob_decision_function_ = values
-
-    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
-        return accuracy_score(y[:, 0], values.argmax(axis=1), sample_weight=weight)
-
 
 class ForestRegressor(BaseForest, EnsembleRegressor):
     """A forest of regression trees, for one or more targets. See `BaseForest`.
@@ -279,12 +242,6 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
 
     def _member_state(self) -> dict[str, Any]:
         return super()._member_state() | {"n_outputs": self.n_outputs_}
-
-    def _keep_out_of_bag(self, values: np.ndarray) -> None:
-        self.oob_prediction_ = _by_row(values)
-
-    def _rate(self, y: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> float:
-        return r2_score(y, values, sample_weight=weight)
 
 
 def _by_row(values: np.ndarray) -> np.ndarray:

@@ -1,12 +1,11 @@
 """Shape functions: tables of scores over the cells of one column, or of a pair."""
 
-from collections import deque
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from stumpworks.toolkit import Schema, Tree
+from stumpworks.toolkit import Schema
 
 Edges = np.ndarray | None
 
@@ -91,43 +90,3 @@ def find_cells(values: np.ndarray, edges: Edges, n_cells: int) -> np.ndarray:
     if edges is None:
         return np.where(missing, n_cells - 2, values).astype(np.intp)
     return np.where(missing, n_cells - 1, edges.searchsorted(values))
-
-
-def shape_tree(shape: Shape) -> Tree:
-    """Return a tree that looks up a shape's table, so that it is routed and exported like any."""
-    nodes: list[list[Any]] = []
-    levels: list[int] = []
-    waiting, count = deque([tuple(slice(0, size) for size in shape.weights.shape)]), 1
-    while waiting:
-        box = waiting.popleft()
-        values = shape.values[box]
-        node = [-1, -1, 0.0, False, 0, shape.weights[box].sum(), values[(0,) * len(box)]]
-        nodes.append(node)
-        varying = (a for a in range(len(box)) if (values != values.take([0], axis=a)).any())
-        if (axis := next(varying, None)) is None:
-            continue
-        start, stop, edges = box[axis].start, box[axis].stop, shape.edges[axis]
-        middle = (start + stop) // 2
-        if edges is None:
-            missing = shape.weights.shape[axis] - 2
-            listed = range(start, min(middle, missing))
-            node[:5] = count, shape.columns[axis], np.nan, middle > missing, len(listed)
-            levels.extend(listed)
-        else:
-            node[:3] = count, shape.columns[axis], np.r_[edges, np.inf][middle - 1]
-        for part in slice(start, middle), slice(middle, stop):
-            waiting.append((*box[:axis], part, *box[axis + 1 :]))
-        count += 2
-    left, column, threshold, missing_left, n_levels, weight, value = zip(*nodes, strict=True)
-    return Tree(
-        left=np.array(left, np.int32),
-        column=np.array(column, np.int32),
-        threshold=np.array(threshold),
-        missing_left=np.array(missing_left),
-        n_levels=np.array(n_levels, np.int32),
-        n_samples=np.zeros(count, np.int64),
-        weight=np.array(weight),
-        impurity=np.zeros(count),
-        value=np.array(value),
-        levels=np.array(levels, np.float64),
-    )
