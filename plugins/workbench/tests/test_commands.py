@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from sklearn import metrics
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor, load
 from stumpworks.commands.main import main
@@ -18,6 +19,7 @@ from stumpworks_workbench import to_sql
 from stumpworks_workbench.commands.console import running
 from stumpworks_workbench.files import delimited
 from stumpworks_workbench.modelling import predictions, sizing
+from stumpworks_workbench.modelling.evaluation import evaluate_model
 from stumpworks_workbench.modelling.task import read_task
 
 
@@ -365,6 +367,17 @@ run()
         arguments = [sys.executable, "-c", script, *command.split()]
         result = subprocess.run(arguments, capture_output=True, text=True, check=True)
         assert not (slow | unused) & set(result.stderr.split()), command
+
+
+@pytest.mark.parametrize("columns", [0, 2, [0, 1], [0, 2]])
+def test_regression_scores_are_those_of_scikit_learn(columns):
+    X, targets = np.random.default_rng(0).random((2, 50, 3))
+    model = RuleTreeRegressor(max_depth=2).fit(X, targets[:, columns])
+    targets[:, 2] = 1
+    y, predicted = targets[:, columns], model.predict(X)
+    peers = metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error
+    scores = evaluate_model(model, X, y, {}).scores
+    assert list(scores.values()) == pytest.approx([score(y, predicted) for score in peers])
 
 
 def test_the_size_follows_the_signal():

@@ -8,7 +8,7 @@ import zipfile
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -228,6 +228,9 @@ def test_a_late_cell_is_judged_like_an_early_one(saved, monkeypatch, early, late
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
+@example(["1,2", "1,2,3,4"], 50, "\n")
+@example(["1,2,3,4", "1,2"], 0, "\n")
+@example(["1,2", "1,2,3,"], 50, "\n")
 @given(
     st.lists(st.sampled_from(["", "1,2", "1,2,3,", "1,2,3,4", ",,", '"a,b",,c', "x^,\r,", " "])),
     st.integers(0, 99),

@@ -19,9 +19,9 @@ from stumpworks_workbench.commands.printing import (
 from stumpworks_workbench.files.formats import extension
 from stumpworks_workbench.files.header import find_columns, quoted
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import count_levels
 from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.files.training import ColumnAccount, read_training_table
+from stumpworks_workbench.files.values import count_levels
 from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
 from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
 from stumpworks_workbench.modelling.saved import Reading, save_model
@@ -114,9 +114,7 @@ def learn(
         f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
     ]
     if recipe.sensitive:
-        summary.append(
-            f"No rule reads {quoted(recipe.sensitive)}; splits that part its groups were penalised."
-        )
+        summary.append(f"Sensitive, and read by no rule: {quoted(recipe.sensitive)}.")
     if not is_table or dataset.reading.series_columns:
         summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
     evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())

@@ -12,7 +12,13 @@ import click
 from stumpworks.toolkit import format_premise, format_value
 from stumpworks_conformal import Coverage
 from stumpworks_workbench.modelling.evaluation import Evaluation
-from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated, is_tree
+from stumpworks_workbench.modelling.parts import (
+    classes_of,
+    estimator_of,
+    is_calibrated,
+    is_tree,
+    ranked_importances,
+)
 
 _WIDTH = 100
 
@@ -45,10 +51,8 @@ def print_model(model: Any, style: str) -> None:
         click.echo(model.format_rules(style=style, **without))
     else:
         click.echo(f"A {type(estimator).__name__}, which has too many rules to read.")
-        shares = enumerate(getattr(estimator, "feature_importances_", ()))
-        top = sorted(shares, key=lambda pair: -pair[1])[:20]
-        names = estimator.schema_.flat_column
-        print_table(["column", "importance"], [(names(j).name, f"{s:.1%}") for j, s in top])
+        shares = [(name, f"{share:.1%}") for name, share in ranked_importances(model, 20)]
+        print_table(["column", "importance"], shares)
     if is_calibrated(model):
         click.echo("\n" + textwrap.fill(model.guarantee(), _WIDTH))
 

@@ -9,20 +9,11 @@ import polars as pl
 from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.formats import open_table
 from stumpworks_workbench.files.header import find_columns, tidy
+from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import (
-    DATES,
-    MARKERS,
-    NUMBERS,
-    NUMERIC_MARKERS,
-    TIMES,
-    Cells,
-    Parser,
-    as_text,
-    is_text,
-    read_each,
-)
+from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser, read_each
 from stumpworks_workbench.files.source import RECORD, Source
+from stumpworks_workbench.files.values import as_text, is_opaque, is_text, numbers_among
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _ADVICE = "The model needs one here. Correct it, or pass --na with it if it marks a missing value."
@@ -71,7 +62,7 @@ class SchemaReader:
         self.columns = {column.name: column for column in [*schema.columns, *targets]}
         source = open_table(path, [*self.columns, *copy], options)
         self.parser, self.notes = Parser(source, options, habits), source.notes
-        names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(source.names)]
+        names = source.tidy_names()
         self.copied = dict(zip(copy, find_columns(names, copy, path), strict=True))
         others = find_columns(names, [column.name for column in targets], path)
         if schema.named or set(schema.names) <= set(names):
@@ -98,7 +89,7 @@ class SchemaReader:
         column, values = self.columns[cells.name], cells.values
         if column.kind == "empty":
             return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
-        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        if is_opaque(values):
             raise ValueError(f"Column {cells.name!r} holds {values.dtype} values, unlike training.")
         level_types = set(map(type, column.levels))
         if level_types == {bool}:
@@ -162,7 +153,7 @@ def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int
     """Match the columns of a model that was fitted on an array, which had no names."""
     positions = [j for j in range(len(source.names)) if j not in unwanted]
     names = [source.names[j] for j in positions]
-    has_numbers = pl.Series(names, dtype=pl.String).cast(pl.Float64, strict=False).count()
+    has_numbers = bool(numbers_among(names))
     if len(names) != n_columns or (has_numbers and names != list(map(str, range(n_columns)))):
         raise ValueError(
             f"The model was fitted without column names, so {source.path} needs a header and "

@@ -5,19 +5,10 @@ from typing import Any
 import polars as pl
 
 from stumpworks_workbench.files.header import quoted
-from stumpworks_workbench.files.parser import (
-    DATES,
-    MARKERS,
-    NUMBERS,
-    NUMERIC_MARKERS,
-    TIMES,
-    Cells,
-    Notation,
-    Parser,
-    as_text,
-    is_text,
-)
+from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES, Notation
+from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
 from stumpworks_workbench.files.spellings import ZONED, Readings
+from stumpworks_workbench.files.values import as_text, is_opaque, is_text
 
 _SAMPLE = 500
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
@@ -35,7 +26,7 @@ class Guesser:
     def read(self, cells: Cells, patient: bool) -> pl.Series:
         """Return a column as numbers, dates, booleans or text. See `Parser.choose` on patience."""
         name, values, order = cells.name, cells.values, self.orders.get(cells.name)
-        if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        if is_opaque(values):
             raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
         if not is_text(values) and order != "text":
             return self.parser.finite(cells, values) if values.dtype.is_numeric() else values

@@ -10,6 +10,7 @@ import polars as pl
 
 from stumpworks.toolkit import atomic_write
 from stumpworks_workbench.files.formats import PARQUET, WORKBOOKS, extension
+from stumpworks_workbench.files.values import is_opaque
 
 _FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 _PLAIN_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
@@ -40,7 +41,7 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) 
 
 
 def _writable(values: pl.Series) -> pl.Series:
-    if values.dtype.is_nested() or values.dtype == pl.Binary:
+    if is_opaque(values):
         raise ValueError(f"Column {values.name!r} holds {values.dtype}: write a Parquet file.")
     if values.dtype == pl.Boolean:  # As rules and sets spell them.
         return values.cast(pl.String).str.to_titlecase()

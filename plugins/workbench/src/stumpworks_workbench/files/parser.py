@@ -2,55 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from stumpworks.toolkit import Threads
+from stumpworks_workbench.files.notations import DATES, HOURS, NUMBERS, Notation
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.source import Source
-from stumpworks_workbench.files.spellings import (
-    NO_DATE,
-    NO_NUMBER,
-    NO_TIME,
-    Readings,
-    read_dates,
-    read_numbers,
-    read_plain_dates,
-    read_plain_numbers,
-    read_times,
-)
+from stumpworks_workbench.files.spellings import Readings
+from stumpworks_workbench.files.values import numbers_among, threads_for
 
 MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
 # These may be real levels of a text column, but they are never numbers or dates.
 NUMERIC_MARKERS = (*MARKERS, "na", "NAN", "-nan", "NaT", "None", "none", "Null", "missing", ".")
 SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
-_ROWS_WORTH_THREADS = 10_000
-
-
-class Notation(NamedTuple):
-    """A kind of value that has several styles, and the option that chooses among them.
-
-    ``read_plain`` is a quick ``read`` of clean columns only, and ``never`` is a pattern that no
-    value of this kind has.
-    """
-
-    noun: str
-    option: str
-    styles: dict[str, str]
-    read: Callable[[pl.Series, Sequence[str]], Readings]
-    read_plain: Callable[[pl.Series, Sequence[str], Collection[str]], Readings]
-    never: str
-
-
-HOURS = "hours"
-_MARKS = {".": "a decimal point", ",": "a decimal comma"}
-_ORDERS = {"dmy": "the day first", "mdy": "the month first"}
-NUMBERS = Notation("number", "decimal", _MARKS, read_numbers, read_plain_numbers, NO_NUMBER)
-DATES = Notation("date", "date_order", _ORDERS, read_dates, read_plain_dates, NO_DATE)
-TIMES = Notation("time", "clock", {HOURS: "8:30 as 8.5 hours"}, read_times, lambda *_: {}, NO_TIME)
 
 
 class Cells(NamedTuple):
@@ -154,9 +121,8 @@ class Parser:
             return numbers
         if numbers.dtype.is_float():
             numbers = numbers.cast(pl.Float64).fill_nan(None)
-        for marker in pl.Series(self.options.na, dtype=pl.String).cast(pl.Float64, strict=False):
-            if marker is not None:
-                numbers = numbers.set((numbers.cast(pl.Float64) == marker).fill_null(False), None)
+        for marker in numbers_among(self.options.na):
+            numbers = numbers.set((numbers.cast(pl.Float64) == marker).fill_null(False), None)
         if numbers.dtype.is_float() and (infinite := numbers.is_infinite()).any():
             self.refuse(
                 cells, infinite, "is not a finite number. Name it with --na, or correct it."
@@ -216,31 +182,3 @@ def read_each(
         cells.name: read(cells, False) if values is None else values
         for cells, values in zip(columns, attempts, strict=True)
     }
-
-
-def threads_for(n_rows: int) -> Threads:
-    """Return a pool for work on columns: of one thread, if they are short."""
-    return Threads(pl.thread_pool_size() if n_rows >= _ROWS_WORTH_THREADS else 1)
-
-
-def as_text(values: pl.Series) -> pl.Series:
-    """Write any column as text, with no ".0" after a whole number."""
-    if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String)
-
-
-def are_whole(numbers: pl.Series) -> bool:
-    """Tell whether every number is an integer that 64 bits can hold."""
-    floats = numbers.cast(pl.Float64)
-    return bool(((floats == floats.floor()) & (floats.abs() < 2.0**63)).all())
-
-
-def count_levels(values: pl.Series) -> int:
-    """Count the different values that are not missing."""
-    return values.n_unique() - values.has_nulls()
-
-
-def is_text(values: pl.Series) -> bool:
-    """Tell whether a column has no type but text."""
-    return values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null)

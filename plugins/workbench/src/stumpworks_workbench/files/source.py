@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from stumpworks_workbench.files.header import tidy
+
 RECORD = "record"
 MAX_COLUMNS = 100_000
 _MOST_CELLS = 2**24
@@ -48,6 +50,10 @@ class Source:
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
             raise ValueError(f"{self.path} has more than the limit of {MAX_COLUMNS:,} columns.")
+
+    def tidy_names(self) -> list[str]:
+        """Return the names without padding. A column that has none is named by its place."""
+        return [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.names)]
 
     def data_rows(self) -> Iterator[pl.DataFrame]:
         """Yield the batches without their empty rows. Refuse no rows, or a last row of totals."""

@@ -68,16 +68,14 @@ def read_plain_numbers(
     head = _head(text, markers)
     if not all(map(_PLAIN_NUMBER.fullmatch, head[:3])):
         return {}
-    if len(marks) > 1:
-        marks = next(([mark] for cell in head for mark in marks if _shows(cell, mark)), marks)
-    points = text
-    if "," in marks:
-        if text.str.contains(".", literal=True).any():  # It may be a separator of thousands.
+    marks = _narrowed(marks, head)
+    if "," in marks and (has_point := text.str.contains(".", literal=True)).any():
+        marks = _narrowed(marks, _head(text.filter(has_point), markers))
+        if "," in marks:  # The points may be separators of thousands.
             return {}
-        if "." not in marks:
-            points = text.str.replace(",", ".", literal=True)
+    points = text if "." in marks else text.str.replace(",", ".", literal=True)
     numbers = _cast(points)
-    return dict.fromkeys(marks, numbers) if _is_whole(numbers, text, markers) else {}
+    return dict.fromkeys(marks, numbers) if _is_complete(numbers, text, markers) else {}
 
 
 def read_plain_dates(
@@ -90,7 +88,7 @@ def read_plain_dates(
             fits = text.str.contains(shape)
             fitting = text if fits.all() else text.set(~fits.fill_null(False), None)
             moments = _moments(fitting, layout)
-            return dict.fromkeys(orders, moments) if _is_whole(moments, text, markers) else {}
+            return dict.fromkeys(orders, moments) if _is_complete(moments, text, markers) else {}
     return {}
 
 
@@ -150,12 +148,17 @@ def _head(text: pl.Series, markers: Collection[str]) -> list[str]:
     return [cell for cell in text.head(_HEAD).to_list() if cell and cell not in markers]
 
 
-def _shows(cell: str, mark: str) -> bool:
-    """Tell whether a cell has a mark that cannot be a separator of thousands."""
-    return mark in cell and [m for m, shape in _NUMBER.items() if re.match(shape, cell)] == [mark]
+def _narrowed(marks: Sequence[str], cells: list[str]) -> Sequence[str]:
+    """Return the one decimal mark that some cell allows, or else all of them."""
+    for cell in cells if len(marks) > 1 else ():
+        if not cell.isdigit():
+            allowed = [mark for mark in marks if re.match(_NUMBER[mark], cell)]
+            if len(allowed) == 1:
+                return allowed
+    return marks
 
 
-def _is_whole(values: pl.Series, text: pl.Series, markers: Collection[str]) -> bool:
+def _is_complete(values: pl.Series, text: pl.Series, markers: Collection[str]) -> bool:
     """Tell whether every cell that was not read is a marker."""
     if values.null_count() == text.null_count():
         return True

@@ -12,10 +12,11 @@ import polars as pl
 from stumpworks_workbench.files.formats import open_table
 from stumpworks_workbench.files.gathering import gather_columns
 from stumpworks_workbench.files.guessing import Guesser
-from stumpworks_workbench.files.header import find_columns, tidy
+from stumpworks_workbench.files.header import find_columns
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import Cells, Parser, are_whole, count_levels, read_each
+from stumpworks_workbench.files.parser import Cells, Parser, read_each
 from stumpworks_workbench.files.source import RECORD
+from stumpworks_workbench.files.values import are_whole, count_levels
 
 _LEAST_ROWS_TO_JUDGE = 20
 _ROW_LABEL = re.compile(
@@ -66,7 +67,7 @@ def read_training_table(
     """Read a whole table. The user may name columns that are text, numbers or not to be used."""
     open_source = partial(open_table, path, [target, *text, *number, *drop], options)
     source = open_source()
-    names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(source.names)]
+    names = source.tidy_names()
     orders: dict[str, str] = {}
     for order, given in ("text", text), ("number", number), ("drop", drop):
         orders |= {names[j]: order for j in find_columns(names, list(given), path)}

@@ -14,9 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header, quoted
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import as_text
 from stumpworks_workbench.files.sheet_size import check_extent, refuse_oversized
 from stumpworks_workbench.files.source import Source, numbered
+from stumpworks_workbench.files.values import as_text
 
 _GROUPED_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 

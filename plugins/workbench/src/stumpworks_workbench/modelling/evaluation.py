@@ -97,7 +97,8 @@ def _regression_scores(y: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
         raise ValueError("y has a missing or infinite value.")
     errors = y - predicted
     squared, variance = (errors**2).mean(axis=0), y.var(axis=0)
-    r2 = 1 - np.mean(squared / variance) if variance.all() else np.nan
+    unexplained = np.divide(squared, variance, out=np.array(squared > 0, float), where=variance > 0)
+    r2 = 1 - unexplained.mean() if len(y) > 1 else np.nan
     return {"r2": r2, "rmse": np.sqrt(squared).mean(), "mae": np.abs(errors).mean()}
 
 

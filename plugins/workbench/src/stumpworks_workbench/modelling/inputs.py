@@ -14,7 +14,7 @@ from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats import extension
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import as_text
+from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of
 from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.modelling.training import Labelled
@@ -27,7 +27,7 @@ def read_series(
     X, labels = import_optional("stumpworks_ts", "./plugins/stumps-ts").read_series(
         path, labelled=labelled
     )
-    numbers = pl.Series(options.na, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    numbers = numbers_among(options.na)
     for marker in numbers:
         X[marker == X] = np.nan
     if labels is None:

@@ -42,6 +42,13 @@ def classes_of(model: Any) -> list[Any] | None:
     return None if classes is None or isinstance(classes, list) else classes.tolist()
 
 
+def ranked_importances(model: Any, limit: int) -> list[tuple[str, float]]:
+    """Return the name and share of the columns that matter most."""
+    estimator = estimator_of(model)
+    shares = sorted(enumerate(getattr(estimator, "feature_importances_", ())), key=lambda p: -p[1])
+    return [(estimator.schema_.flat_column(j).name, share) for j, share in shares[:limit] if share]
+
+
 def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
     """Return each output column's value in each rule, or None if one varies within a rule."""
     if not rules:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks_workbench.files.parser import are_whole, as_text
+from stumpworks_workbench.files.values import are_whole, as_text
 
 MAX_CLASSES = 1000
 _MOST_CLASS_CODES = 10

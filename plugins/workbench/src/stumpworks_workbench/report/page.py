@@ -12,7 +12,13 @@ import jinja2
 from stumpworks import Rule
 from stumpworks.toolkit import format_estimate, format_prediction, format_premise, format_value
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
-from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated, is_tree
+from stumpworks_workbench.modelling.parts import (
+    classes_of,
+    estimator_of,
+    is_calibrated,
+    is_tree,
+    ranked_importances,
+)
 from stumpworks_workbench.pictures.coverage import coverage_figure
 from stumpworks_workbench.pictures.leaves import level, promise, spreads_of
 from stumpworks_workbench.pictures.shapes import shapes_figure
@@ -85,7 +91,7 @@ def render_page(
         test=test,
         tree=tree_svg(model) if rules else None,
         shapes=to_svg(shapes_figure(model)) if getattr(estimator, "shapes_", None) else None,
-        importances=[] if rules else _importances(estimator),
+        importances=[] if rules else ranked_importances(model, 30),
         n_rules=len(rules),
         rules=_rule_rows(rules, test),
         coverages=_coverages(model, test) if test else [],
@@ -110,11 +116,6 @@ def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any
         }
         for rule in rules
     ]
-
-
-def _importances(estimator: Any) -> list[tuple[str, float]]:
-    shares = sorted(enumerate(getattr(estimator, "feature_importances_", ())), key=lambda p: -p[1])
-    return [(estimator.schema_.flat_column(j).name, share) for j, share in shares[:30] if share]
 
 
 def _coverages(model: Any, test: Evaluation) -> list[dict[str, Any]]:

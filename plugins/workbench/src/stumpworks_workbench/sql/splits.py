@@ -31,8 +31,7 @@ class Splits:
         if condition.node is not None:
             return self._stump_test(node.stump, side)
         column = self._columns[condition.feature]
-        is_numeric = column.kind == "number" or {int, float} & set(map(type, column.levels))
-        return self._passes(self._reference(column), condition, bool(is_numeric))
+        return self._passes(self._reference(column), condition, _is_numeric(column))
 
     def _passes(self, value: str, condition: Condition, may_be_nan: bool) -> str:
         """Spell out NULL, and NaN too, which the model takes as missing and SQL as huge."""
@@ -117,8 +116,7 @@ class Splits:
             return dialect.as_double("NULL")
         if column.kind == "category":
             codes = (f"WHEN {dialect.literal(x)} THEN {i}" for i, x in enumerate(column.levels))
-            is_numeric = bool({int, float} & set(map(type, column.levels)))
-            present = self._passes(value, Condition(""), is_numeric)
+            present = self._passes(value, Condition(""), _is_numeric(column))
             value = f"CASE WHEN {present} THEN CASE {value} {' '.join(codes)} ELSE -1 END END"
         elif column.kind != "number":
             value = dialect.microseconds(value)
@@ -127,6 +125,10 @@ class Splits:
         elif dialect.nan:
             return f"NULLIF({dialect.as_double(value)}, {dialect.nan})"
         return dialect.as_double(value)
+
+
+def _is_numeric(column: Column) -> bool:
+    return column.kind == "number" or any(type(level) in (int, float) for level in column.levels)
 
 
 def _placeholder(position: int) -> str:

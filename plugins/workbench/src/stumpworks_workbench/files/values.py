@@ -1,0 +1,47 @@
+"""Small questions about the values of a column, and their text."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from stumpworks.toolkit import Threads
+
+_ROWS_WORTH_THREADS = 10_000
+
+
+def threads_for(n_rows: int) -> Threads:
+    """Return a pool for work on columns: of one thread, if they are short."""
+    return Threads(pl.thread_pool_size() if n_rows >= _ROWS_WORTH_THREADS else 1)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Write any column as text, with no ".0" after a whole number."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)
+
+
+def are_whole(numbers: pl.Series) -> bool:
+    """Tell whether every number is an integer that 64 bits can hold."""
+    floats = numbers.cast(pl.Float64)
+    return bool(((floats == floats.floor()) & (floats.abs() < 2.0**63)).all())
+
+
+def count_levels(values: pl.Series) -> int:
+    """Count the different values that are not missing."""
+    return values.n_unique() - values.has_nulls()
+
+
+def is_text(values: pl.Series) -> bool:
+    """Tell whether a column has no type but text."""
+    return values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null)
+
+
+def is_opaque(values: pl.Series) -> bool:
+    """Tell whether a column holds lists, records, bytes or objects, which no rule can test."""
+    return values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object)
+
+
+def numbers_among(texts: Sequence[str]) -> list[float]:
+    """Return those of some texts that are numbers."""
+    return pl.Series(texts, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_list()
