@@ -380,6 +380,15 @@ def test_regression_scores_are_those_of_scikit_learn(columns):
     assert list(scores.values()) == pytest.approx([score(y, predicted) for score in peers])
 
 
+def test_predict_ends_quietly_when_its_reader_leaves(here, customers):
+    pl.concat([customers] * 20).write_csv("long.csv")
+    command = [sys.executable, "-m", "stumpworks", "predict", "spend.json", "long.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"prediction")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
 def test_the_size_follows_the_signal():
     rng = np.random.default_rng(0)
     X, tree = rng.random((2000, 3)), RuleTreeRegressor(max_leaf_nodes=32, random_state=0)

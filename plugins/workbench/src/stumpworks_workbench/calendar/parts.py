@@ -1,6 +1,7 @@
 """The parts of a date that recur."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +40,19 @@ def _weekday(seconds: np.ndarray) -> np.ndarray:
 
 
 def _day(seconds: np.ndarray) -> np.ndarray:
-    days = (seconds // _DAY).view("M8[D]")
-    return (days - days.astype("M8[M]")).view(np.int64) + 1
+    return _days_and_months()[0].take(seconds // _DAY, mode="wrap")
 
 
 def _month(seconds: np.ndarray) -> np.ndarray:
-    return (seconds // _DAY).view("M8[D]").astype("M8[M]").view(np.int64) % 12 + 1
+    return _days_and_months()[1].take(seconds // _DAY, mode="wrap")
+
+
+@cache
+def _days_and_months() -> tuple[np.ndarray, np.ndarray]:
+    """Tabulate the 400 years after which the calendar repeats: NumPy's conversion is slow."""
+    days = np.arange("1970-01-01", "2370-01-01", dtype="M8[D]")
+    months = days.astype("M8[M]")
+    return (days - months).astype(np.int8) + 1, (months.astype(int) % 12 + 1).astype(np.int8)
 
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

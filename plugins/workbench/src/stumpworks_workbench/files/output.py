@@ -1,6 +1,7 @@
 """Writing a table batch by batch. The file appears only once it is whole."""
 
 import gzip
+import io
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,7 +38,9 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) 
     for position, frame in enumerate(frames):
         names = _inert(pl.Series(frame.columns))
         safe = pl.DataFrame(dict(zip(names, map(_inert, map(_writable, frame)), strict=True)))
-        safe.write_csv(file, include_header=not position, separator=separator)
+        buffer = io.BytesIO()  # Written by Python, whose error tells that a pipe's reader has left.
+        safe.write_csv(buffer, include_header=not position, separator=separator)
+        file.write(buffer.getbuffer())
 
 
 def _writable(values: pl.Series) -> pl.Series:
