@@ -46,7 +46,7 @@ nav:
       - architecture.md
       - file-format.md
   - Benchmarks:
-      - benchmarks/trees.md
+      - benchmarks/speed.md
       - benchmarks/refinement.md
       - benchmarks/conformal.md
       - benchmarks/series.md
