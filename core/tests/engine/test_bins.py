@@ -100,9 +100,24 @@ def test_a_crew_makes_one_tree_whoever_takes_the_shares(limits, helpers_come, mo
     one = fit(RuleTreeRegressor(**params, **limits), X, y, histograms=True)
     assert_same(one, fit(RuleTreeRegressor(**params, **limits), X, y, histograms=False))
     monkeypatch.setattr(binning, "count_processors", lambda: 5)
+    monkeypatch.setattr(binning, "_VALUES_PER_THREAD", 1)
     monkeypatch.setattr(binning, "grow_bins", grow_bins if helpers_come else grow_alone)
     five = fit(RuleTreeRegressor(n_jobs=5, **params, **limits), X, y, histograms=True)
     np.testing.assert_equal(vars(five.tree_.subtree()), vars(one.tree_.subtree()))
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(criterion=st.sampled_from(SCALAR), seed=st.integers(0, 999), levels=st.integers(2, 120))
+def test_bundles_of_one_hot_columns_make_the_exact_tree(criterion, seed, levels):
+    (X, y), rng = make(400, criterion, seed), np.random.default_rng(seed)
+    level = (np.argsort(np.argsort(y + rng.normal(size=400))) * levels) // 400
+    hot = np.eye(levels)[level] * rng.choice([1, 1, 2, np.nan], (400, 1))
+    hot[level[:, None] != np.arange(levels)] = 0
+    X = np.column_stack([hot, np.full(400, np.nan), X, np.zeros(400), hot[::-1, :3]])
+    params = {"criterion": criterion, "categorical_features": [levels + 5, levels + 6]}
+    data, kind = (X, y, rng.uniform(0.1, 3, 400)), KINDS[criterion]
+    binned = fit(kind(max_bins=255, **params), *data, histograms=True)
+    assert_same(binned, kind(**params).fit(*data))
 
 
 def test_a_crew_goes_home_if_ctrl_c_stops_its_leader(monkeypatch):

@@ -54,6 +54,15 @@ def test_blanks_change_no_tree(task, seed, rows, weighted, limits):
     assert_same_without_blanks(model, X, encode(y), weight)
 
 
+@pytest.mark.parametrize("task", ["two classes", "four classes", "a number"])
+def test_blanks_change_no_tree_that_sorts_from_ranks(task):
+    kind, criterion, encode = TASKS[task]
+    tables = [make(500, seed) for seed in range(4)]
+    X, y = np.hstack([X for X, _ in tables]), sum(y for _, y in tables)
+    model = kind(criterion=criterion, max_features=3, random_state=0)
+    assert_same_without_blanks(model, X, encode(y))
+
+
 def test_threads_share_blanked_columns():
     X, y = make(60_000, 0)
     assert_same_without_blanks(RuleTreeRegressor(max_depth=12, n_jobs=3), X, y)

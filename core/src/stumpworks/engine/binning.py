@@ -14,10 +14,9 @@ from stumpworks.engine.presorting import kernel_weights
 from stumpworks.engine.problem import UNLIMITED, Target
 from stumpworks.engine.threads import Threads, count_processors
 
-# A thread of a crew needs this many values of the table, and this many columns, to be of use.
-_VALUES_PER_THREAD, _COLUMNS_PER_THREAD = 40_000, 2
-# The cells of a share stay in the second-level cache until they are searched.
-_COLUMNS_PER_SHARE = 32
+_CELLS_PER_BUNDLE = 256  # So that a byte can count them.
+_VALUES_PER_THREAD = 150_000  # With fewer to tally, a thread of a crew is of no use.
+_BUNDLES_PER_SHARE = 32  # Their cells stay in the second-level cache until they are searched.
 
 
 def bin_columns(
@@ -36,14 +35,38 @@ def bin_columns(
 
     threads.map(merge_share, threads.shares(n_columns))
     is_category = np.isin(np.arange(n_columns), categorical)
-    first = np.append(0, np.cumsum((counts + 1) * (1 + is_category)))
+    sizes = (counts + 1) * (1 + is_category)
+    # A cell and its twin are added to as one, so they start at an even place.
+    first = np.append(0, np.cumsum(sizes + sizes % 2 * is_category.any()))
+    stop = first[:-1] + sizes
     codes = np.empty(keys.shape, np.min_scalar_type(counts.max()))
-    by_row, ends = np.empty((n_rows, n_columns), codes.dtype), np.zeros((2, first[-1]), np.int32)
-    categories, stop = np.flatnonzero(is_category).astype(np.uint64), first[:-1] + counts + 1
-    bins = Bins(codes, by_row, categories, first, stop, ends[0], ends[1], is_merged)
-    threads.map(lambda j: write_codes(keys[j], bins, j), range(n_columns))
+    lowest, highest = np.zeros((2, first[-1]), np.int32)
+
+    def write_column(j: int) -> None:
+        own = slice(first[j], first[j] + counts[j] + 1)
+        write_codes(keys[j], codes[j], lowest[own], highest[own])
+
+    threads.map(write_column, range(n_columns))
+    bundles = _bundle(codes, first, is_category)
+    by_row = np.zeros((n_rows, len(bundles) - 1), codes.dtype)
+    by_bundle = bundles, first[bundles[:-1]], is_category[bundles[:-1]]
+    bins = Bins(codes, by_row, *by_bundle, first, stop, lowest, highest, is_merged)
     threads.map(lambda share: copy_by_row(bins, share.start, share.stop), threads.shares(n_rows))
     return bins
+
+
+def _bundle(codes: np.ndarray, first: np.ndarray, is_category: np.ndarray) -> np.ndarray:
+    """Return the first column of each bundle, and then the number of columns."""
+    starts, is_taken = [0], codes[0] > 0
+    for j in range(1, len(codes)):
+        fits = first[j + 1] - first[starts[-1]] <= _CELLS_PER_BUNDLE
+        is_raised = codes[j] > 0
+        if fits and not (is_category[j] or is_category[j - 1] or (is_taken & is_raised).any()):
+            is_taken |= is_raised
+        else:
+            starts.append(j)
+            is_taken = is_raised
+    return np.array([*starts, len(codes)])
 
 
 class BinnedColumns(Columns):
@@ -63,13 +86,8 @@ class BinnedColumns(Columns):
     ) -> None:
         super().__init__(rows, target, threads, n_levels)
         self._bins, self._cells = bins, cells
-        n_columns, n_rows = len(rows.keys), rows.orders.shape[1]
-        useful = min(n_columns * n_rows // _VALUES_PER_THREAD, n_columns // _COLUMNS_PER_THREAD)
-        count = min(threads.count, count_processors(), useful or 1)
-        each = -(-n_columns // (count * _COLUMNS_PER_SHARE))
-        self._seats = range(0, count * each, each)
-        work = np.append(0, np.cumsum(1 + rows.is_category))
-        self._borders = work.searchsorted(np.arange(count * each + 1) * work[-1] // (count * each))
+        useful = min(rows.orders.size * len(bins.offsets) // _VALUES_PER_THREAD, threads.count)
+        self._seats, self._borders = _share_out(bins, min(useful, count_processors()))
 
     def start(self, growth: Growth) -> None:
         """Plan the root's histogram."""
@@ -92,3 +110,12 @@ class BinnedColumns(Columns):
             self.threads.map(work, zip(self._scratches, self._seats, strict=False))
         finally:
             dismiss(board)  # After Ctrl-C, the leader may not have come.
+
+
+def _share_out(bins: Bins, n_threads: int) -> tuple[range, np.ndarray]:
+    """Return the first share of each thread of a crew, and the bundles between equal shares."""
+    n_threads = max(1, min(n_threads, len(bins.offsets) // 2))
+    each = -(-len(bins.offsets) // (n_threads * _BUNDLES_PER_SHARE))
+    n_shares, work = n_threads * each, np.cumsum(2 + bins.is_twinned)
+    borders = work.searchsorted(np.arange(n_shares + 1) * work[-1] // n_shares, side="right")
+    return range(0, n_shares, each), borders

@@ -9,7 +9,7 @@ from stumpworks.engine.kernels.dividing import mark_sides, open_children, partit
 from stumpworks.engine.kernels.layout import Medians, Ranks, Rows, Scratch
 from stumpworks.engine.kernels.loop import grow_columns
 from stumpworks.engine.kernels.search import choose_split, search_columns
-from stumpworks.engine.presorting import count_levels, new_ranks, new_scratch
+from stumpworks.engine.presorting import RankTables, count_levels, new_ranks, new_scratch
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 
@@ -31,7 +31,7 @@ class Columns:
         target: Target,
         threads: Threads,
         n_levels: int | None = None,
-        ranks: np.ndarray | None = None,
+        ranks: RankTables | None = None,
     ) -> None:
         self.rows, self.target, self.threads = rows, target, threads
         if n_levels is None:

@@ -11,7 +11,7 @@ from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import most_leaves
 from stumpworks.engine.kernels.blanks import write_blanks
-from stumpworks.engine.kernels.layout import ABSOLUTE, CELL
+from stumpworks.engine.kernels.layout import ABSOLUTE, CELL, Rows
 from stumpworks.engine.presorting import (
     aligned,
     count_levels,
@@ -26,7 +26,7 @@ from stumpworks.engine.threads import Threads
 _KEYS_PER_CELL = 0.4
 # and of sorting a key at a node, in keys partitioned.
 _KEYS_PER_SORTED_KEY = 10
-_CACHED_CELLS = 2**18  # So few cost half as much.
+_CACHED_CELLS = 2**18  # Up to this many, cells stay in the cache and cost half as much.
 
 
 class PreparedColumns:
@@ -60,7 +60,10 @@ class PreparedColumns:
             serves = may_tally and is_scalar and target.family != ABSOLUTE
             cost = _KEYS_PER_CELL * cells / (2 if cells <= _CACHED_CELLS else 1)
             self._tallies = serves and cost <= flat.size and not draws_few
-        self._ranks = rank_columns(self._keys) if draws_few else None
+        self._ranks = None
+        if draws_few:
+            self._ranks = rank_columns(self._keys)
+            self._blanks = _with_blanks(kernel_rows(target, self._keys, categorical), target).blanks
         if self._tallies or draws_few:
             self._keys = np.empty((flat.shape[1], 0), np.uint32)
 
@@ -85,6 +88,12 @@ class PreparedColumns:
                 self._cells[thread] = aligned((self._n_leaves, self.bins.first[-1]), CELL)
             cells = self._cells.pop(thread) if last else self._cells[thread]
             return BinnedColumns(rows, target, threads, self._n_levels, self.bins, cells)
-        if rows.keys.size and target.family != ABSOLUTE:
-            write_blanks(rows.keys, rows.is_category, rows.blanks)
+        rows = rows._replace(blanks=self._blanks) if self._ranks else _with_blanks(rows, target)
         return Columns(rows, target, threads, self._n_levels, self._ranks)
+
+
+def _with_blanks(rows: Rows, target: Target) -> Rows:
+    """Write blanks among the keys, except for absolute error, whose search needs every row."""
+    if rows.keys.size and target.family != ABSOLUTE:
+        write_blanks(rows.keys, rows.is_category, rows.blanks)
+    return rows

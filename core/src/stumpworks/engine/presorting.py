@@ -29,6 +29,8 @@ _ALL_ONES = np.empty(0)
 _CELLS_PER_BATCH = 2**17
 _LINE = 64
 
+RankTables = tuple[np.ndarray, np.ndarray]
+
 
 def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
     """Return a (columns, rows) array of keys in the order of each column's values."""
@@ -107,17 +109,17 @@ def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
     return kept
 
 
-def rank_columns(keys: np.ndarray) -> np.ndarray:
-    """Return the table of ranks from which any rows' keys can be sorted again."""
+def rank_columns(keys: np.ndarray) -> RankTables:
+    """Return the tables of ranks from which any rows' keys can be sorted again."""
     table = np.empty_like(keys)
     write_ranks(keys, table)
-    return table
+    return table, np.packbits(table > 0, axis=1, bitorder="little")
 
 
-def new_ranks(table: np.ndarray, size: int) -> Ranks:
-    """Add one thread's working memory to a table of ranks, for nodes of up to ``size`` rows."""
+def new_ranks(tables: RankTables, size: int) -> Ranks:
+    """Add one thread's working memory to the ranks, for nodes of up to ``size`` rows."""
     counts = np.empty(2**MOST_DIGIT_BITS, np.uint32)
-    return Ranks(table, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
+    return Ranks(*tables, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:

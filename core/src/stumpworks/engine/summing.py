@@ -14,7 +14,7 @@ from stumpworks.engine.threads import Threads
 from stumpworks.engine.tree import Tree, join_steps
 
 # Sifting costs a row a little at every node, and descending much more at the few on its way.
-_MOST_NODES_SIFTED, _LEAST_ROWS_SIFTED = 200, 12
+_MOST_NODES_SIFTED, _LEAST_ROWS_SIFTED = 130, 32
 # The rows that take every tree in turn should stay in the cache.
 _CACHED_VALUES, _MOST_ROWS_SIFTED, _MOST_ROWS_DESCENDING = 2**16, 256, 4096
 # A walk takes one row down one tree. One that is sifted counts for less.
@@ -52,11 +52,8 @@ class TreeSum:
             columns = np.concatenate([[0], *(tree.column + 1 for tree in trees)])
             is_used = np.bincount(columns)[1:] > 0
             self.used_columns = np.flatnonzero(is_used).tolist()
-            places, roots = (
-                np.where(is_used, is_used.cumsum() - 1, -1),
-                np.append(roots, len(steps)),
-            )
-            self._joined = steps, lists, roots, self.slots, self._values, places
+            places, ends = np.where(is_used, is_used.cumsum() - 1, -1), np.append(roots, len(steps))
+            self._joined = steps, lists, ends, self.slots, self._values, places
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.trees, self.base, self.slots)
@@ -83,9 +80,8 @@ class TreeSum:
             # Padded, or the columns would all compete for the same lines of the cache.
             block = aligned((n_used, batch + 8), float) if sifts else _NO_BLOCK
             at = aligned((batch,), np.intp) if sifts else np.empty(batch, np.intp)
-            add_leaves(
-                flat, *rows, *self._joined, scores, block, at, np.empty(4 * BLOCK, np.uint64)
-            )
+            moving = np.empty(4 * BLOCK, np.uint64)
+            add_leaves(flat, *rows, *self._joined, scores, block, at, moving)
 
         walks = n_rows * n_trees // (_SIFTED_PER_WALK if sifts else 1)
         if walks < _WALKS_WORTH_THREADS:

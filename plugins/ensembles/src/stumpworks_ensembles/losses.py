@@ -135,9 +135,9 @@ class SoftmaxLoss(Loss):
 def logistic(scores: np.ndarray) -> np.ndarray:
     """Turn log odds into probabilities. NumPy's exp is vectorised, and SciPy's expit is not."""
     shares = np.negative(scores)
-    np.exp(np.minimum(shares, 700, out=shares), out=shares)
+    np.exp(shares.clip(-700, 700, out=shares), out=shares)
     shares += 1
-    return np.reciprocal(shares, out=shares)
+    return np.divide(1, shares, out=shares)
 
 
 def _log_shares(y: np.ndarray, weight: np.ndarray | None, n_classes: int) -> np.ndarray:
@@ -152,7 +152,7 @@ def _newton_on_shares(
     hessians *= shares
     if factor != 1:
         hessians *= factor
-    np.maximum(hessians, _LEAST_HESSIAN, out=hessians)
+    hessians.clip(_LEAST_HESSIAN, 1, out=hessians)
     steps = np.subtract(indicators, shares, out=shares)
     steps /= hessians
     return steps, hessians

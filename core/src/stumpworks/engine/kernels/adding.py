@@ -26,7 +26,7 @@ def add_leaves(
     """Add each tree's leaf to the rows' scores from the tree's slot on, tree after tree.
 
     ``len(at)`` rows take every tree in turn. They are sifted if ``block`` has room for their
-    columns, and otherwise they descend.
+    columns, and otherwise they descend. After the last tree's root, ``roots`` has its end.
     """
     for base in range(first, stop, len(at)):
         count = min(len(at), stop - base)

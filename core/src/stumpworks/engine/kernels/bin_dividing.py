@@ -45,9 +45,9 @@ def divide_by_bins(
     keys = rows.orders[0][node.start : node.stop]
     n_left = _partition_rows(keys, bins.codes[column], sides, scratch.spill)
     add_children(nodes, node, node.start + n_left)
-    for index_below in range(node.left, node.left + 2):
-        child, centre = nodes.table[index_below], nodes.centres[index_below]
-        sums = _sum_side(cells, sides, index_below == node.left, is_category, node.position)
+    for below in range(node.left, node.left + 2):
+        child, centre = nodes.table[below], nodes.centres[below]
+        sums = _sum_side(cells, sides, below == node.left, is_category, node.position)
         if spec.family != SQUARED or spec.one_hot or not _derive(child, centre, sums, entry, spec):
             summarise(rows.y, rows.weight, rows.orders, spec, child, centre)
     bound_children(rows.direction, spec, nodes, node)
@@ -89,21 +89,21 @@ def _is_faint(node: Record, entry: Record) -> bool:
 
 @inlined
 def _sum_side(cells: Array, sides: Array, left: bool, is_category: bool, position: int) -> Sums:
+    """Return the weight, deviation and squared deviation of the rows on one side."""
     weight = summed = squares = 0.0
-    missing = len(cells) - 1
+    width = 1 + is_category  # With the twins.
+    missing = len(cells) // width - 1
     if not is_category:
         below, whole = cells[position], cells[missing - 1]
         weight = below.weight if left else whole.weight - below.weight
         summed = below.summed if left else whole.summed - below.summed
         squares = below.squares if left else whole.squares - below.squares
-    for i in range(0 if is_category else missing, len(cells)):
-        cell = cells[i]
+    for i in range(0 if is_category else missing, missing + 1):
+        cell = cells[width * i]
         if cell.rows and sides[i] == left:
-            weight, summed, squares = (
-                weight + cell.weight,
-                summed + cell.summed,
-                squares + cell.squares,
-            )
+            weight += cell.weight
+            summed += cell.summed
+            squares += cell.squares
     return weight, summed, squares
 
 

@@ -26,7 +26,7 @@ def grow_bins(
 ) -> None:
     """Split waiting nodes as `grow_columns` does or, with any ``seat`` but 0, help with that.
 
-    A job is to examine the new nodes. Its shares are the columns between ``borders``, and a
+    A job is to examine the new nodes. Its shares are the bundles between ``borders``, and a
     thread takes them from that of its seat on, so that their cells are mostly in its own cache.
     """
     table, progress, n_columns = nodes.table, nodes.progress[0], len(rows.keys)
@@ -42,7 +42,7 @@ def grow_bins(
         _take_shares(rows, scratch, histograms, spec, nodes, borders, board, seat, job)
         crew.await_reports(board, job)
         if spec.max_features < n_columns:  # One thread has to see all the columns that are drawn.
-            _search(rows, scratch, histograms, spec, nodes, borders[0], n_columns)
+            _search(rows, scratch, histograms, spec, nodes, borders[0], borders[-1])
         for index in range(progress.examined, progress.nodes):
             if table[index].splittable:
                 choose_split(histograms.found[index % 2], n_columns, table[index])
@@ -85,10 +85,11 @@ def _search(
     histograms: Histograms,
     spec: Record,
     nodes: Nodes,
-    first: int,
-    stop: int,
+    low: int,
+    high: int,
 ) -> None:
-    """Fill some columns of ``histograms.found`` for the new nodes."""
+    """Fill ``histograms.found`` for the new nodes, and the columns of some bundles."""
+    first, stop = histograms.bins.bundles[low], histograms.bins.bundles[high]
     progress, each = nodes.progress[0], np.bool_(False)
     for index in range(progress.examined, progress.nodes):
         if nodes.table[index].splittable:

@@ -94,21 +94,21 @@ def list_levels(
 ) -> tuple[int, float]:
     """Do what `tally_levels` does, from a histogram. A level's ``first`` is its bin."""
     bins, cells = histograms.bins, column_cells(histograms, entry, column)
-    first, twins = bins.first[column], histograms.cells[entry.slot][bins.stop[column] :]
+    first, n_bins = bins.first[column], len(cells) // 2
     mean, residue = scalar_centre(centre, spec)
     shift, count, between, chance = entry.anchor - mean - residue, 0, 0.0, 0.0
-    for i in range(len(cells)):
-        if not cells[i].rows:
+    for i in range(n_bins):
+        cell, twin = cells[2 * i], cells[2 * i + 1]
+        if not cell.rows:
             continue
         # Subtraction may leave nothing of a level that is much lighter than its sibling's rows.
-        level, weight = levels[count], max(cells[i].weight, 1e-16 * entry.weight)
-        level.first, level.row, level.rows = i, bins.lowest[first + i], cells[i].rows
-        level.weight, level.missing, level.chosen = weight, i == len(cells) - 1, False
-        deviation = cells[i].summed + shift * weight
+        level, weight = levels[count], max(cell.weight, 1e-16 * entry.weight)
+        level.first, level.row, level.rows = i, bins.lowest[first + i], cell.rows
+        level.weight, level.missing, level.chosen = weight, i == n_bins - 1, False
+        deviation = cell.summed + shift * weight
         level_sums[count, 0] = -deviation
         level_sums[count, spec.n_slots - 1] = deviation
         between += deviation * deviation / weight
-        twin = twins[i]
         chance += (twin.squares + shift * (2 * twin.summed + shift * twin.weight)) / weight
         count += 1
     return count, trust_in(count, between, chance)

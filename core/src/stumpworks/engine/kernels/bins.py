@@ -38,27 +38,31 @@ def merge_values(keys: Array, weight: Array, total: float, max_bins: int) -> tup
 
 
 @kernel
-def write_codes(keys: Array, bins: Bins, column: int) -> None:
+def write_codes(keys: Array, codes: Array, lowest: Array, highest: Array) -> None:
     """Give each row the number of its bin, and note the rows at the ends of each bin."""
-    codes, first = bins.codes[column], bins.first[column]
     code = -1
     for key in keys:
         row = key >> FLAG_BITS
         if key & NEW_VALUE:
-            code = bins.stop[column] - first - 1 if key & MISSING else code + 1
-            bins.lowest[first + code] = row
-        codes[row], bins.highest[first + code] = code, row
+            code = len(lowest) - 1 if key & MISSING else code + 1
+            lowest[code] = row
+        codes[row], highest[code] = code, row
 
 
 @kernel
 def copy_by_row(bins: Bins, first: int, stop: int) -> None:
-    """Fill some rows of ``bins.by_row``, in blocks that stay in the cache."""
+    """Fill some rows of ``bins.by_row`` from zero, in blocks that stay in the cache."""
     for base in range(first, stop, _BLOCK):
         end = min(base + _BLOCK, stop)
-        for column in range(len(bins.codes)):
-            source, target = bins.codes[column, base:end], bins.by_row[base:end, column]
-            for i in range(end - base):
-                target[i] = source[i]
+        for bundle in range(len(bins.offsets)):
+            target = bins.by_row[base:end, bundle]
+            for column in range(bins.bundles[bundle], bins.bundles[bundle + 1]):
+                source, offset = (
+                    bins.codes[column, base:end],
+                    bins.first[column] - bins.offsets[bundle],
+                )
+                for i in range(end - base):
+                    target[i] += (offset + source[i]) * (source[i] > 0)
 
 
 @kernel

@@ -27,7 +27,7 @@ def write_blanks(all_keys: Array, is_category: Array, blanks: Array) -> None:
 
 @inlined
 def count_blanks(keys: Array, blank: int) -> int:
-    """Count the blanks, which come first in a node's keys."""
+    """Count the blanks, which come first in a node's keys, by bisection."""
     count, size = 0, len(keys) if blank >= 0 else 0
     while size:
         half = size >> 1

@@ -42,7 +42,7 @@ def mark_sides(
     column = np.int64(node.column)
     keys = rows.keys[column][node.start : node.stop]
     if ranks is not None:
-        sort_node(rows.orders[0][node.start : node.stop], ranks, column)
+        sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.blanks[column])
         keys = ranks.keys[: node.stop - node.start]
     if rows.is_category[column]:
         # The search keeps no subset for each column, so the winner's is found again.

@@ -21,17 +21,19 @@ Entry = tuple[np.uint64, tuple[float, ...]]  # A row, and what it adds to a cell
 def fill_histograms(
     rows: Rows, histograms: Histograms, nodes: Nodes, first: int, stop: int
 ) -> None:
-    """Fill the columns from ``first`` to ``stop``, for the nodes that are not yet examined."""
+    """Fill the bundles from ``first`` to ``stop``, for the nodes that are not yet examined."""
     bins, progress = histograms.bins, nodes.progress[0]
-    own = slice(bins.first[first], bins.first[stop])
+    own = slice(bins.first[bins.bundles[first]], bins.first[bins.bundles[stop]])
     for index in range(progress.examined, progress.nodes):
         node, entry = nodes.table[index], histograms.ledger[index]
         if entry.tallied:
             keys, cells = rows.orders[0][node.start : node.stop], histograms.cells[entry.slot]
             _clear(cells[own])
             _tally(keys, rows, entry.anchor, bins, first, stop, cells)
-            for column in range(first, stop):
-                low, high = bins.first[column], bins.first[column + 1]
+            for bundle in range(first, stop):
+                _unbundle(cells, bins.first[bins.bundles[bundle] : bins.bundles[bundle + 1] + 1])
+            for column in range(bins.bundles[first], bins.bundles[stop]):
+                low, high = bins.first[column], bins.stop[column]
                 if not rows.is_category[column]:
                     _accumulate(cells[low : high - 1])
                 if entry.take_from >= 0:
@@ -42,10 +44,9 @@ def fill_histograms(
 def _tally(
     keys: Array, rows: Rows, anchor: float, bins: Bins, first: int, stop: int, cells: Array
 ) -> None:
-    low = high = 0
-    for column in bins.categories:
-        low, high = low + (column < first), high + (column < stop)
-    twinned, by_row = bins.categories[low:high], bins.by_row
+    bundles, by_row, n_twinned = range(np.uint64(first), np.uint64(stop)), bins.by_row, 0
+    for j in bundles:
+        n_twinned += bins.is_twinned[j]
     for i in range(0, len(keys), 4):  # Four rows share the cost of the loop over columns.
         four = (
             _read_row(keys, i, rows, anchor, by_row, first),
@@ -53,25 +54,27 @@ def _tally(
             _read_row(keys, i + 2, rows, anchor, by_row, first),
             _read_row(keys, i + 3, rows, anchor, by_row, first),
         )
-        for j in range(np.uint64(first), np.uint64(stop)):
-            _add_four(four, by_row, j, cells, bins.first[j])
-        if len(twinned):
+        for j in bundles:
+            if not (n_twinned and bins.is_twinned[j]):
+                _add_four(four, by_row, j, cells, bins.offsets[j])
+        if n_twinned:
             twins = (
-                _twin(four[0], rows),
-                _twin(four[1], rows),
-                _twin(four[2], rows),
-                _twin(four[3], rows),
+                _with_twin(four[0], rows),
+                _with_twin(four[1], rows),
+                _with_twin(four[2], rows),
+                _with_twin(four[3], rows),
             )
-            for j in twinned:
-                _add_four(twins, by_row, j, cells, bins.stop[j])
+            for j in bundles:
+                if bins.is_twinned[j]:
+                    _add_four(twins, by_row, j, cells, bins.offsets[j] >> 1)
 
 
 @inlined
-def _read_row(keys: Array, i: int, rows: Rows, anchor: float, by_row: Array, column: int) -> Entry:
+def _read_row(keys: Array, i: int, rows: Rows, anchor: float, by_row: Array, bundle: int) -> Entry:
     """Return a key's entry, which adds nothing if it is past the last key."""
     last = len(keys) - 1
     coming = np.uint64(keys[np.uint64(min(i + _AHEAD, last))] >> FLAG_BITS)
-    prefetch(by_row[coming][column:])
+    prefetch(by_row[coming][bundle:])
     prefetch(rows.y[coming])
     prefetch(rows.weight[coming:])
     row, count = np.uint64(keys[np.uint64(min(i, last))] >> FLAG_BITS), 1.0 * (i <= last)
@@ -80,22 +83,43 @@ def _read_row(keys: Array, i: int, rows: Rows, anchor: float, by_row: Array, col
 
 
 @inlined
-def _twin(entry: Entry, rows: Rows) -> Entry:
+def _with_twin(entry: Entry, rows: Rows) -> Entry:
     row, (count, weight, summed, squares) = entry
     each = weight / rows.repeats[row] if len(rows.repeats) else weight
-    return row, (count, each * weight, each * summed, each * squares)
+    twin = count, each * weight, each * summed, each * squares
+    return row, entry[1] + twin
 
 
 @inlined
 def _add_four(
-    four: tuple[Entry, ...], by_row: Array, column: int, cells: Array, start: int
+    four: tuple[Entry, ...], by_row: Array, bundle: int, cells: Array, start: int
 ) -> None:
     a, b, c, d = four
-    codes = by_row[a[0], column], by_row[b[0], column], by_row[c[0], column], by_row[d[0], column]
+    codes = by_row[a[0], bundle], by_row[b[0], bundle], by_row[c[0], bundle], by_row[d[0], bundle]
     add_to_cell(cells, start + codes[0], a[1])
     add_to_cell(cells, start + codes[1], b[1])
     add_to_cell(cells, start + codes[2], c[1])
     add_to_cell(cells, start + codes[3], d[1])
+
+
+@helper
+def _unbundle(cells: Array, firsts: Array) -> None:
+    """Give the lowest bin of each column of a bundle the rows that its other bins lack."""
+    if len(firsts) > 2:
+        whole = _total(cells[firsts[0] : firsts[-1]])
+        for j in range(len(firsts) - 1):
+            own, lowest = _total(cells[firsts[j] + 1 : firsts[j + 1]]), cells[firsts[j]]
+            lowest.rows, lowest.weight = whole[0] - own[0], whole[1] - own[1]
+            lowest.summed, lowest.squares = whole[2] - own[2], whole[3] - own[3]
+
+
+@inlined
+def _total(cells: Array) -> tuple[float, ...]:
+    a = b = c = d = 0.0
+    for i in range(len(cells)):
+        cell = cells[i]
+        a, b, c, d = a + cell.rows, b + cell.weight, c + cell.summed, d + cell.squares
+    return a, b, c, d
 
 
 # These three treat all four fields alike, so that each step is one vector instruction.

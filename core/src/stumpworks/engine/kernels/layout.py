@@ -134,6 +134,7 @@ class Ranks(NamedTuple):
     """The ranks from which keys are sorted on demand, and one thread's working memory for that."""
 
     table: Array  # (columns, rows)
+    is_raised: Array  # A bit for each rank that is not zero. Unlike the ranks, these fit the cache.
     packed: Array
     counts: Array
     keys: Array
@@ -142,15 +143,18 @@ class Ranks(NamedTuple):
 class Bins(NamedTuple):
     """The binned columns.
 
-    Each has a run of cells: one for each bin, and one for missing values. A category's run is
-    followed by as many twins.
+    Each has a run of cells: one for each bin, and one for missing values. Those of a category are
+    each followed by a twin. Neighbours of which no row has two above their lowest bin, such as
+    one-hot columns, form a bundle that is tallied as one column.
     """
 
     codes: Array  # (columns, rows): each value's bin.
-    by_row: Array  # (rows, columns): the same, so that a row is in one line of the cache.
-    categories: Array  # Their columns, in order.
+    by_row: Array  # (rows, bundles): a cell of each, so that a row is in one line of the cache.
+    bundles: Array  # Each bundle's first column; then the number of columns.
+    offsets: Array  # The cell from which each bundle's are counted.
+    is_twinned: Array  # Whether each bundle is a category.
     first: Array  # Each column's first cell; then the number of cells.
-    stop: Array  # Where each column's run ends, and any twins start.
+    stop: Array  # Where each column's run ends.
     lowest: Array  # For each cell, a row with its least value.
     highest: Array
     is_merged: Array  # Whether any of a column's bins holds several values.

@@ -8,18 +8,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from stumpworks.engine.kernels.layout import CELL
-
-_LANES = CELL.itemsize // 8
-
 
 @intrinsic
 def add_to_cell(_: Any, cells: Any, index: Any, terms: Any) -> Any:
-    """Add four numbers to one of the contiguous cells, in a single instruction."""
+    """Add a tuple to one of an array's stretches of as many floats, in a single instruction."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), _LANES)
-        addend = vector([0.0] * _LANES)
+        vector = ir.VectorType(ir.DoubleType(), len(terms))
+        addend = vector([0.0] * len(terms))
         for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             addend = builder.insert_element(addend, term, cgutils.int32_t(lane))
         data = context.make_array(cells)(context, builder, arguments[0]).data

@@ -130,32 +130,25 @@ def sift_block(
     Their values of a column are ``block[places[column]]``.
     """
     for node in range(root, stop):
-        test, threshold, left = np.uint64(steps[node].test), steps[node].threshold, steps[node].left
+        test, threshold = np.uint64(steps[node].test), steps[node].threshold
         if not test & np.uint64(_MOVES):
             continue
         values = block[places[test >> np.uint64(_FLAG_BITS)]]
+        left, right = np.int64(steps[node].left), np.int64(steps[node].left) + 1
+        # Each kind of test has its own loop, so that the usual ones take few instructions.
         if test & np.uint64(_LISTED):
             for j in range(len(at)):
                 if at[j] == node:
                     at[j] = left + _goes_right(test, threshold, lists, values[j])
         elif test & np.uint64(_MASKED):
-            _sift(
-                node, left, test & np.uint64(_MASKED | _MISSING_RIGHT), threshold, lists, values, at
-            )
+            for j in range(len(at)):
+                here, child = at[j], left + _goes_right(test, threshold, lists, values[j])
+                at[j] = child if here == node else here
+        elif test & np.uint64(_MISSING_RIGHT):
+            for j in range(len(at)):
+                here, child = at[j], left if values[j] <= threshold else right
+                at[j] = child if here == node else here
         else:
-            _sift(node, left, test, threshold, None, values, at)
-
-
-@inlined
-def _sift(
-    node: int,
-    left: int,
-    test: np.uint64,
-    threshold: float,
-    lists: Array | None,
-    values: Array,
-    at: Array,
-) -> None:
-    for j in range(len(at)):
-        here, child = at[j], np.int64(left) + _goes_right(test, threshold, lists, values[j])
-        at[j] = child if here == node else here
+            for j in range(len(at)):
+                here, child = at[j], right if values[j] > threshold else left
+                at[j] = child if here == node else here

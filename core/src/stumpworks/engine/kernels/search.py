@@ -76,7 +76,7 @@ def search_columns(
         column, found = columns[place], scratch.found[place]
         keys, direction = rows.keys[column][node.start : node.stop], rows.direction[column]
         if ranks is not None:
-            sort_node(rows.orders[0][node.start : node.stop], ranks, column)
+            sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.blanks[column])
             keys = ranks.keys[: node.stop - node.start]
         found.column, found.position, found.missing_left, found.trust = column, -1, False, 1.0
         found.gain = REFUSED if each else best - _MARGIN * node.loss
