@@ -8,7 +8,7 @@ import polars as pl
 
 from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.formats import open_table
-from stumpworks_workbench.files.header import find_columns, tidy
+from stumpworks_workbench.files.names import find_columns, tidy
 from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser, read_each

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from stumpworks_workbench.files.header import quoted
+from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES, Notation
 from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
 from stumpworks_workbench.files.spellings import ZONED, Readings

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from stumpworks_workbench.files.header import tidy
+from stumpworks_workbench.files.names import tidy
 
 RECORD = "record"
 MAX_COLUMNS = 100_000

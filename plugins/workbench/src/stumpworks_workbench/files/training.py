@@ -12,7 +12,7 @@ import polars as pl
 from stumpworks_workbench.files.formats import open_table
 from stumpworks_workbench.files.gathering import gather_columns
 from stumpworks_workbench.files.guessing import Guesser
-from stumpworks_workbench.files.header import find_columns
+from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parser import Cells, Parser, read_each
 from stumpworks_workbench.files.source import RECORD

@@ -12,7 +12,8 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from stumpworks_workbench.files.header import HEAD_ROWS, find_header, quoted
+from stumpworks_workbench.files.header import HEAD_ROWS, find_header
+from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.sheet_size import check_extent, refuse_oversized
 from stumpworks_workbench.files.source import Source, numbered

@@ -1,0 +1,42 @@
+"""Finding a column by its name, however that is padded or cased."""
+
+import difflib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+
+def tidy(text: str) -> str:
+    """Remove padding, and write accents in one way."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def name_key(name: str) -> str:
+    """Return what two spellings of one column's name have in common."""
+    return " ".join(tidy(name).casefold().split())
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str], file: object) -> list[int]:
+    """Return each wanted column's position: by its exact name, else ignoring case and padding."""
+    exact, loose = defaultdict(list), defaultdict(list)
+    claimed = set(wanted)
+    for position, name in enumerate(names):
+        exact[name].append(position)
+    if not claimed <= exact.keys():
+        for position, name in enumerate(names):
+            if name not in claimed:
+                loose[name_key(name)].append(position)
+    found = {name: exact[name] or loose[name_key(name)] for name in wanted}
+    if absent := [name for name, positions in found.items() if not positions]:
+        close = difflib.get_close_matches(absent[0], set(names) - claimed, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Its columns are {quoted(names)}."
+        raise ValueError(f"{file} has no column {quoted(absent)}. {hint}")
+    if repeated := [name for name, positions in found.items() if len(positions) > 1]:
+        raise ValueError(f"{file} has more than one column {quoted(repeated)}. Rename them.")
+    return [found[name][0] for name in wanted]
+
+
+def quoted(values: Sequence[object], limit: int = 12) -> str:
+    """List the first few values for a message."""
+    shown = ", ".join(repr(v[:60] if isinstance(v, str) else v) for v in values[:limit])
+    return shown + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
