@@ -18,6 +18,7 @@ import pyarrow.csv
 
 from stumpworks_workbench.files.header import HEAD_ROWS, find_header
 from stumpworks_workbench.files.plain_lines import plain_batches
+from stumpworks_workbench.files.quotes import Quotes
 from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
 
 SEPARATORS = ",;\t|"
@@ -137,15 +138,9 @@ class _Body:
             strings_can_be_null=True,
         )
         stream = pa.input_stream(self.text.path, "gzip" if self.text.is_gzipped else None)
+        quotes = Quotes(self.text.path, self.separator, self.width)
         with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
-            for table in _gathered(reader, rows_worth_a_batch(self.width)):
-                frame = pl.DataFrame(table)
-                for position, column in enumerate(table.columns):
-                    if _holds(column, b"\n"):
-                        self._refuse_swallowed_rows(frame[:, position], position)
-                    if _holds(column, b'"'):
-                        frame.replace_column(position, _unquoted(frame[:, position]))
-                yield frame
+            yield from map(quotes.checked, _gathered(reader, rows_worth_a_batch(self.width)))
 
     def _judge_ragged_row(self, row: Any) -> str:
         if not row.text.replace(self.separator, "").strip():
@@ -163,47 +158,11 @@ class _Body:
                     "with no space before the first quote."
                 )
 
-    def _refuse_swallowed_rows(self, column: pl.Series, position: int) -> None:
-        """Catch the stray quotes that leave every row at the right width."""
-        values = column.filter(column.str.contains("\n", literal=True))
-        suspects = list(filter(self._runs_on, values)) if position == self.width - 1 else []
-        if all(self._joins_rows(value, position) for value in values):
-            suspects.extend(values)
-        if suspects:
-            raise ValueError(
-                f"{self.text.path} has a quote that is not closed, before {suspects[0][:40]!r}: "
-                "the rows after it would be read as part of that value."
-            )
-
-    def _runs_on(self, value: str) -> bool:
-        """Tell whether a value of the last column goes on with whole rows."""
-        widths = {line.count(self.separator) + 1 for line in value.splitlines()[1:] if line}
-        return widths == {self.width} and (self.width > 2 or value.endswith("\n"))
-
-    def _joins_rows(self, value: str, position: int) -> bool:
-        """Tell whether a value is the rest of its row, any whole rows, and the start of another."""
-        # Prose has a space after its commas.
-        unspaced = value.replace(self.separator + " ", "").split("\n")
-        counts, full = [line.count(self.separator) for line in unspaced], self.width - 1
-        expected = [full - position, *[full] * (len(counts) - 2), position]
-        return counts == expected and sum(counts) > 1
-
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with self.text.open() as file:
             for line, cells in _records(islice(file, self.n_skipped, None), self.separator):
                 if cells or self.width == 1:
                     yield line + self.n_skipped, cells
-
-
-def _holds(column: Any, character: bytes) -> bool:
-    """Search an Arrow column's characters in one piece, which is far quicker than cell by cell."""
-    return any(character in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
-
-
-def _unquoted(cells: pl.Series) -> pl.Series:
-    """Remove the quotes of a value that follows padding, which Arrow takes for part of it."""
-    inner = cells.str.extract(r'^[ \t]+"((?:[^"]|"")*)"[ \t]*$').str.replace_all('""', '"')
-    return inner.zip_with(inner.is_not_null(), cells).alias(cells.name)
 
 
 def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
