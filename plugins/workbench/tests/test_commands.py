@@ -17,7 +17,7 @@ from stumpworks.commands.main import main
 from stumpworks.toolkit import format_levels, format_premise
 from stumpworks_workbench import to_sql
 from stumpworks_workbench.commands.console import running
-from stumpworks_workbench.files import delimited
+from stumpworks_workbench.files.formats import delimited
 from stumpworks_workbench.modelling import predictions, sizing
 from stumpworks_workbench.modelling.evaluation import evaluate_model
 from stumpworks_workbench.modelling.task import read_task

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from stumpworks.toolkit import Column, Schema
-from stumpworks_workbench.files import delimited, sheet_size
 from stumpworks_workbench.files.by_schema import SchemaReader
+from stumpworks_workbench.files.formats import delimited, sheet_size
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.output import write_table
-from stumpworks_workbench.files.spellings import read_dates, read_numbers
+from stumpworks_workbench.files.parsing.spellings import read_dates, read_numbers
 from stumpworks_workbench.files.training import read_training_table
 
 HEADER = ["zip", "joined", "income", "city", "member", "y"]
@@ -408,7 +408,7 @@ def test_an_oversized_ods_file_is_refused_before_it_is_loaded(tmp_path, monkeypa
         return tmp_path / "a.ods"
 
     assert train(write(last_cell=False)).features["x"].to_list() == [1]
-    monkeypatch.setattr("stumpworks_workbench.files.workbook.CalamineWorkbook", None)
+    monkeypatch.setattr("stumpworks_workbench.files.formats.workbook.CalamineWorkbook", None)
     with pytest.raises(ValueError, match="row 1,000,000 and column 71"):
         train(write(last_cell=True))
 

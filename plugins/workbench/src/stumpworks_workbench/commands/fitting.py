@@ -16,7 +16,7 @@ from stumpworks_workbench.commands.printing import (
     print_model,
     print_table,
 )
-from stumpworks_workbench.files.formats import extension
+from stumpworks_workbench.files.formats.opening import extension
 from stumpworks_workbench.files.names import find_columns, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.text import write_text

@@ -1,1 +1,5 @@
-"""Files as people save them: from bytes to cells, from cells to typed columns, and back."""
+"""Files as people save them.
+
+``training`` reads a table to learn from, and ``by_schema`` one for a fitted model. Both get cells
+from ``formats``, and type them with ``parsing``.
+"""

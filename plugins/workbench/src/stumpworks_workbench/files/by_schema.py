@@ -7,12 +7,18 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from stumpworks.toolkit import Column, Schema
-from stumpworks_workbench.files.formats import open_table
+from stumpworks_workbench.files.formats.opening import open_table
+from stumpworks_workbench.files.formats.source import RECORD, Source
 from stumpworks_workbench.files.names import find_columns, tidy
-from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser, read_each
-from stumpworks_workbench.files.source import RECORD, Source
+from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES
+from stumpworks_workbench.files.parsing.parser import (
+    MARKERS,
+    NUMERIC_MARKERS,
+    Cells,
+    Parser,
+    read_each,
+)
 from stumpworks_workbench.files.values import as_text, is_opaque, is_text, numbers_among
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}

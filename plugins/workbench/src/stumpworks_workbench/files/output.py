@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from stumpworks.toolkit import atomic_write
-from stumpworks_workbench.files.formats import PARQUET, WORKBOOKS, extension
+from stumpworks_workbench.files.formats.opening import PARQUET, WORKBOOKS, extension
 from stumpworks_workbench.files.values import is_opaque
 
 _FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
@@ -26,7 +26,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
         raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
     with atomic_write(path) as temporary:
         if extension(path) in PARQUET:
-            from stumpworks_workbench.files.parquet import write_parquet  # Slow to import.
+            from stumpworks_workbench.files.formats.parquet import write_parquet  # Slow to import.
 
             write_parquet(frames, temporary)
         else:

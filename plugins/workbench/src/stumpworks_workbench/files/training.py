@@ -9,13 +9,13 @@ from pathlib import Path
 
 import polars as pl
 
-from stumpworks_workbench.files.formats import open_table
-from stumpworks_workbench.files.gathering import gather_columns
-from stumpworks_workbench.files.guessing import Guesser
+from stumpworks_workbench.files.formats.opening import open_table
+from stumpworks_workbench.files.formats.source import RECORD
 from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parser import Cells, Parser, read_each
-from stumpworks_workbench.files.source import RECORD
+from stumpworks_workbench.files.parsing.gathering import gather_columns
+from stumpworks_workbench.files.parsing.guessing import Guesser
+from stumpworks_workbench.files.parsing.parser import Cells, Parser, read_each
 from stumpworks_workbench.files.values import are_whole, count_levels
 
 _LEAST_ROWS_TO_JUDGE = 20

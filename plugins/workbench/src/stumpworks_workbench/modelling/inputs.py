@@ -12,7 +12,7 @@ from sklearn.base import is_clusterer
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
 from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
-from stumpworks_workbench.files.formats import extension
+from stumpworks_workbench.files.formats.opening import extension
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of

@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 
 from stumpworks_workbench.files.names import quoted
-from stumpworks_workbench.files.notations import DATES, NUMBERS, TIMES, Notation
-from stumpworks_workbench.files.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
-from stumpworks_workbench.files.spellings import ZONED, Readings
+from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES, Notation
+from stumpworks_workbench.files.parsing.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
+from stumpworks_workbench.files.parsing.spellings import ZONED, Readings
 from stumpworks_workbench.files.values import as_text, is_opaque, is_text
 
 _SAMPLE = 500

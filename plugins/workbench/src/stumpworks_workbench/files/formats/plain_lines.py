@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from stumpworks_workbench.files.source import rows_worth_a_batch
+from stumpworks_workbench.files.formats.source import rows_worth_a_batch
 
 _USUAL_CELL_BYTES = 6
 

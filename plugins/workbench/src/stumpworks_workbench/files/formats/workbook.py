@@ -12,11 +12,11 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from stumpworks_workbench.files.header import HEAD_ROWS, find_header
+from stumpworks_workbench.files.formats.header import HEAD_ROWS, find_header
+from stumpworks_workbench.files.formats.sheet_size import check_extent, refuse_oversized
+from stumpworks_workbench.files.formats.source import Source, numbered
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.sheet_size import check_extent, refuse_oversized
-from stumpworks_workbench.files.source import Source, numbered
 from stumpworks_workbench.files.values import as_text
 
 _GROUPED_OR_FRACTION = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")

@@ -16,10 +16,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from stumpworks_workbench.files.header import HEAD_ROWS, find_header
-from stumpworks_workbench.files.plain_lines import plain_batches
-from stumpworks_workbench.files.quotes import Quotes
-from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
+from stumpworks_workbench.files.formats.header import HEAD_ROWS, find_header
+from stumpworks_workbench.files.formats.plain_lines import plain_batches
+from stumpworks_workbench.files.formats.quotes import Quotes
+from stumpworks_workbench.files.formats.source import Source, numbered, rows_worth_a_batch
 
 SEPARATORS = ",;\t|"
 MAX_ROW_BYTES = 2**22

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
-from stumpworks_workbench.files.source import Source, numbered, rows_worth_a_batch
+from stumpworks_workbench.files.formats.source import Source, numbered, rows_worth_a_batch
 
 _BATCH_CELLS = 2**21
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from stumpworks_workbench.files.guessing import may_be_codes
-from stumpworks_workbench.files.notations import NUMBERS
-from stumpworks_workbench.files.parser import Parser
-from stumpworks_workbench.files.source import Source
-from stumpworks_workbench.files.spellings import read_plain_numbers
+from stumpworks_workbench.files.formats.source import Source
+from stumpworks_workbench.files.parsing.guessing import may_be_codes
+from stumpworks_workbench.files.parsing.notations import NUMBERS
+from stumpworks_workbench.files.parsing.parser import Parser
+from stumpworks_workbench.files.parsing.spellings import read_plain_numbers
 from stumpworks_workbench.files.values import threads_for
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from stumpworks_workbench.files.notations import DATES, HOURS, NUMBERS, Notation
+from stumpworks_workbench.files.formats.source import Source
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.source import Source
-from stumpworks_workbench.files.spellings import Readings
+from stumpworks_workbench.files.parsing.notations import DATES, HOURS, NUMBERS, Notation
+from stumpworks_workbench.files.parsing.spellings import Readings
 from stumpworks_workbench.files.values import numbers_among, threads_for
 
 MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from stumpworks_workbench.files.delimited import open_delimited
+from stumpworks_workbench.files.formats.delimited import open_delimited
+from stumpworks_workbench.files.formats.source import Source
+from stumpworks_workbench.files.formats.workbook import open_workbook
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.source import Source
-from stumpworks_workbench.files.workbook import open_workbook
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -22,7 +22,7 @@ def open_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Sou
     if not path.is_file():
         raise ValueError(f"{path} is not a regular file. Save the data to a file first.")
     if extension(path) in PARQUET:
-        from stumpworks_workbench.files.parquet import open_parquet  # Slow to import.
+        from stumpworks_workbench.files.formats.parquet import open_parquet  # Slow to import.
 
         return open_parquet(path)
     if extension(path) in WORKBOOKS:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from stumpworks_workbench.files.spellings import (
+from stumpworks_workbench.files.parsing.spellings import (
     NO_DATE,
     NO_NUMBER,
     NO_TIME,
