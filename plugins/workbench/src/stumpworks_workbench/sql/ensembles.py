@@ -5,9 +5,9 @@ from typing import Any
 from stumpworks import MODEL_TYPE_REG
 from stumpworks.toolkit import Node, format_levels
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
-from stumpworks_workbench.sql.cases import tree_case
 from stumpworks_workbench.sql.dialect import Dialect
 from stumpworks_workbench.sql.splits import Splits
+from stumpworks_workbench.sql.trees import tree_case
 
 # Databases refuse an expression 1,000 deep, so a longer sum is made of several.
 _LONGEST_SUM = 600

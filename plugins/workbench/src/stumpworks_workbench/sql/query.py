@@ -5,10 +5,10 @@ from typing import Any
 
 from stumpworks import DATA_TYPE_TABULAR
 from stumpworks_workbench.modelling.parts import answers_by_rule, estimator_of, is_tree
-from stumpworks_workbench.sql.cases import tree_case
 from stumpworks_workbench.sql.dialect import ALIAS, Dialect
 from stumpworks_workbench.sql.ensembles import ensemble_answers, ensemble_scores
 from stumpworks_workbench.sql.splits import Splits
+from stumpworks_workbench.sql.trees import tree_case
 
 
 def to_sql(
