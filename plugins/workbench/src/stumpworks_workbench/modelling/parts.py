@@ -81,3 +81,11 @@ def splits_by_gain(tree: Tree) -> Iterator[int]:
         for child in int(tree.left[node]), int(tree.left[node]) + 1:
             if (left := tree.left[child]) >= 0:
                 heapq.heappush(waiting, (loss[left] + loss[left + 1] - loss[child], child))
+
+
+def path_of(tree: Any, row: Any) -> list[int]:
+    """Return the nodes through which the model itself routes one row."""
+    paths = tree.decision_path(row)
+    if paths.shape[0] != 1:
+        raise ValueError(f"Give exactly one row, such as X[:1]; got {paths.shape[0]}.")
+    return sorted(paths.indices.tolist())

@@ -11,7 +11,7 @@ from stumpworks.toolkit import format_value
 from stumpworks_conformal import Coverage
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.pictures import style
-from stumpworks_workbench.pictures.leaves import level
+from stumpworks_workbench.pictures.labels import format_coverage_level
 
 
 def plot_coverage(model: Any, X: Any, y: Any, by: Any = "leaf", *, ax: Any = None) -> Figure:
@@ -57,7 +57,7 @@ def coverage_figure(
     ax.set_yticks(rows, names, **style.LITERAL)
     ax.set(ylim=(len(table) - 0.4, -0.6), xlim=(max(ax.get_xlim()[0], -0.01), 1.005))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    caption = f"coverage with 95% bounds; the dashed line is {level(model)}"
+    caption = f"coverage with 95% bounds; the dashed line is {format_coverage_level(model)}"
     ax.set_xlabel(caption, fontsize=style.FONT_SIZE, color=style.MUTED)
     style.tidy_axes(ax)
     return ax.figure

@@ -6,10 +6,9 @@ from matplotlib.colors import to_hex, to_rgb
 
 from stumpworks import BaseStump
 from stumpworks.toolkit import Node, format_condition, format_prediction
-from stumpworks_workbench.modelling.parts import classes_of, is_calibrated, tree_of
+from stumpworks_workbench.modelling.parts import classes_of, is_calibrated, path_of, tree_of
 from stumpworks_workbench.pictures import style
-from stumpworks_workbench.pictures.leaves import promise
-from stumpworks_workbench.pictures.tree import path_of
+from stumpworks_workbench.pictures.labels import format_promise
 
 # Graphviz reads backslash codes and HTML entities even inside quotes.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n", "\r": "", "\0": ""})
@@ -30,7 +29,9 @@ def export_graphviz(model: Any, row: Any = None) -> str:
     """
     tree, has_classes = tree_of(model), classes_of(model) is not None
     path = set() if row is None else set(path_of(tree, row))
-    promises = {r.leaf: promise(r) for r in model.list_rules()} if is_calibrated(model) else {}
+    promises = (
+        {r.leaf: format_promise(r) for r in model.list_rules()} if is_calibrated(model) else {}
+    )
     marked = {"color": style.HIGHLIGHT, "penwidth": 2.5}
     lines = [
         f'node [shape=box, style="rounded,filled", fillcolor="{style.FAINT}", fontname=Helvetica]',

@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import is_regressor
 
-from stumpworks import Rule
-from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction, format_value
+from stumpworks.toolkit import Node, format_prediction, format_value
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
+from stumpworks_workbench.pictures.labels import format_coverage_level, format_promise, spreads_of
 from stumpworks_workbench.pictures.style import ACCENT, INK, colour
 
 
@@ -20,27 +19,6 @@ class Mark(NamedTuple):
     end: float
     height: float
     colour: Any
-
-
-def promise(rule: Rule) -> str:
-    """Write a rule's calibrated interval or set; nothing if it has none."""
-    if (labels := rule.annotations.get("set")) is not None:
-        return format_levels(labels)
-    match rule.annotations.get("interval"):
-        case (float(lower), float(upper)):
-            width = upper - lower
-            return f"[{format_estimate(lower, width)}, {format_estimate(upper, width)}]"
-    return "varies" if rule.annotations else ""
-
-
-def spreads_of(values: Any) -> list[float]:
-    """Return how far apart the nodes' values lie, which sets the digits of each prediction."""
-    return np.ptp(values, axis=0).tolist()
-
-
-def level(model: Any) -> str:
-    """Write a calibrated model's coverage, such as "90%"."""
-    return f"{100 - 100 * model.alpha:.6g}%"
 
 
 class Leaves:
@@ -54,7 +32,9 @@ class Leaves:
         self.spreads = spreads_of(tree.tree_.value)
         self.headings = ["leaf", "prediction", "rows", ""]
         if self.rules:
-            self.headings[3] = f"{level(model)} {'set' if self.classes else 'interval'}"
+            self.headings[3] = (
+                f"{format_coverage_level(model)} {'set' if self.classes else 'interval'}"
+            )
         points = [x for node in ends for x in self._points(node) if math.isfinite(x)]
         self.low, self.high = (min(points), max(points)) if points else (0.0, 1.0)
 
@@ -79,7 +59,12 @@ class Leaves:
         if not node.is_leaf:
             hidden = sum(each.is_leaf for each in node.walk())
             return ["…", prediction, f"{node.n_samples:,}", f"{hidden:,} rules not drawn"]
-        return [str(node.index), prediction, f"{node.n_samples:,}", promise(rule) if rule else ""]
+        return [
+            str(node.index),
+            prediction,
+            f"{node.n_samples:,}",
+            format_promise(rule) if rule else "",
+        ]
 
     def marks(self, node: Node) -> Iterator[Mark]:
         """Yield the class shares side by side; or the interval, the spread and the prediction."""

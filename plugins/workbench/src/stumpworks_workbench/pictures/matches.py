@@ -10,10 +10,9 @@ from matplotlib.patches import Rectangle
 
 from stumpworks import Pattern
 from stumpworks.toolkit import format_condition, format_prediction
-from stumpworks_workbench.modelling.parts import tree_of
+from stumpworks_workbench.modelling.parts import path_of, tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.patterns import draw_image, patterns_of
-from stumpworks_workbench.pictures.tree import path_of
 
 
 class _Step(NamedTuple):

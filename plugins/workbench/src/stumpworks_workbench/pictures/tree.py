@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from stumpworks.toolkit import check_number, format_estimate
-from stumpworks_workbench.modelling.parts import tree_of
+from stumpworks_workbench.modelling.parts import path_of, tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.layout import THUMBNAIL, Branch, lay_out
 from stumpworks_workbench.pictures.leaves import Leaves, Mark
@@ -45,14 +45,6 @@ def tree_figure(model: Any, row: Any = None, *, max_leaves: int = 48) -> Figure:
 def tree_svg(model: Any, row: Any = None, *, max_leaves: int = 48) -> str:
     """Return `plot_tree`'s picture as an SVG element. Notebooks show a tree this way."""
     return style.to_svg(tree_figure(model, row, max_leaves=max_leaves))
-
-
-def path_of(tree: Any, row: Any) -> list[int]:
-    """Return the nodes through which the model itself routes one row."""
-    paths = tree.decision_path(row)
-    if paths.shape[0] != 1:
-        raise ValueError(f"Give exactly one row, such as X[:1]; got {paths.shape[0]}.")
-    return sorted(paths.indices.tolist())
 
 
 class _Drawing:

@@ -20,7 +20,7 @@ from stumpworks_workbench.modelling.parts import (
     ranked_importances,
 )
 from stumpworks_workbench.pictures.coverage import coverage_figure
-from stumpworks_workbench.pictures.leaves import level, promise, spreads_of
+from stumpworks_workbench.pictures.labels import format_coverage_level, format_promise, spreads_of
 from stumpworks_workbench.pictures.shapes import shapes_figure
 from stumpworks_workbench.pictures.style import to_svg
 from stumpworks_workbench.pictures.tree import tree_svg
@@ -85,7 +85,7 @@ def render_page(
         kind=type(estimator).__name__,
         version=version("stumpworks"),
         has_classes=classes_of(model) is not None,
-        level=level(model) if calibrated else None,
+        level=format_coverage_level(model) if calibrated else None,
         target=1 - model.alpha if calibrated else None,
         guarantee=model.guarantee() if calibrated else None,
         test=test,
@@ -111,7 +111,7 @@ def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any
             "rule": rule,
             "premise": format_premise(rule),
             "prediction": format_prediction(rule.prediction, rule.value, spreads),
-            "promise": promise(rule),
+            "promise": format_promise(rule),
             "test": tested.get(rule.leaf),
         }
         for rule in rules

@@ -1,0 +1,29 @@
+"""The wording that the pictures and the report share."""
+
+from typing import Any
+
+import numpy as np
+
+from stumpworks import Rule
+from stumpworks.toolkit import format_estimate, format_levels
+
+
+def format_promise(rule: Rule) -> str:
+    """Write a rule's calibrated interval or set; nothing if it has none."""
+    if (labels := rule.annotations.get("set")) is not None:
+        return format_levels(labels)
+    match rule.annotations.get("interval"):
+        case (float(lower), float(upper)):
+            width = upper - lower
+            return f"[{format_estimate(lower, width)}, {format_estimate(upper, width)}]"
+    return "varies" if rule.annotations else ""
+
+
+def spreads_of(values: Any) -> list[float]:
+    """Return how far apart the nodes' values lie, which sets the digits of each prediction."""
+    return np.ptp(values, axis=0).tolist()
+
+
+def format_coverage_level(model: Any) -> str:
+    """Write a calibrated model's coverage, such as "90%"."""
+    return f"{100 - 100 * model.alpha:.6g}%"
