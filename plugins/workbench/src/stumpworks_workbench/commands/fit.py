@@ -67,12 +67,13 @@ def fit(
     columns["groups"] += choices["sensitive"]
     with running() as console:
         from stumpworks_workbench.commands import fitting
+        from stumpworks_workbench.modelling.training import Recipe
 
         with stopping_at_once():
             console.progress("Reading")
             dataset = fitting.read_dataset(data, target, options, **columns)
             test_file = (test, options) if test else None
-            outcome = fitting.learn(dataset, task, fitting.Recipe(**choices), console, test_file)
+            outcome = fitting.learn(dataset, task, Recipe(**choices), console, test_file)
         fitting.save(outcome, console, output, report)
         fitting.print_outcome(outcome, console, style, as_json)
         console.say(f"Saved {output}." if output else "To keep the model, pass -o model.json.")
