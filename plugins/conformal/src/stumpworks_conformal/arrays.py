@@ -8,14 +8,10 @@ from sklearn.exceptions import NotFittedError
 
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import SaveableModel, check_number
+from stumpworks_conformal.calibration.checks import check_finite, check_held, check_probabilities
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.ranks import at_levels, conformal_quantile, read_alpha
-from stumpworks_conformal.calibration.rows import (
-    Rows,
-    check_finite,
-    check_held,
-    check_probabilities,
-)
+from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.diagnostics import (

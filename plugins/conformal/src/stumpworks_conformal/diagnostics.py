@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from stumpworks.toolkit import format_estimate, format_value
+from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.ranks import read_alpha
-from stumpworks_conformal.calibration.rows import check_finite
 from stumpworks_conformal.calibration.strata import by_code
 from stumpworks_conformal.labels import class_positions, read_groups
 

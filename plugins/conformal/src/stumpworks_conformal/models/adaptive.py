@@ -11,13 +11,14 @@ from sklearn.exceptions import NotFittedError
 
 from stumpworks import MODEL_TYPE_REG
 from stumpworks.toolkit import SaveableModel, check_number, count_rows
+from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.ranks import (
     CalibrationWarning,
     is_sequence,
     read_alpha,
     read_alphas,
 )
-from stumpworks_conformal.calibration.rows import Rows, check_finite
+from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import join
 from stumpworks_conformal.models.training import as_indexable

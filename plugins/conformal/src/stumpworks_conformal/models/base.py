@@ -13,8 +13,9 @@ from sklearn.utils import get_tags
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import BaseRuleTree, call_with, count_rows, read_seed, read_weights
+from stumpworks_conformal.calibration.checks import read_column
 from stumpworks_conformal.calibration.ranks import read_alpha, rows_needed
-from stumpworks_conformal.calibration.rows import Rows, join_folds, read_column
+from stumpworks_conformal.calibration.rows import Rows, join_folds
 from stumpworks_conformal.labels import read_groups
 from stumpworks_conformal.models import training
 from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT

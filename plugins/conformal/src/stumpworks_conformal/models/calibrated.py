@@ -12,8 +12,9 @@ from sklearn.utils.metaestimators import available_if
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import SaveableModel, count_rows
+from stumpworks_conformal.calibration.checks import check_held, read_column
 from stumpworks_conformal.calibration.ranks import is_sequence, read_alpha, read_alphas
-from stumpworks_conformal.calibration.rows import Rows, check_held, read_column, row_blocks
+from stumpworks_conformal.calibration.rows import Rows, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.models.grouping import Grouping, group_positions
 from stumpworks_conformal.models.training import (

@@ -8,13 +8,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from stumpworks import MODEL_TYPE_CLF, BaseScorer, RuleTreeClassifier
+from stumpworks_conformal.calibration.checks import check_finite, check_held, check_probabilities
 from stumpworks_conformal.calibration.ranks import read_alpha
-from stumpworks_conformal.calibration.rows import (
-    Rows,
-    check_finite,
-    check_held,
-    check_probabilities,
-)
+from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.labels import class_positions, read_one_target
 from stumpworks_conformal.models.base import BaseConformal

@@ -12,10 +12,11 @@ from sklearn.base import RegressorMixin
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer, RuleTreeRegressor
 from stumpworks.toolkit import count_rows, read_values
+from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.edges import LOWER, UPPER
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.ranks import read_alpha
-from stumpworks_conformal.calibration.rows import Rows, check_finite
+from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import join
 from stumpworks_conformal.models.training import Member, as_indexable
