@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from stumpworks import MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import BaseRuleTree, call_with, count_rows, read_seed, read_weights
 from stumpworks_conformal.calibration.checks import read_column
-from stumpworks_conformal.calibration.ranks import read_alpha, rows_needed
+from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds
 from stumpworks_conformal.labels import read_groups
 from stumpworks_conformal.models import training
@@ -115,7 +115,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             weight = read_weights(sample_weight, n_rows)
             if weight is not None and not weight.any():
                 raise ValueError("Every row has a weight of zero.")
-            alpha = float(read_alpha(self.alpha)) / model.n_outputs_
+            alpha = model._alpha_per_target
             recipe = Recipe(model._prepare(n_rows, scorer), scorer, alpha, X, targets, weight)
             model._calibrate_on(model._train(recipe, known, cv_groups), levels)
         return self
@@ -162,11 +162,10 @@ class BaseConformal(CertifiedRules, Evaluation):
             y = model._read_calibration_targets(y, count_rows(X), is_fresh)
             is_same = not is_fresh and self._nodes() is self._calibrated_nodes
             if not is_same or repr(scorer) != repr(self.scorer_):
-                alpha = float(read_alpha(self.alpha)) / model.n_outputs_
-                call_with(scorer.fit, model.estimator_, None, None, alpha=alpha)
+                call_with(scorer.fit, model.estimator_, None, None, alpha=model._alpha_per_target)
                 model.scorer_ = scorer
             known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
-            held = model._score(Member(model.estimator_, model.scorer_), X, known)
+            held = model._score(model._member, X, known)
             model._calibrate_on(held, levels)
         return self
 
@@ -180,6 +179,10 @@ class BaseConformal(CertifiedRules, Evaluation):
         model = copy.copy(self)
         model.n_outputs_ = 1
         return model._min_leaf_rows(n_rows, model._plan(self._estimator, SPLIT))
+
+    @property
+    def _alpha_per_target(self) -> float:
+        return float(self._level()) / self.n_outputs_
 
     @abstractmethod
     def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -295,7 +298,7 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
         self._fitted_alpha = self.alpha
         self._set_calibration(held, levels)
-        self._check_enough_rows(read_alpha(self.alpha))
+        self._check_enough_rows(self._level())
 
 
 def _is_auto(value: Any) -> bool:

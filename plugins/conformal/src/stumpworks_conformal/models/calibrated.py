@@ -139,6 +139,10 @@ class Calibrated(SaveableModel, ABC):
     def _estimator(self) -> Any:
         return self._default_tree() if self.estimator is None else self.estimator
 
+    @property
+    def _member(self) -> Member:
+        return Member(self.estimator_, self.scorer_)
+
     @abstractmethod
     def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
         """Build the calibrators from ``_held`` and ``_strata``."""
@@ -166,6 +170,10 @@ class Calibrated(SaveableModel, ABC):
     def _nodes(self) -> Any:
         """Return a tree's ``tree_``, which refitting or updating it replaces."""
         return getattr(final_step(self.estimator_), "tree_", None)
+
+    def _level(self, alpha: Any = None) -> Fraction:
+        """Check one level; by default, the model's own."""
+        return read_alpha(self.alpha if alpha is None else alpha)
 
     def _threshold_level(self, alpha: Any, scorer: BaseScorer) -> Fraction:
         """Return the share of alpha that falls to one threshold."""
@@ -205,10 +213,10 @@ class Calibrated(SaveableModel, ABC):
     @property
     def _is_by_rule(self) -> bool:
         """Whether all rows of a leaf get the same answer."""
-        return Member(self.estimator_, self.scorer_).is_leafwise and not self._row_dependence()
+        return self._member.is_leafwise and not self._row_dependence()
 
     def _answers_by_leaf(self, leaves: np.ndarray, alpha: Any) -> np.ndarray:
-        prediction = self._leaf_predictions(Member(self.estimator_, self.scorer_), leaves)
+        prediction = self._leaf_predictions(self._member, leaves)
         return self._at_levels(self._answer, [Rows(prediction, leaf=leaves)], alpha)
 
     def _answers(self, X: Any, alpha: Any, per_row: dict[str, Any]) -> np.ndarray:
@@ -244,8 +252,8 @@ class Calibrated(SaveableModel, ABC):
             uniforms=read_column("uniforms", uniforms, n_rows, high=1),
         )
         if not self.folds_:
-            member = Member(self.estimator_, self.scorer_)
-            rows.prediction, rows.leaf = self._predict_and_route(member, X, self._grouping.leaf)
+            by_leaf = self._grouping.leaf
+            rows.prediction, rows.leaf = self._predict_and_route(self._member, X, by_leaf)
             rows.ties = self._ties(X, rows.prediction)
             yield rows
             return

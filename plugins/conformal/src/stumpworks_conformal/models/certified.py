@@ -21,7 +21,7 @@ class CertifiedRules(Calibrated):
     def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:
         """Return a paragraph on what this model guarantees, and what that assumes."""
         self._check_calibrated()
-        level = read_alpha(self.alpha if alpha is None else alpha)
+        level = self._level(alpha)
         has_bounds = self._bounds_precision and isinstance(
             final_step(self.estimator_), BaseRuleTree
         )
@@ -44,7 +44,7 @@ class CertifiedRules(Calibrated):
         confidence : float
             The probability that the precision bounds of all rules hold at once.
         """
-        rules, level = self._tree.list_rules(), read_alpha(self.alpha if alpha is None else alpha)
+        rules, level = self._tree.list_rules(), self._level(alpha)
         risk = float(1 - read_alpha(confidence, name="confidence"))
         leaves = np.array([rule.leaf for rule in rules])
         columns = self._counts(leaves, level)

@@ -9,7 +9,6 @@ from sklearn.utils.validation import column_or_1d
 
 from stumpworks import MODEL_TYPE_CLF, BaseScorer, RuleTreeClassifier
 from stumpworks_conformal.calibration.checks import check_finite, check_held, check_probabilities
-from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.labels import class_positions, read_one_target
@@ -83,7 +82,7 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
     def marginal_thresholds(self, alpha: float | None = None) -> np.ndarray:
         """Return a q for each class, such that it is in the set if ``1 - p <= q``."""
         self._check_marginal((LACScorer,))
-        level, row = read_alpha(self.alpha if alpha is None else alpha), Rows(np.zeros(1))
+        level, row = self._level(alpha), Rows(np.zeros(1))
         thresholds = self._sets.calibrator.thresholds(row, level, every_class=True)
         return thresholds[0] + np.zeros(len(self.classes_))
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
-from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate, within
 from stumpworks_conformal.models.calibrated import Calibrated
 from stumpworks_conformal.trees.structure import apply_tree, is_tree
@@ -75,7 +74,7 @@ class Evaluation(Calibrated):
     def _answers_and_outcomes(
         self, X: Any, y: Any, alpha: Any, per_row: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
-        read_alpha(self.alpha if alpha is None else alpha)  # One level, not several.
+        self._level(alpha)  # One level, not several.
         answers = self._answers(X, alpha, per_row)
         return answers, self._read_outcomes(y, len(answers))
 

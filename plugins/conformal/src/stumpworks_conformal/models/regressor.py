@@ -15,7 +15,6 @@ from stumpworks.toolkit import count_rows, read_values
 from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.edges import LOWER, UPPER
 from stumpworks_conformal.calibration.intervals import Intervals
-from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import join
@@ -108,7 +107,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
     def marginal_offsets(self, alpha: float | None = None) -> tuple[float, float]:
         """Return (a, b) such that every interval is the prediction plus them, before ``bounds``."""
         self._check_marginal((AbsoluteScorer, SignedScorer))
-        level = read_alpha(self.alpha if alpha is None else alpha)
+        level = self._level(alpha)
         low, high = self._intervals[0].predict(Rows(np.zeros(1)), level)[0].tolist()
         return low, high
 
