@@ -20,7 +20,7 @@ from stumpworks_conformal import (
     ConformalRegressor,
     conformal_quantile,
 )
-from stumpworks_conformal.models import calibrated
+from stumpworks_conformal.models import answering
 
 
 def kth(values, k):
@@ -109,7 +109,7 @@ def test_blocks_and_workers_change_nothing(numbers, monkeypatch):
         )
 
     whole = answers()
-    monkeypatch.setattr(calibrated, "_CELLS_AT_ONCE", 20)
+    monkeypatch.setattr(answering, "_CELLS_AT_ONCE", 20)
     with joblib.parallel_config("threading"):
         np.testing.assert_equal(answers(n_jobs=2), whole)
 

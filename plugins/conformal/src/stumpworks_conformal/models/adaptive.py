@@ -19,8 +19,8 @@ from stumpworks_conformal.calibration.ranks import (
     read_alphas,
 )
 from stumpworks_conformal.calibration.rows import Rows
+from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.calibrated import join
 from stumpworks_conformal.models.training import as_indexable
 
 

@@ -10,12 +10,13 @@ from stumpworks import MODEL_TYPE_REG, Rule
 from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.diagnostics import binomial_lower_bound
-from stumpworks_conformal.models.calibrated import SPLIT, Calibrated
+from stumpworks_conformal.models.answering import Answering
+from stumpworks_conformal.models.calibrated import SPLIT
 from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
 from stumpworks_conformal.trees.structure import final_step
 
 
-class CertifiedRules(Calibrated):
+class CertifiedRules(Answering):
     """The methods that show what calibration found for each rule."""
 
     def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:

@@ -12,8 +12,9 @@ from stumpworks_conformal.calibration.checks import check_finite, check_held, ch
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
 from stumpworks_conformal.labels import class_positions, read_one_target
+from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.calibrated import SPLIT, join
+from stumpworks_conformal.models.calibrated import SPLIT
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.scorers.classification import LACScorer
 from stumpworks_conformal.trees.ties import class_ties, path_distance

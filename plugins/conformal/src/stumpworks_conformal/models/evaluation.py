@@ -7,13 +7,13 @@ import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
 from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate, within
-from stumpworks_conformal.models.calibrated import Calibrated
+from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.trees.structure import apply_tree, is_tree
 
 _WIDTH_BINS = 5
 
 
-class Evaluation(Calibrated):
+class Evaluation(Answering):
     """The diagnostics. Give them rows that neither training nor calibration used."""
 
     def evaluate(

@@ -16,8 +16,8 @@ from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.edges import LOWER, UPPER
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.rows import Rows
+from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.calibrated import join
 from stumpworks_conformal.models.training import Member, as_indexable
 from stumpworks_conformal.scorers.regression import AbsoluteScorer, BandScorer, SignedScorer
 
