@@ -27,11 +27,8 @@ from stumpworks_conformal.scorers.classification import LACScorer
 from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.scorers.regression import AbsoluteScorer
-from stumpworks_conformal.trees.pooling import training_rows_needed
+from stumpworks_conformal.trees.pooling import leaf_size
 from stumpworks_conformal.trees.structure import final_step, is_tree
-
-# However few the rows, a leaf need not hold more than one part in this many. Pools do the rest.
-_FEWEST_LEAVES = 32
 
 
 class BaseConformal(CertifiedRules, Evaluation):
@@ -257,12 +254,7 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _min_leaf_rows(self, n_rows: int, scorer: BaseScorer) -> int:
         n_held = self._count_held_out(n_rows, scorer)
         level = self._threshold_level(self.alpha, scorer)
-        ratio = n_held / (n_rows - n_held)
-        if self._grouping.leaf:
-            least = training_rows_needed(level, ratio)
-        else:
-            least = round(min(rows_needed(level), n_rows) / ratio)
-        return max(1, min(least, (n_rows - n_held) // _FEWEST_LEAVES))
+        return leaf_size(n_rows - n_held, n_held, level, self._grouping.leaf)
 
     def _train(self, recipe: Recipe, known: Rows, cv_groups: Any) -> Rows:
         """Fit the members that the scheme calls for, and return their scored held-out rows."""

@@ -1,4 +1,4 @@
-"""Which leaves share a threshold.
+"""How large a leaf must be to have a threshold, and which leaves share one.
 
 Pools follow from the training counts and the size of the calibration set, never from where its
 rows fell: a pool chosen from those would no longer treat them as it treats a new row.
@@ -15,6 +15,8 @@ from stumpworks_conformal.trees.structure import Shape
 
 # The margin, in standard deviations, between the rows that a pool expects and those it needs.
 _MARGIN = 3.5
+# However few the rows, a leaf need not hold more than one part in this many. Pools do the rest.
+_FEWEST_LEAVES = 32
 
 
 class Pooling:
@@ -80,6 +82,19 @@ def training_rows_needed(alpha: Fraction, ratio: float) -> int:
     needed = min(rows_needed(alpha), sys.maxsize)  # A tiny alpha needs more than a float holds.
     expected = (half_margin + math.sqrt(half_margin**2 + needed)) ** 2
     return math.ceil(expected / ratio)
+
+
+def leaf_size(n_training: int, n_calibration: int, alpha: Fraction, by_leaf: bool) -> int:
+    """Return the training rows with which a leaf can expect enough calibration rows.
+
+    Only a leaf that has a threshold of its own needs a margin.
+    """
+    ratio = n_calibration / n_training
+    if by_leaf:
+        least = training_rows_needed(alpha, ratio)
+    else:
+        least = round(min(rows_needed(alpha), n_training + n_calibration) / ratio)
+    return max(1, min(least, n_training // _FEWEST_LEAVES))
 
 
 def pool_leaves(shape: Shape, least: int) -> list[list[int]]:
