@@ -94,9 +94,8 @@ class Calibrator:
             higher, total = higher + masses[0], total + masses[1]
         own = self.repeats if rows.weight is None else _spread(rows.weight[:, None], matrix)
         higher, total = higher + (own if shares is None else own * shares), total + own
-        return np.divide(higher, total, out=np.ones_like(total), where=total > 0).reshape(
-            matrix.shape
-        )
+        p_values = np.divide(higher, total, out=np.ones_like(total), where=total > 0)
+        return p_values.reshape(matrix.shape)
 
     def check(self, alpha: Fraction, codes: Any = None, step: int = 0) -> None:
         """Warn if any of these strata, by default all, has too few rows for a finite threshold."""

@@ -68,7 +68,8 @@ def edge_scores(scorer: BaseScorer, prediction: np.ndarray, y: np.ndarray) -> li
 def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any]:
     """Return a scorer's band in the form that the kernels take, which check no bounds."""
     low, high, scale = scorer.band(prediction)
-    low, high = 2 * [_plain(low)] if low is high else (_plain(low), _plain(high))
+    is_point, low = low is high, _plain(low)
+    high = low if is_point else _plain(high)
     if isinstance(scale, float | int):
         scale = None if scale == 1 else np.full(len(prediction), scale)
     if scale is not None and not (scale := _plain(scale)).min(initial=1) > 0:
@@ -76,12 +77,7 @@ def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any
             f"{type(scorer).__name__} divides by a row's scale (its difficulty, or the size of its "
             f"prediction), and found {scale.min():g}. Give the scorer a floor= above zero."
         )
-    if (
-        not low.shape
-        == high.shape
-        == (low if scale is None else scale).shape
-        == prediction.shape[:1]
-    ):
+    if any(part is not None and part.shape != prediction.shape[:1] for part in (low, high, scale)):
         raise ValueError(
             f"{type(scorer).__name__} needs one prediction a row; got the shape {prediction.shape}."
         )

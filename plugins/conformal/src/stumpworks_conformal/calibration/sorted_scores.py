@@ -32,7 +32,9 @@ class SortedScores:
             order = np.lexsort((scores,) if is_single else (scores, codes))
             scores, self.weight = scores[order], weight[order]
         elif not is_single:
-            gather_by_code(scores, codes, np.array(self.starts), scores := np.empty_like(scores))
+            gathered = np.empty_like(scores)
+            gather_by_code(scores, codes, np.array(self.starts), gathered)
+            scores = gathered
         self._runs = [scores[start:stop] for start, stop in pairwise(self.starts)]
 
     @cached_property

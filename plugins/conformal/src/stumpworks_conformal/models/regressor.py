@@ -124,7 +124,8 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         return self._signed
 
     def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        return (y := self._read_calibration_targets(y, n_rows)), y
+        y = self._read_calibration_targets(y, n_rows)
+        return y, y
 
     def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool = True) -> np.ndarray:
         y = self._read_outcomes(y, n_rows)
@@ -203,14 +204,12 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
             raise ValueError(f"y has the shape {y.shape}; it must fit {shape}.") from error
 
         def at_target(calibrator: Intervals, rows: Rows, target: int) -> np.ndarray:
-            return answer(
-                calibrator, rows, grid[slice(None) if rows.row is None else rows.row, target]
-            )
+            block = slice(None) if rows.row is None else rows.row
+            return answer(calibrator, rows, grid[block, target])
 
         blocks = self._read_rows(X, **per_row)
-        return join([self._by_target(calibrators, rows, at_target) for rows in blocks]).reshape(
-            shape
-        )
+        answers = [self._by_target(calibrators, rows, at_target) for rows in blocks]
+        return join(answers).reshape(shape)
 
     def _clip(self, values: np.ndarray) -> np.ndarray:
         return values if self.bounds is None else values.clip(*self._limits())

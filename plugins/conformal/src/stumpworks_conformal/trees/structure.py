@@ -72,9 +72,8 @@ def leaf_spreads(estimator: Any, of_errors: bool = False) -> np.ndarray:
     tree = model.tree_
     value = np.abs(tree.value).reshape(len(shape.parent), -1).mean(axis=1)
     variances = {"absolute_error": tree.impurity**2, "poisson": 2 * tree.impurity * value}
-    squares = (
-        value**2 if of_errors else variances.get(getattr(model, "criterion", ""), tree.impurity)
-    ).tolist()
+    variance = variances.get(getattr(model, "criterion", ""), tree.impurity)
+    squares = (value**2 if of_errors else variance).tolist()
     squares[0] = squares[0] if squares[0] > 0 else 1.0
     for node, (parent, n) in enumerate(zip(shape.parent.tolist(), shape.n_samples, strict=True)):
         if node:

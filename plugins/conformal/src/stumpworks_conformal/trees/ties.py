@@ -23,6 +23,7 @@ def path_distance(estimator: Any, X: Any) -> np.ndarray:
         raise ValueError("tie_break='distance' needs a RuleTreeClassifier. Pass a function of X.")
     schema, tree = model.schema_, model.tree_
     inputs = gather_inputs(final_input(estimator, X), {}, schema.bare_type)
+    # Not model.encode, which skips the columns that no split reads: the checksum needs them all.
     data = schema.encode(inputs, type(model).__name__)
     nodes = tree.apply(data, schema)
     total, count = np.zeros((2, len(nodes)))
