@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from stumpworks_geometric.kernels.screening import Outcomes, screen
-from stumpworks_geometric.sample import Sample, best_first
+from stumpworks_geometric.ranking import best_first
+from stumpworks_geometric.sample import Sample
 
 # Given a (columns, rows) table and some candidates, returns a new (candidates, rows) matrix.
 Features = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +16,18 @@ from stumpworks.toolkit import (
     categorical_positions,
     check_number,
     column_gains,
-    count_repeats,
-    read_labels,
-    read_values,
     read_weights,
 )
 from stumpworks_geometric.kernels.scaling import measure_columns, scale_columns
 from stumpworks_geometric.kernels.screening import Outcomes
+from stumpworks_geometric.ranking import best_first
+from stumpworks_geometric.targets import (
+    as_vectors,
+    count_observations,
+    draw_rows,
+    read_target,
+    weights_of,
+)
 
 # Standardised values are cut off here, so that no single row steers a search.
 _REACH = 50.0
@@ -70,13 +75,13 @@ class Sample:
             weight = read_weights(sample_weight, len(X))
             if weight is not None:
                 rows = rows[weight[rows] > 0]
-            target, limits = _read_target(np.asarray(y), weight).take(rows), Limits()
+            target, limits = read_target(np.asarray(y), weight).take(rows), Limits()
             columns = tuple(Column(f"X_{j}") for j in range(X.shape[1]))
-        worth = _count_observations(target)
+        worth = count_observations(target)
         least = max(limits.min_samples_leaf / len(rows) * (limits.min_samples_leaf > 1), TIE)
         least = max(least, limits.min_weight_leaf / target.total_weight)
         if len(rows) > size:
-            drawn, target = _draw(target, size)
+            drawn, target = draw_rows(target, size)
             fewer = max(1, limits.min_samples_leaf * len(drawn) // len(rows))
             rows, limits = rows[drawn], replace(limits, min_samples_leaf=fewer)
         return cls(np.ascontiguousarray(X[rows].T), target, limits, columns, worth, least)
@@ -93,7 +98,7 @@ class Sample:
         bits = values.view(np.int64)
         differs = (bits[:, 1:] != bits[:, :-1]).any(axis=0) | (y[1:] != y[:-1]).any(axis=1)
         firsts = np.flatnonzero(np.append(True, differs))
-        weight = np.add.reduceat(_weights(self.target)[order], firsts)
+        weight = np.add.reduceat(weights_of(self.target)[order], firsts)
         target = replace(self.target, y=y[firsts], weight=weight, repeats=None)
         return replace(self, values=values.take(firsts, axis=1), target=target)
 
@@ -106,7 +111,7 @@ class Sample:
         if size >= len(self.weight):
             return np.arange(len(self.weight)), self.outcomes
         if size not in self._draws:
-            rows, target = _draw(self.target, size)
+            rows, target = draw_rows(self.target, size)
             self._draws[size] = rows, self._outcomes_of(target)
         return self._draws[size]
 
@@ -175,74 +180,5 @@ class Sample:
         return float(gain / (gain + chance)) if gain > 0 else 1.0
 
     def _outcomes_of(self, target: Target) -> Outcomes:
-        weight = _weights(target) * (self.n_observations / target.total_weight)
-        return Outcomes(*_as_vectors(target, weight), self.least_share)
-
-
-def best_first(gains: np.ndarray) -> np.ndarray:
-    """Order positions by falling gain. Gains equal but for rounding keep their order."""
-    top = gains.max(initial=0.0) or 1.0
-    return np.argsort(-(gains / top).round(9), kind="stable")
-
-
-def _read_target(y: np.ndarray, weight: np.ndarray | None) -> Target:
-    if y.dtype.kind == "f":
-        return Target(read_values(y, len(y)), "squared_error", (), weight, count_repeats(weight))
-    classes, codes = read_labels(y, len(y))
-    return Target(codes, "gini", tuple(map(len, classes)), weight, count_repeats(weight))
-
-
-def _weights(target: Target) -> np.ndarray:
-    return np.ones(len(target.y)) if target.weight is None else target.weight
-
-
-def _count_observations(target: Target) -> float:
-    """Return Kish's effective sample size, with repeated rows counted in full."""
-    if target.weight is None:
-        return len(target.y)
-    share = target.weight / target.total_weight
-    return float(1 / (share * share / (1 if target.repeats is None else target.repeats)).sum())
-
-
-def _as_vectors(target: Target, weight: np.ndarray) -> tuple[Any, Any, Any, Any]:
-    y, share = target.y.T, weight / weight.sum()
-    if target.n_classes:
-        slot, value = y + np.cumsum((0, *target.n_classes[:-1]))[:, None], np.ones(y.shape)
-    else:
-        slot, value = np.indices(y.shape)[0], y - y[:, :1]
-        value /= np.abs(value).max() or 1.0
-        value -= (value * share).sum(axis=1, keepdims=True)
-    mean = np.bincount(slot.ravel(), (value * share).ravel(), target.n_slots)
-    return slot.astype(np.uint32, order="C"), np.ascontiguousarray(value), weight, mean
-
-
-def _draw(target: Target, size: int) -> tuple[np.ndarray, Target]:
-    """Draw rows by weight, favouring rare classes and far values, and reweigh them to match."""
-    weight = _weights(target)
-    slot, value, _, mean = _as_vectors(target, weight)
-    surprise = np.abs(value - mean[slot]).sum(axis=0)
-    favour = 1 + surprise / (np.average(surprise, weights=weight) or 1.0)
-    reach = np.cumsum(weight * favour)
-    # One row from each stretch, at a place that follows no period of the data.
-    places = np.arange(size) + _jitter(size)
-    hits = np.searchsorted(reach[:-1], places * (reach[-1] / size))
-    drawn, counts = np.unique(hits, return_counts=True)
-    weight = counts / favour[drawn]
-    weight *= target.total_weight / weight.sum()
-    return drawn, replace(target, y=target.y[drawn], weight=weight, repeats=None)
-
-
-@lru_cache(maxsize=8)
-def _jitter(size: int) -> np.ndarray:
-    return np.random.default_rng(0).random(size)
-
-
-def by_column(X: np.ndarray, last: int) -> np.ndarray:
-    """Return a table as (columns, rows), if it reaches the last column that a stump reads."""
-    columns = np.asarray(X, np.float64).T
-    if last >= len(columns):
-        raise ValueError(
-            f"A stump reads column {last}, but the table has {len(columns)} columns. If the model "
-            "came from a file, the file is damaged."
-        )
-    return columns
+        weight = weights_of(target) * (self.n_observations / target.total_weight)
+        return Outcomes(*as_vectors(target, weight), self.least_share)

@@ -9,9 +9,9 @@ import numpy as np
 
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning
 from stumpworks.toolkit import NodeContext
+from stumpworks_geometric.features import blur_rounding, by_column
 from stumpworks_geometric.oblique.sums import Sum, evaluate, read_sums, sum_sql, sum_state, sum_text
-from stumpworks_geometric.sample import Sample, by_column
-from stumpworks_geometric.writing import blur_rounding
+from stumpworks_geometric.sample import Sample
 
 
 class ObliqueTransformer(BaseTransformer):

@@ -7,7 +7,8 @@ from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.search import SumSearch
 from stumpworks_geometric.oblique.sums import Sum, evaluate
 from stumpworks_geometric.race import column_merits
-from stumpworks_geometric.sample import Sample, best_first
+from stumpworks_geometric.ranking import best_first
+from stumpworks_geometric.sample import Sample
 
 # An estimate may misjudge the best column, so this many are passed on to the exact search.
 _SHORTLIST = 3

@@ -9,11 +9,11 @@ import numpy as np
 
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning
 from stumpworks.toolkit import NodeContext
+from stumpworks_geometric.features import blur_rounding, by_column
 from stumpworks_geometric.pivots.examples import Examples
 from stumpworks_geometric.pivots.space import Space
 from stumpworks_geometric.race import race
-from stumpworks_geometric.sample import Sample, by_column
-from stumpworks_geometric.writing import blur_rounding
+from stumpworks_geometric.sample import Sample
 
 _PAIRS_KEPT = 4
 

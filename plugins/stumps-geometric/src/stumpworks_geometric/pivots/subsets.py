@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from stumpworks.toolkit import check_number
-from stumpworks_geometric.sample import Sample, best_first
+from stumpworks_geometric.ranking import best_first
+from stumpworks_geometric.sample import Sample
 
 _TREES = 100
 
