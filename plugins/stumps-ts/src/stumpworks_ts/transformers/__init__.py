@@ -1,1 +1,1 @@
-"""The four kinds of feature."""
+"""The kinds of feature, one for each stump."""

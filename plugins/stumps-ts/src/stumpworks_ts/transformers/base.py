@@ -110,16 +110,16 @@ class SearchingTransformer(BaseTransformer):
     def _restore_shape(self, shape: Any) -> None:
         if len(shape) != self._n_axes - 1:
             raise ValueError(f"{type(self).__name__} has a shape with the wrong number of axes")
-        self.shape_ = tuple(whole("A size", size, 1, MAX_LENGTH) for size in shape)
-        whole("The size of a row", math.prod(self.shape_), 1, _MAX_ROW_VALUES)
+        self.shape_ = tuple(saved_integer("A size", size, 1, MAX_LENGTH) for size in shape)
+        saved_integer("The size of a row", math.prod(self.shape_), 1, _MAX_ROW_VALUES)
 
 
-def whole(name: str, value: Any, low: int, high: float) -> int:
+def saved_integer(name: str, value: Any, low: int, high: float) -> int:
     """Return an integer of a saved state, or raise if it is none or is out of range."""
     return int(check_number(name, value, low, high, whole=True))
 
 
-def finite_array(values: Any, n_axes: int) -> np.ndarray:
+def saved_pattern(values: Any, n_axes: int) -> np.ndarray:
     """Return the values of a saved pattern, or raise if they are unsound."""
     if not (
         isinstance(values, np.ndarray)

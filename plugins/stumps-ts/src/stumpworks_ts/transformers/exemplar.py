@@ -10,7 +10,7 @@ from stumpworks_ts.distances.warping import complete_steps, dtw_distances
 from stumpworks_ts.search.candidates import pairs, without_own_match
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
-from stumpworks_ts.transformers.base import SearchingTransformer, finite_array, whole
+from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer, saved_pattern
 from stumpworks_ts.transformers.proximity import which_is_nearer, word_nearer
 
 _PARTNERS = 32
@@ -100,8 +100,8 @@ class ExemplarTransformer(SearchingTransformer):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         self._restore_shape(state["shape"])
-        self.exemplars_ = [finite_array(exemplar, 2) for exemplar in state["exemplars"]]
-        self.origins_ = [whole("An origin", row, 0, 2**62) for row in state["origins"]]
+        self.exemplars_ = [saved_pattern(exemplar, 2) for exemplar in state["exemplars"]]
+        self.origins_ = [saved_integer("An origin", row, 0, 2**62) for row in state["origins"]]
         self.window_ = float(check_number("window", state["window"], 0, 1))
         if list(map(len, self.exemplars_)) != [self.shape_[0]] * 2 or len(self.origins_) != 2:
             raise ValueError("there must be two exemplars, each with every channel and an origin")
@@ -126,8 +126,9 @@ class ExemplarTransformer(SearchingTransformer):
 
         tasks = np.array_split(origins, -(-len(origins) // _EXEMPLARS_A_TASK))
         exact = np.vstack(threads.map(measure, tasks))
-        fair, members = without_own_match(exact.copy(), origins), pairs(len(origins), _PARTNERS)
-        gains = sample.judge.gains(fair[members[:, 0]] - fair[members[:, 1]], at_zero=True)
+        judged = without_own_match(exact.copy(), origins)
+        members = pairs(len(origins), _PARTNERS)
+        gains = sample.judge.gains(judged[members[:, 0]] - judged[members[:, 1]], at_zero=True)
         for best in np.argsort(-gains, kind="stable"):
             pair = members[best]
             if sample.allows(exact[pair[0]] <= exact[pair[1]]):

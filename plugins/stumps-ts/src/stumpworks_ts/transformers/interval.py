@@ -11,7 +11,7 @@ from stumpworks_ts.distances.series import extents, fit_length
 from stumpworks_ts.kernels.intervals import interval_statistics
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
-from stumpworks_ts.transformers.base import SearchingTransformer, whole
+from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer
 
 STATISTICS = ("mean", "spread", "slope", "minimum", "maximum", "power")  # In the kernel's order.
 _MAX_BAND = 8
@@ -98,11 +98,11 @@ class IntervalTransformer(SearchingTransformer):
         self.interval_ = interval = Interval(**state["interval"])
         if interval.statistic not in STATISTICS or not isinstance(interval.of_changes, bool):
             raise ValueError("the interval has no known statistic")
-        whole("The channel", interval.channel, 0, self.shape_[0] - 1)
-        whole("The stop", interval.stop, 1, self.shape_[1] - interval.of_changes)
-        whole("The start", interval.start, 0, interval.stop - 1)
-        whole("The band", interval.low, 1, interval.stop - interval.start)
-        whole("The band", interval.high, interval.low, interval.low + _MAX_BAND - 1)
+        saved_integer("The channel", interval.channel, 0, self.shape_[0] - 1)
+        saved_integer("The stop", interval.stop, 1, self.shape_[1] - interval.of_changes)
+        saved_integer("The start", interval.start, 0, interval.stop - 1)
+        saved_integer("The band", interval.low, 1, interval.stop - interval.start)
+        saved_integer("The band", interval.high, interval.low, interval.low + _MAX_BAND - 1)
         return self
 
     def _check_parameters(self) -> None:

@@ -13,7 +13,7 @@ from stumpworks_ts.distances.window import METRICS, Window
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
 from stumpworks_ts.search.tournament import find_winner
-from stumpworks_ts.transformers.base import SearchingTransformer, finite_array, whole
+from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer, saved_pattern
 
 _RAW_SHARE = 0.25
 _WINDOWS_A_ROOT = 0.75  # Windows, for each unit of the root of the budget.
@@ -95,7 +95,7 @@ class PatternTransformer(SearchingTransformer):
         """Check and restore what `get_state` returned."""
         self._restore_shape(state["shape"])
         self.window_ = window = _read_window(state["window"], self.shape_)
-        self.patterns_ = finite_array(state["patterns"], 2)
+        self.patterns_ = saved_pattern(state["patterns"], 2)
         if self.patterns_.shape != (self._n_patterns, np.prod(window.shape)):
             raise ValueError("the patterns do not fit their window")
         if len(state["origins"]) != self._n_patterns:
@@ -103,7 +103,10 @@ class PatternTransformer(SearchingTransformer):
         ends = (2**62, *self.shape_[1:])
         self.origins_ = np.array(
             [
-                [whole("An origin", at, 0, end - 1) for at, end in zip(origin, ends, strict=True)]
+                [
+                    saved_integer("An origin", at, 0, end - 1)
+                    for at, end in zip(origin, ends, strict=True)
+                ]
                 for origin in state["origins"]
             ]
         )
@@ -171,9 +174,11 @@ def read_range(name: str, given: Any, largest: int) -> tuple[int, int]:
 def _read_window(state: dict[str, Any], row_shape: tuple[int, ...]) -> Window:
     window, is_patch = Window(**state), len(row_shape) == 3
     sizes = zip(window.shape, row_shape if is_patch else row_shape[1:], strict=True)
-    window = replace(window, shape=tuple(whole("A size", size, 1, most) for size, most in sizes))
-    whole("The channel", window.channel, 0, 0 if is_patch else row_shape[0] - 1)
-    whole("The dilation", window.dilation, 1, 1 if is_patch else row_shape[1])
+    window = replace(
+        window, shape=tuple(saved_integer("A size", size, 1, most) for size, most in sizes)
+    )
+    saved_integer("The channel", window.channel, 0, 0 if is_patch else row_shape[0] - 1)
+    saved_integer("The dilation", window.dilation, 1, 1 if is_patch else row_shape[1])
     flags = window.normalised, window.of_changes
     if window.metric not in METRICS or not all(isinstance(flag, bool) for flag in flags):
         raise ValueError("the window has no valid comparison")
