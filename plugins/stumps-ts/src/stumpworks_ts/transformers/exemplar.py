@@ -11,7 +11,7 @@ from stumpworks_ts.search.candidates import pairs, without_own_match
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
 from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer, saved_pattern
-from stumpworks_ts.transformers.proximity import which_is_nearer, word_nearer
+from stumpworks_ts.transformers.nearer import which_is_nearer, word_nearer
 
 _PARTNERS = 32
 _EXEMPLARS_A_TASK = 8

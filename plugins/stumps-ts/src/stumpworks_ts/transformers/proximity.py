@@ -1,12 +1,11 @@
 """Whether a series is closer to one pattern than to another."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from stumpworks import Condition
 from stumpworks.toolkit import check_number
 from stumpworks_ts.distances.exact import best_matches
+from stumpworks_ts.transformers.nearer import which_is_nearer, word_nearer
 from stumpworks_ts.transformers.shapelet import ShapeletTransformer
 
 
@@ -35,23 +34,3 @@ class ProximityTransformer(ShapeletTransformer):
 
     def _feature(self, X: np.ndarray) -> np.ndarray:
         return which_is_nearer(*best_matches(self.window_, self.patterns_, X)[0].T)
-
-
-def which_is_nearer(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Compare two distances. With only 0, 1 and NaN to part, any splitter keeps the meaning."""
-    return np.heaviside(first - second, 0.0)
-
-
-def word_nearer(names: list[str], left: Condition, right: Condition) -> tuple[Condition, Condition]:
-    """Word a threshold on `which_is_nearer`. Any other kind of split keeps its wording."""
-    if left.at_most is None or not 0 <= left.at_most < 1:
-        return left, right
-
-    def worded(side: Condition, statement: str) -> Condition:
-        gaps = " (or missing)" if side.missing else " (not missing)"
-        return replace(side, statement=statement + (gaps if side.mentions_missing else ""))
-
-    return (
-        worded(left, f"at least as close to {names[0]} as to {names[1]}"),
-        worded(right, f"closer to {names[1]} than to {names[0]}"),
-    )
