@@ -72,8 +72,6 @@ class Site:
         else:
             left = values <= split.threshold
             column = training.schema.flat_column(split.feature)
-            if column.kind != "number" and split.threshold < np.inf:  # A date or duration.
-                gap = float(values[left].max()), float(np.nanmin(values[~left]))
-                split = split._replace(threshold=column.round_time(*gap))
+            split = split._replace(threshold=column.tidy_threshold(split.threshold, values))
         left = left | np.isnan(values) if split.missing_left else left
         return Division(left, split.gain * split.trust, entrant, test=split)
