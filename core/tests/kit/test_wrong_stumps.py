@@ -129,7 +129,7 @@ class ForgetsState(Projections):
 
 
 class RoundsHiddenState(Quadrant):
-    _transient = ("centre_", "trust_")
+    _transient = ("centre_",)
 
     def get_state(self):
         return {"centre": self.centre_.round()}

@@ -20,7 +20,7 @@ class Saveable(BaseEstimator):
     """
 
     state_version: ClassVar[int] = 1
-    # Attributes that only fitting reads, which saving may therefore drop.
+    # Attributes that only fitting reads, which saving may drop. A subclass lists further ones.
     _transient: ClassVar[tuple[str, ...]] = ()
 
     def get_state(self) -> dict[str, Any]:

@@ -68,7 +68,8 @@ class _Writer:
 
 
 def _check_nothing_lost(original: Saveable, restored: Saveable) -> None:
-    exempt = {*original._transient, *original.get_params(deep=False)}
+    transient = (vars(cls).get("_transient", ()) for cls in type(original).__mro__)
+    exempt = set(original.get_params(deep=False)).union(*transient)
     kept = vars(restored)
     lost = [
         name

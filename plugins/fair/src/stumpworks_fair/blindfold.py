@@ -148,8 +148,9 @@ class Blindfold(BaseTransformer):
         return MatrixTransformer() if self.transformer is None else self.transformer
 
     def _adopt_fit(self) -> None:
-        for name in BaseTransformer._transient:
-            setattr(self, name, getattr(self.transformer_, name))
+        inner = self.transformer_
+        self.numerical_, self.categorical_ = inner.numerical_, inner.categorical_
+        self.trust_ = inner.trust_
 
     def _check_features(self, X: np.ndarray) -> None:
         """Refuse a transformer that lets the hidden columns blank out all that it computes."""

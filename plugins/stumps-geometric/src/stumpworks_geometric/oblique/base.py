@@ -30,7 +30,7 @@ class ObliqueTransformer(BaseTransformer):
     learns_from_invented_rows = True
     max_rows: int
     _spreads: Sequence[float] = ()
-    _transient = (*BaseTransformer._transient, "_spreads")
+    _transient = ("_spreads",)
 
     def fit(  # type: ignore[override]
         self,

@@ -31,7 +31,7 @@ class DistanceTransformer(BaseTransformer):
     max_rows: int
     examples_: Examples
     _choosing = False
-    _transient = (*BaseTransformer._transient, "_choosing")
+    _transient = ("_choosing",)
 
     def fit(  # type: ignore[override]
         self,
