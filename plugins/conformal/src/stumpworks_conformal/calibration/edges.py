@@ -68,8 +68,10 @@ def edge_scores(scorer: BaseScorer, prediction: np.ndarray, y: np.ndarray) -> li
 def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any]:
     """Return a scorer's band in the form that the kernels take, which check no bounds."""
     low, high, scale = scorer.band(prediction)
-    is_point, low = low is high, _plain(low)
-    high = low if is_point else _plain(high)
+    if low is high:  # A column of a matrix is then copied only once.
+        low = high = _plain(low)
+    else:
+        low, high = _plain(low), _plain(high)
     if isinstance(scale, float | int):
         scale = None if scale == 1 else np.full(len(prediction), scale)
     if scale is not None and not (scale := _plain(scale)).min(initial=1) > 0:
@@ -77,7 +79,8 @@ def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any
             f"{type(scorer).__name__} divides by a row's scale (its difficulty, or the size of its "
             f"prediction), and found {scale.min():g}. Give the scorer a floor= above zero."
         )
-    if any(part is not None and part.shape != prediction.shape[:1] for part in (low, high, scale)):
+    rows = prediction.shape[:1]
+    if low.shape != rows or high.shape != rows or (scale is not None and scale.shape != rows):
         raise ValueError(
             f"{type(scorer).__name__} needs one prediction a row; got the shape {prediction.shape}."
         )
