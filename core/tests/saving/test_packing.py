@@ -49,7 +49,7 @@ def test_a_damaged_packed_array_is_refused(field, change):
 
 def test_too_many_packed_numbers_are_neither_loaded_nor_saved(monkeypatch):
     document = LARGE.to_dict()
-    monkeypatch.setattr("stumpworks.saving.reading.MAX_PACKED", 5000)
+    monkeypatch.setattr("stumpworks.saving.document.MAX_PACKED", 5000)
     for attempt in LARGE.to_dict, lambda: RuleTreeRegressor.from_dict(document):
         with pytest.raises(ModelFileError, match="larger than the limit"):
             attempt()

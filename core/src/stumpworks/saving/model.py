@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from stumpworks.errors import ModelFileError
 from stumpworks.plugins.registry import list_registered
 from stumpworks.saving.atomic import atomic_write
-from stumpworks.saving.reading import MAX_FILE_BYTES, from_document
+from stumpworks.saving.document import MAX_FILE_BYTES
+from stumpworks.saving.reading import from_document
 from stumpworks.saving.saveable import Saveable
 from stumpworks.saving.writing import to_document
 

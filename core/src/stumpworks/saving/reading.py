@@ -2,21 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from stumpworks.errors import ModelFileError, PluginError
 from stumpworks.plugins.registry import find_registered
-from stumpworks.saving.packing import MAX_PACKED
+from stumpworks.saving.document import (
+    FORMAT,
+    FORMAT_VERSION,
+    KINDS,
+    MAX_FILE_BYTES,
+    UNREGISTERED,
+    count_packed,
+    tagged_entries,
+    unregistered_reference,
+)
 from stumpworks.saving.saveable import Saveable
 from stumpworks.saving.values import OBJECT, decode
-
-FORMAT = "stumpworks"
-FORMAT_VERSION = 2
-MAX_FILE_BYTES = 2**30
-KINDS = ("transformer", "splitter", "stump", "scorer", "model")
-UNREGISTERED = "class"
 
 
 def load(path: str | os.PathLike[str], trusted: Iterable[type] = ()) -> Any:
@@ -87,11 +90,6 @@ def build(entry: dict[str, Any], classes: dict[str, type[Saveable]]) -> Any:
     return built
 
 
-def unregistered_reference(cls: type) -> str:
-    """Return the name under which a file records a class that no plugin registers."""
-    return f"{UNREGISTERED}/{cls.__module__}:{cls.__qualname__}"
-
-
 def _audit(model: Any, requires: dict[str, str], trusted: Iterable[type]) -> dict[str, Any]:
     versions: dict[str, int] = {}
     entries = list(tagged_entries(model))
@@ -124,29 +122,6 @@ def _audit(model: Any, requires: dict[str, str], trusted: Iterable[type]) -> dic
     if problems:
         raise ModelFileError("Cannot load the model:\n- " + "\n- ".join(problems))
     return classes
-
-
-def count_packed(entries: Iterable[dict[str, Any]]) -> int:
-    """Return how many numbers the packed arrays hold, unless that is past the limit."""
-    masks = (entry["mask"] for entry in entries if "$array" in entry and "mask" in entry)
-    count = 6 * sum(map(len, masks))  # A character of Base64 is six bits.
-    if count > MAX_PACKED:
-        raise ModelFileError("The model is larger than the limit for a model, 2**29 numbers.")
-    return count
-
-
-def tagged_entries(root: Any) -> Iterator[dict[str, Any]]:
-    """Yield every object and every array within a JSON value."""
-    pending = [root]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, list):
-            pending += value
-        elif isinstance(value, dict):
-            if OBJECT in value or "$array" in value:
-                yield value
-            if value.get("$array", "object") == "object":
-                pending += value.values()
 
 
 def _refuse(constant: str) -> None:

@@ -6,15 +6,15 @@ import numpy as np
 
 from stumpworks.errors import ModelFileError
 from stumpworks.plugins.registry import registration_of
-from stumpworks.saving.reading import (
+from stumpworks.saving.document import (
     FORMAT,
     FORMAT_VERSION,
     KINDS,
-    build,
     count_packed,
     tagged_entries,
     unregistered_reference,
 )
+from stumpworks.saving.reading import build
 from stumpworks.saving.saveable import Saveable
 from stumpworks.saving.values import OBJECT, encode
 

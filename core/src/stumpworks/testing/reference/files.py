@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 
 from stumpworks.data.modalities import Modalities, is_frame
 from stumpworks.saving.atomic import atomic_write
+from stumpworks.saving.document import tagged_entries
 from stumpworks.saving.reading import from_document
 from stumpworks.saving.values import OBJECT, decode, encode
 from stumpworks.testing.cases import ReferenceCase
@@ -51,7 +52,7 @@ class Snapshot:
     @property
     def objects(self) -> list[dict[str, Any]]:
         """The entry of each object in the saved model."""
-        return [each for each in _walk(self.model) if isinstance(each, dict) and OBJECT in each]
+        return [entry for entry in tagged_entries(self.model) if OBJECT in entry]
 
     @property
     def components(self) -> set[str]:
@@ -81,14 +82,6 @@ class Snapshot:
 def encode_inputs(case: ReferenceCase) -> dict[str, Any]:
     """Return a case's inputs in JSON types."""
     return encode({name: getattr(case, name) for name in INPUTS}, _encode_input)
-
-
-def _walk(value: Any) -> Iterator[Any]:
-    """Yield a JSON value and every value within it."""
-    yield value
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _walk(item)
 
 
 def _names(base_stumps: Any) -> Iterator[str]:
