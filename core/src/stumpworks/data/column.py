@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from stumpworks.data import times
 from stumpworks.data.cells import EXACT_INTEGERS, Cells, Distinct, as_distinct
+from stumpworks.data.levels import as_level, other_spellings
 
 NUMBER, CATEGORY, DATE, DATETIME, DURATION, EMPTY = KINDS = (
     "number",
@@ -22,12 +24,6 @@ NUMBER, CATEGORY, DATE, DATETIME, DURATION, EMPTY = KINDS = (
 TIMES = (DATE, DATETIME, DURATION)
 UNSEEN = -1.0
 
-_EPOCH = datetime.datetime(1970, 1, 1)
-_MICROSECOND = datetime.timedelta(microseconds=1)
-_MIDNIGHT = " 00:00:00"
-_DAY = 86_400_000_000
-_YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
-_ROUND_TIMES = (_DAY, _DAY // 24, 60_000_000, 1_000_000, 1_000, 1)
 _DESCRIPTIONS = {NUMBER: "numbers", CATEGORY: "text", DATETIME: "dates", DURATION: "durations"}
 
 
@@ -81,7 +77,7 @@ class Column:
             kind = _kind_of(name, cells)
         if kind == CATEGORY:
             cells = as_distinct(cells)
-            levels = sorted(set(map(_level, cells.values)), key=lambda x: (isinstance(x, str), x))
+            levels = sorted(set(map(as_level, cells.values)), key=lambda x: (isinstance(x, str), x))
             column = cls(name, kind, tuple(levels))
         else:
             column = cls(name, kind, origin=_origin(cells) if kind == NUMBER else 0)
@@ -98,13 +94,12 @@ class Column:
             if not finite.any():
                 return cls(name, EMPTY, has_missing=True), values
             column = replace(column, has_missing=True)
-        if (
-            kind == DATETIME
-            and not _YEAR_1 <= values[finite].min() <= values[finite].max() <= _YEAR_10000
-        ):
-            raise ValueError(f"Column {name!r} holds a date outside the years 1 to 9999.")
-        if kind == DATETIME and not (values[finite] % _DAY).any():
-            column = replace(column, kind=DATE)
+        if kind == DATETIME:
+            moments = values[finite]
+            if not times.YEAR_1 <= moments.min() <= moments.max() <= times.YEAR_10000:
+                raise ValueError(f"Column {name!r} holds a date outside the years 1 to 9999.")
+            if not (moments % times.DAY).any():
+                column = replace(column, kind=DATE)
         return column, values
 
     def extended(self, cells: Cells) -> Self:
@@ -139,7 +134,7 @@ class Column:
         if isinstance(cells, Distinct):
             return cells.spread([self._encode_value(value) for value in cells.values], np.nan)
         if self.kind in TIMES:
-            return _microseconds(cells)
+            return times.encode_times(cells)
         if self.origin or _has_large_integers(cells):
             return self.encode(as_distinct(cells))
         return cells.astype(np.float64, copy=False)
@@ -149,10 +144,10 @@ class Column:
         if self.kind == CATEGORY:
             return self.levels[int(number)]
         if self.kind == DURATION:
-            return math.floor(number) * _MICROSECOND
+            return times.decode_duration(number)
         if self.kind in TIMES:
-            moment = _EPOCH + math.floor(number) * _MICROSECOND
-            return moment.date() if self.kind == DATE and not number % _DAY else moment
+            moment = times.decode_moment(number)
+            return moment.date() if self.kind == DATE and not number % times.DAY else moment
         if self.origin:
             exact = Decimal(repr(number)) if abs(number) < EXACT_INTEGERS else int(number)
             return Context(prec=MAX_PREC).add(self.origin, exact)
@@ -163,16 +158,14 @@ class Column:
         if self.kind not in TIMES or not isinstance(threshold, float):
             return threshold
         low, high = values[values <= threshold], values[values > threshold]
-        return (
-            self.round_time(float(low.max()), float(high.min()))
-            if low.size and high.size
-            else threshold
-        )
+        if not low.size or not high.size:
+            return threshold
+        return self.round_time(float(low.max()), float(high.min()))
 
     def round_time(self, low: float, high: float) -> float:
         """Return a round moment that is at least ``low`` and less than ``high``."""
         middle, slack = (low + high) / 2, (high - low) / 4
-        for step in _ROUND_TIMES:
+        for step in times.ROUND_TIMES:
             moment = middle // step * step
             if self.kind == DATE or middle - moment <= slack:
                 return moment
@@ -195,9 +188,9 @@ class Column:
 
     def _known_level(self, value: Any) -> Any:
         """Spell a value as training did, if it is the same but for its type."""
-        if (level := _level(value)) in self._codes:
+        if (level := as_level(value)) in self._codes:
             return level
-        return next((other for other in _other_spellings(value) if other in self._codes), level)
+        return next((other for other in other_spellings(value) if other in self._codes), level)
 
     def _encode_levels(self, cells: Distinct) -> np.ndarray:
         levels = list(map(self._known_level, cells.values))
@@ -213,13 +206,9 @@ class Column:
 
     def _encode_value(self, value: Any) -> float:
         if self.kind == DURATION:
-            return float(-(-value // _MICROSECOND))
+            return times.encode_duration(value)
         if self.kind in TIMES:
-            if not isinstance(value, datetime.datetime):
-                value = datetime.datetime.combine(value, datetime.time())
-            if value.tzinfo is not None:
-                value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-            return float(-((_EPOCH - value) // _MICROSECOND))
+            return times.encode_moment(value)
         if not math.isfinite(value) or value != int(value):
             return float(value - self.origin)
         # Rounding up keeps `value <= threshold` exact for every float threshold.
@@ -250,23 +239,6 @@ def _kind_of_value(value: Any) -> str:
     return NUMBER if is_number else CATEGORY
 
 
-def _level(value: Any) -> Any:
-    if isinstance(value, float) and value.is_integer():  # A gap turns a column's 1 into 1.0.
-        return int(value)
-    return value if type(value) in (str, bool, int, float) else str(value)
-
-
-def _other_spellings(value: Any) -> list[Any]:
-    """List the levels that another library may make of a value: a day's midnight, or a float32."""
-    if isinstance(value, datetime.date):
-        return [str(value).removesuffix(_MIDNIGHT), str(value) + _MIDNIGHT]
-    if isinstance(value, float) and abs(value) < 1e38 and not value.is_integer():
-        single = np.float32(value)
-        spellings = [float(single), float(str(single))]
-        return spellings if value in spellings else []
-    return []
-
-
 def _are_booleans(cells: Cells) -> bool:
     return isinstance(cells, Distinct) and all(type(value) is bool for value in cells.values)
 
@@ -289,9 +261,3 @@ def _origin(cells: Cells) -> int:
     if max(map(abs, integers), default=0) <= EXACT_INTEGERS:
         return 0
     return min(integers) or 1
-
-
-def _microseconds(times: np.ndarray) -> np.ndarray:
-    floored = times.astype(f"{times.dtype.kind}8[us]")
-    ticks = floored.astype(np.int64) + (floored < times)
-    return np.where(np.isnat(times), np.nan, ticks)

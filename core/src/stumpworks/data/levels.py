@@ -1,0 +1,26 @@
+"""The levels of a category, which libraries spell in different ways."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+
+_MIDNIGHT = " 00:00:00"
+
+
+def as_level(value: Any) -> Any:
+    """Return a value as a level: text, a boolean or a number, which a model file can hold."""
+    if isinstance(value, float) and value.is_integer():  # A gap turns a column's 1 into 1.0.
+        return int(value)
+    return value if type(value) in (str, bool, int, float) else str(value)
+
+
+def other_spellings(value: Any) -> list[Any]:
+    """List the levels that another library may make of a value: a day's midnight, or a float32."""
+    if isinstance(value, datetime.date):
+        return [str(value).removesuffix(_MIDNIGHT), str(value) + _MIDNIGHT]
+    if isinstance(value, float) and abs(value) < 1e38 and not value.is_integer():
+        single = np.float32(value)
+        spellings = [float(single), float(str(single))]
+        return spellings if value in spellings else []
+    return []
