@@ -55,20 +55,17 @@ class Table:
 
     def floats(self) -> np.ndarray | None:
         """Return the whole table at once if it holds only plain numbers."""
-        array = self._source
+        source = self._source
         if self._is_pandas:
-            if not all(isinstance(d, np.dtype) and d.kind in "fiu" for d in array.dtypes.tolist()):
-                return None
-        elif self._is_frame:
-            if not all(d.is_float() for d in array.schema.dtypes()):
-                return None
-        elif array.dtype.kind not in "fiu":
-            return None
-        if self._is_frame:
-            exact = not self._is_pandas or all(d.kind == "f" for d in array.dtypes.tolist())
-            array = array.to_numpy()
+            kinds = {d.kind if isinstance(d, np.dtype) else "O" for d in source.dtypes.tolist()}
+        elif self._is_frame:  # Their integers may have gaps, so only floats are plain.
+            kinds = {"f" if all(d.is_float() for d in source.schema.dtypes()) else "O"}
         else:
-            exact = array.dtype.kind == "f"
+            kinds = {source.dtype.kind}
+        if not kinds <= {"f", "i", "u"}:
+            return None
+        array = source.to_numpy() if self._is_frame else source
+        exact = kinds == {"f"}
         if not exact and max(-float(np.nanmin(array)), float(np.nanmax(array))) >= EXACT_INTEGERS:
             return None
         return array if array.dtype in (np.float64, np.float32) else array.astype(np.float64)
