@@ -103,11 +103,8 @@ class Cloud:
             self.ginis.append(float(own @ (1 - own).clip(0)))
             shares += [own[~common].sum(), *own[common]]
             scales += [0.0, *own[common] ** -0.5]
-        self.levels, self.level_shares, self.level_scales = (
-            codes,
-            np.array(shares),
-            np.array(scales),
-        )
+        self.levels = codes
+        self.level_shares, self.level_scales = np.array(shares), np.array(scales)
 
     @cached_property
     def _numeric_covariance(self) -> np.ndarray:

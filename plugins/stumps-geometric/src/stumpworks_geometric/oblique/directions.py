@@ -50,9 +50,9 @@ class DirectionSearch(ObliqueTransformer):
         for k, scores in zip(best, project(Z, best), strict=True):
             parts = zip(used[terms[k]].tolist(), coefficients[k].tolist(), strict=True)
             factor = standardise(scores, sample.weight)[1]
-            if factor and (
-                found := tidy([Term.in_own_units(sample, *p) for p in parts], 1 / factor)
-            ):
+            if not factor:  # The sum is constant.
+                continue
+            if found := tidy([Term.in_own_units(sample, *part) for part in parts], 1 / factor):
                 sums.append(found)
         if top > merits.max():
             self.trust_ = sample.trust(top, len(terms))

@@ -111,14 +111,13 @@ class SumSearch:
                 self.best = Found(parts, merit, merit / gain)
 
     def _best_levels(self, position: int) -> int:
-        """Return the shorter side of a category's best split."""
+        """Return the shorter side of a category's best split, as a bit mask."""
         codes = self.sample.values[position]
         split = best_split(codes[:, None], self.sample.target, self.sample.limits, [0])
         present = np.unique(codes[~np.isnan(codes)]).astype(np.int64)
         left = np.isin(present, split.threshold if split else ())
-        return int(
-            (1 << min(present[left], present[~left], key=lambda s: len(s) or math.inf)).sum()
-        )
+        shorter = min(present[left], present[~left], key=lambda side: len(side) or math.inf)
+        return int((1 << shorter).sum())
 
 
 def _in_own_units(sample: Sample, position: int, coefficient: float, level_set: int) -> Term:

@@ -144,10 +144,8 @@ class PairTransformer(DistanceTransformer):
         if not len(pairs):
             raise NoSplitFoundWarning("There are no two examples to compare.")
         best, gains = race(sample, sample.values, examples.farther, pairs, _PAIRS_KEPT)
-        self.examples_, self.trust_ = (
-            examples.take(best.ravel()),
-            sample.trust(gains[0], len(pairs)),
-        )
+        self.examples_ = examples.take(best.ravel())
+        self.trust_ = sample.trust(gains[0], len(pairs))
 
     def _features(self, table: np.ndarray) -> np.ndarray:
         return self.examples_.farther(table, np.arange(len(self.examples_)))

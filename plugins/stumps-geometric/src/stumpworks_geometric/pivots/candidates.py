@@ -41,9 +41,8 @@ def find_candidates(
             plain, sums = sum_distances(sample, rows, best, directions)
             chosen = best[[term.position for terms in sums for term in terms] + plain].tolist()
         if not sample.target.n_classes:
-            chosen.append(
-                int(best[_most_distinct(rows.near_distances(sample.values, best), gains)])
-            )
+            distinct = _most_distinct(rows.near_distances(sample.values, best), gains)
+            chosen.append(int(best[distinct]))
         candidates.append(list(dict.fromkeys([*chosen, medoid(sample, rows, members)])))
     return candidates, top
 

@@ -57,9 +57,8 @@ class PartialSearch(DistanceTransformer):
                 examples = Examples(space, np.tile(values, (len(trials), 1)), used)
                 return int(_race_all(sample, examples, 1)[0][0]) // len(values)
 
-            return np.resize(
-                disjoint_subsets(sizes, len(space.columns), best_of), (count, len(space.columns))
-            )
+            subsets = disjoint_subsets(sizes, len(space.columns), best_of)
+            return np.resize(subsets, (count, len(space.columns)))
         if "importances" not in cache:
             cache["importances"] = forest_importances(sample, int(rng.integers(2**32)))
         leading = leading_columns(cache["importances"], self.subsets)
@@ -120,10 +119,8 @@ class PartialPivotTransformer(PartialSearch):
         self._keep_parameters(locals())
 
     def _choose(self, sample: Sample, space: Space, cache: dict[Any, Any]) -> None:
-        rng, selection = (
-            np.random.default_rng(read_seed(self.random_state)),
-            self._choice("selection"),
-        )
+        rng = np.random.default_rng(read_seed(self.random_state))
+        selection = self._choice("selection")
         keep = check_number("n_pivots", self.n_pivots, 1, whole=True)
         used = self._draw_subsets(sample, space, cache, rng)
         rows = _draw_rows(sample, len(used), rng)
@@ -205,8 +202,7 @@ def _representatives(
 ) -> np.ndarray:
     """Cluster candidates by their distances to some rows, which any subsets have in common."""
     table = sample.values.take(sample.thinned(_PROFILE_ROWS)[0], axis=1)
-    profiles, firsts = np.unique(
-        candidates.near_distances(table, slice(None)).round(6), True, axis=0
-    )
+    distances = candidates.near_distances(table, slice(None)).round(6)
+    profiles, firsts = np.unique(distances, return_index=True, axis=0)
     clusters = KMeans(min(count, len(profiles)), n_init=1, random_state=int(rng.integers(2**32)))
     return firsts[np.unique(clusters.fit_transform(profiles).round(6).argmin(axis=0))]

@@ -25,10 +25,8 @@ class Judge:
     def of(cls, y: np.ndarray, weight: np.ndarray, are_classes: bool, least_share: float) -> Self:
         """Scale (rows, targets) classes or values so that their impurity is 1."""
         weight = weight / weight.sum()
-        slots, values = (
-            np.zeros((len(y), 1 + y.shape[1]), np.intp),
-            np.ones((len(y), 1 + y.shape[1])),
-        )
+        slots = np.zeros((len(y), 1 + y.shape[1]), np.intp)
+        values = np.ones(slots.shape)
         if are_classes:
             impurity = 0.0
             for j, labels in enumerate(y.T, start=1):

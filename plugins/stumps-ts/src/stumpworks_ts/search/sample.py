@@ -55,10 +55,8 @@ class Sample:
             raise NoSplitFoundWarning("The targets are all alike.")
         are_classes = bool(context.target.n_classes) if context else y.dtype.kind != "f"
         limits = context.limits if context else Limits()
-        least_rows, least_weight = (
-            limits.min_samples_leaf / len(y),
-            limits.min_weight_leaf / weight.sum(),
-        )
+        least_rows = limits.min_samples_leaf / len(y)
+        least_weight = limits.min_weight_leaf / weight.sum()
         chances = weight * _oddness(y, weight, are_classes)
         if len(rows) > max_rows:
             # Priority sampling: rare classes stay in, and the new weights leave sums unbiased.
@@ -66,12 +64,8 @@ class Sample:
             order = np.argsort(-priorities)
             kept, bar = np.sort(order[:max_rows]), priorities[order[max_rows]]
             boost = np.maximum(bar / chances[kept], 1.0)
-            rows, y, weight, chances = (
-                rows[kept],
-                y[kept],
-                weight[kept] * boost,
-                chances[kept] * boost,
-            )
+            rows, y = rows[kept], y[kept]
+            weight, chances = weight[kept] * boost, chances[kept] * boost
         least_share = max(least_rows if limits.min_samples_leaf > 1 else 1e-12, least_weight)
         judge = Judge.of(y, weight, are_classes, least_share)
         limits = Limits(

@@ -134,10 +134,8 @@ class ExemplarTransformer(SearchingTransformer):
             if sample.allows(exact[pair[0]] <= exact[pair[1]]):
                 self.exemplars_ = [steps[row] for row in origins[pair]]
                 self.origins_ = sample.rows[origins[pair]].tolist()
-                self.window_, self.trust_ = (
-                    float(self.window),
-                    sample.trust(gains[best], len(gains)),
-                )
+                self.window_ = float(self.window)
+                self.trust_ = sample.trust(gains[best], len(gains))
                 return
         raise NoSplitFoundWarning("No pair of exemplars tells the rows apart.")
 

@@ -136,10 +136,10 @@ class CalendarTransformer(BaseTransformer):
 
     def _list_features(self, X: np.ndarray, columns: Sequence[Column]) -> list[Feature]:
         parts = list(map(_known, _listed(PARTS if self.parts is None else self.parts)))
-        counts = {_position(key, columns) for key in _listed(self.unix_seconds)}
+        in_seconds = {_position(key, columns) for key in _listed(self.unix_seconds)}
         features = []
         for position, column in enumerate(columns):
-            if column.kind in ("date", "datetime") or position in counts:
+            if column.kind in ("date", "datetime") or position in in_seconds:
                 seconds, is_missing = _seconds(X[:, position], column)
                 span = 0 if is_missing.all() else np.ptp(seconds[~is_missing])
                 features += [

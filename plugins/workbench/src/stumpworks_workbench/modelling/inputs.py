@@ -24,9 +24,8 @@ def read_series(
     path: Path, options: ReadOptions, labelled: bool = True
 ) -> tuple[np.ndarray, pl.Series | None]:
     """Read a .ts or UCR .tsv file, with the plugin that models series, and the user's markers."""
-    X, labels = import_optional("stumpworks_ts", "./plugins/stumps-ts").read_series(
-        path, labelled=labelled
-    )
+    plugin = import_optional("stumpworks_ts", "./plugins/stumps-ts")
+    X, labels = plugin.read_series(path, labelled=labelled)
     numbers = numbers_among(options.na)
     for marker in numbers:
         X[marker == X] = np.nan

@@ -44,9 +44,8 @@ class Predictor:
             columns["set"] = pl.Series(texts).gather(which.ravel())
         elif is_calibrated(self.model):
             intervals = self.model.predict_interval(X)
-            columns |= _by_target("lower", intervals[..., 0]) | _by_target(
-                "upper", intervals[..., 1]
-            )
+            columns |= _by_target("lower", intervals[..., 0])
+            columns |= _by_target("upper", intervals[..., 1])
         return pl.DataFrame(columns)
 
 

@@ -34,11 +34,10 @@ def read_task(target: pl.Series, name: str | None = None, reason: str = "as aske
             raise ValueError(f"Regression needs numbers, but {target.name!r} has {target[0]!r}.")
         return Task(name, reason, target.cast(pl.Float64).to_numpy())
     if len(distinct) > min(MAX_CLASSES, max(20, len(target) // 2)):
+        hint = " For a quantity, pass --task regression." if is_number else ""
         raise ValueError(
             f"The target {target.name!r} has {len(distinct):,} different values in "
-            f"{len(target):,} rows, such as {target[0]!r}: too many to learn as classes."
-            + " For a quantity, pass --task regression."
-            * is_number
+            f"{len(target):,} rows, such as {target[0]!r}: too many to learn as classes.{hint}"
         )
     if target.dtype != pl.Boolean:
         target = target.cast(pl.Int64) if is_whole else as_text(target)

@@ -52,10 +52,8 @@ class Leaves:
 
     def texts(self, node: Node) -> list[str]:
         """Return the text under each heading."""
-        prediction, rule = (
-            format_prediction(node.prediction, node.value, self.spreads),
-            self.rules.get(node.index),
-        )
+        prediction = format_prediction(node.prediction, node.value, self.spreads)
+        rule = self.rules.get(node.index)
         if not node.is_leaf:
             hidden = sum(each.is_leaf for each in node.walk())
             return ["…", prediction, f"{node.n_samples:,}", f"{hidden:,} rules not drawn"]

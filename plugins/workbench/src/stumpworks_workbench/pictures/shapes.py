@@ -126,14 +126,9 @@ def _cell_names(column: Column, edges: Any) -> list[str]:
 
 def _name_cells(axis: Any, names: np.ndarray, most: int) -> None:
     places = np.unique(np.linspace(0, len(names) - 1, most).round().astype(int))
-    slant = (
-        {
-            "rotation": 40 if len(places) <= _MOST_TICKS else 90,
-            "ha": "right",
-            "rotation_mode": "anchor",
-        }
-        if axis.axis_name == "x"
-        else {}
-    )
+    slant: dict[str, Any] = {}
+    if axis.axis_name == "x":
+        rotation = 40 if len(places) <= _MOST_TICKS else 90
+        slant = {"rotation": rotation, "ha": "right", "rotation_mode": "anchor"}
     labels = [name if len(name) <= 18 else name[:17] + "…" for name in names[places]]
     axis.set_ticks(places, labels, **slant, **style.LITERAL)

@@ -36,7 +36,7 @@ def open_delimited(path: Path, wanted: Collection[str], encoding: str) -> Source
     marks = [mark for mark in SEPARATORS if mark == "," or mark in head]
     splits = {mark: list(islice(_records(head, mark, padded=True), HEAD_ROWS)) for mark in marks}
     headers = {mark: find_header([r for _, r in rows], wanted) for mark, rows in splits.items()}
-    separator = max(headers, key=lambda mark: headers[mark][:3])
+    separator = max(headers, key=lambda mark: headers[mark].merit)
     header, rows = headers[separator], splits[separator]
     if not header.width:
         raise ValueError(f"{path} is empty.")

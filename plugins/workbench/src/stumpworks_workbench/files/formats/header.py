@@ -11,12 +11,17 @@ HEAD_ROWS = 100
 
 
 class Header(NamedTuple):
-    """A candidate for the row of names. The greater of two is the more likely."""
+    """A candidate for the row of names."""
 
     n_wanted: int
     n_regular_rows: int
     width: int
     position: int
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        """Of the headers that two separators give, the one with the greater is the more likely."""
+        return self.n_wanted, self.n_regular_rows, self.width
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:

@@ -105,11 +105,10 @@ class Parser:
 
     def shown_habits(self) -> dict[str, str]:
         """Return the ``habits`` for later files, once this one is read."""
-        habits = {n.option: self.shown[n.option] for n in (NUMBERS, DATES)}
+        shown = {notation.option: self.shown[notation.option] for notation in (NUMBERS, DATES)}
+        agreed = {option: min(styles) for option, styles in shown.items() if len(styles) == 1}
         times = {_times_key(name): HOURS for name, style in self.styles.items() if style == HOURS}
-        return {
-            option: min(styles) for option, styles in habits.items() if len(styles) == 1
-        } | times
+        return agreed | times
 
     def held_times(self, name: str) -> bool:
         """Tell whether a column of numbers was times of day in the training file."""
