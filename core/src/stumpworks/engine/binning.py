@@ -96,12 +96,13 @@ class BinnedColumns(Columns):
         ledger[0] = 0, -1, True, centres[0, self.target.n_slots - 1], root["loss"], root["weight"]
         sides = np.empty(max(256, self.n_levels + 1), np.uint8)
         found = np.empty((2, len(self.rows.keys)), SPLIT)
-        self._histograms = Histograms(self._bins, self._cells, ledger, sides, found)
+        crew = self._borders, new_board(len(self._borders) - 1)
+        self._histograms = Histograms(self._bins, self._cells, ledger, sides, found, *crew)
 
     def grow_small_nodes(self, growth: Growth) -> None:
         """Run the compiled loop on every thread of a crew."""
-        board = new_board(len(self._borders) - 1)
-        job = self._histograms, growth.spec, growth.nodes, self._borders, board
+        job, board = (self._histograms, growth.spec, growth.nodes), self._histograms.board
+        board.fill(0)  # The threads of any earlier call have all returned.
 
         def work(task: tuple[Memory, int]) -> None:
             grow_bins(self.rows, task[0][0], *job, task[1])

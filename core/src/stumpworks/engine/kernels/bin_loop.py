@@ -7,7 +7,7 @@ from stumpworks.engine.kernels.bin_dividing import divide_by_bins
 from stumpworks.engine.kernels.compiling import helper, kernel
 from stumpworks.engine.kernels.gain import REFUSED
 from stumpworks.engine.kernels.histograms import fill_histograms
-from stumpworks.engine.kernels.layout import Array, Histograms, Nodes, Record, Rows, Scratch
+from stumpworks.engine.kernels.layout import Histograms, Nodes, Record, Rows, Scratch
 from stumpworks.engine.kernels.loop import must_pause
 from stumpworks.engine.kernels.queue import dequeue, enqueue
 from stumpworks.engine.kernels.search import choose_split, search_columns
@@ -15,31 +15,25 @@ from stumpworks.engine.kernels.search import choose_split, search_columns
 
 @kernel
 def grow_bins(
-    rows: Rows,
-    scratch: Scratch,
-    histograms: Histograms,
-    spec: Record,
-    nodes: Nodes,
-    borders: Array,
-    board: Array,
-    seat: int,
+    rows: Rows, scratch: Scratch, histograms: Histograms, spec: Record, nodes: Nodes, seat: int
 ) -> None:
     """Split waiting nodes as `grow_columns` does or, with any ``seat`` but 0, help with that.
 
-    A job is to examine the new nodes. Its shares are the bundles between ``borders``, and a
-    thread takes them from that of its seat on, so that their cells are mostly in its own cache.
+    A job is to examine the new nodes. A thread takes its shares from that of its seat on, so that
+    their cells are mostly in its own cache.
     """
     table, progress, n_columns = nodes.table, nodes.progress[0], len(rows.keys)
+    borders, board = histograms.borders, histograms.board
     job = keys_seen = np.int64(0)
     while seat:
         job = crew.next_job(board, job)
         if job == crew.DISMISSED:
             return
-        _take_shares(rows, scratch, histograms, spec, nodes, borders, board, seat, job)
+        _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
     while True:
         job += 1
         crew.post(board, job)
-        _take_shares(rows, scratch, histograms, spec, nodes, borders, board, seat, job)
+        _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
         crew.await_reports(board, job)
         if spec.max_features < n_columns:  # One thread has to see all the columns that are drawn.
             _search(rows, scratch, histograms, spec, nodes, borders[0], borders[-1])
@@ -63,11 +57,10 @@ def _take_shares(
     histograms: Histograms,
     spec: Record,
     nodes: Nodes,
-    borders: Array,
-    board: Array,
     seat: int,
     job: int,
 ) -> None:
+    borders, board = histograms.borders, histograms.board
     n_shares = len(borders) - 1
     for turn in range(n_shares):
         share = (seat + turn) % n_shares

@@ -168,6 +168,8 @@ class Histograms(NamedTuple):
     ledger: Array  # LEDGER for each node.
     sides: Array  # Whether each bin goes left.
     found: Array  # (2, columns): SPLIT for the newest even and odd node.
+    borders: Array  # The bundles between the shares that threads take.
+    board: Array  # See crew.py.
 
 
 class Nodes(NamedTuple):
