@@ -1,6 +1,8 @@
 """What all the stumps promise."""
 
 import copy
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -187,3 +189,9 @@ def test_a_stump_that_reads_past_the_table_says_so(name):
     stump = RuleTreeRegressor(base_stumps=name, max_depth=1).fit(X, X.sum(axis=1)).root.stump
     with pytest.raises(ValueError, match="reads column 1, but the table has 1"):
         stump.apply(X[:, :1])
+
+
+def test_the_named_stumps_import_no_estimator_of_scikit_learn():
+    code = "import sys, stumpworks_geometric.presets; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn.cluster", "sklearn.ensemble"} & set(imported)

@@ -4,7 +4,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from stumpworks import NoSplitFoundWarning
 from stumpworks.toolkit import check_number, read_seed
@@ -201,6 +200,8 @@ def _representatives(
     sample: Sample, candidates: Examples, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Cluster candidates by their distances to some rows, which any subsets have in common."""
+    from sklearn.cluster import KMeans  # Slow to import, and no named stump needs it.
+
     table = sample.values.take(sample.thinned(_PROFILE_ROWS)[0], axis=1)
     distances = candidates.near_distances(table, slice(None)).round(6)
     profiles, firsts = np.unique(distances, return_index=True, axis=0)

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from stumpworks.toolkit import check_number
 from stumpworks_geometric.ranking import best_first
@@ -58,6 +57,9 @@ def disjoint_subsets(
 
 def forest_importances(sample: Sample, seed: int) -> np.ndarray:
     """Return each column's importance in a random forest."""
+    # Slow to import, and no named stump needs it.
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
     kind = ExtraTreesClassifier if sample.target.n_classes else ExtraTreesRegressor
     y = sample.target.labels if sample.target.n_classes else sample.outcomes.value.T.squeeze()
     forest = kind(_TREES, max_features="sqrt", min_samples_leaf=2, random_state=seed)
