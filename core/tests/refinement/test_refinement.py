@@ -124,3 +124,21 @@ def test_a_stump_with_constraints_of_its_own_is_left_alone():
 def test_monotonic_constraints_are_refused():
     with pytest.raises(ValueError, match="monotonic_cst"):
         RuleTreeRegressor(refine=True, monotonic_cst=[1, 0, 0]).fit(TABLE, SMOOTH)
+
+
+@pytest.mark.parametrize("n_levels", [200, 600, 10**9])
+def test_a_noise_column_of_many_levels_stays_out_of_a_small_table(n_levels):
+    draw = np.random.default_rng(n_levels)
+    X = pd.DataFrame(TABLE[:600]).assign(code=draw.integers(n_levels, size=600).astype(str))
+    y = SMOOTH[:600] + draw.normal(scale=0.3, size=600)
+    tree = RuleTreeRegressor(max_leaf_nodes=12, refine=True).fit(X, y)
+    assert 3 not in tree.tree_.used_columns
+
+
+def test_a_column_of_many_levels_that_matters_is_not_blurred():
+    draw = np.random.default_rng(0)
+    code = draw.integers(80, size=6000)
+    X, y = pd.DataFrame(TABLE).assign(code=code.astype(str)), SMOOTH + draw.normal(size=80)[code]
+    trees = (RuleTreeRegressor(max_leaf_nodes=12, refine=refine) for refine in (False, True))
+    greedy, refined = (t.fit(X[:700], y[:700]).score(X[700:], y[700:]) for t in trees)
+    assert refined >= greedy - 0.005

@@ -18,14 +18,21 @@ from stumpworks.refinement.losses import likeliest_classes
 _TREES = 100
 _GROUPINGS = 40
 _NEIGHBOURS = 10
+_FEW_LEVELS = 12
 _MAX_ROWS, _MAX_PER_ROW, _MAX_CELLS = 6000, 30, 2_000_000
 
 
 def can_invent_rows(training: Training) -> bool:
-    """Tell whether the input is a table, and every stump accepts rows that never occurred."""
+    """Tell whether the input is a table, and every stump accepts rows that never occurred.
+
+    A table is left alone if a column of many levels matters: the forest would blur its levels.
+    """
     stumps = [entrant.stump for entrant in training.entrants if entrant.stump is not None]
     is_table = training.schema.bare_type == DATA_TYPE_TABULAR
-    return is_table and all(stump.learns_from_invented_rows for stump in stumps)
+    if not is_table or not all(stump.learns_from_invented_rows for stump in stumps):
+        return False
+    many = _with_many_levels(training)
+    return not many or not set(many) & set(grow_tree(_plain(training)).used_columns)
 
 
 def with_invented_rows(training: Training) -> Training:
@@ -34,12 +41,16 @@ def with_invented_rows(training: Training) -> Training:
     real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
     n_invented = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
     parents = np.resize(rng.permutation(len(real)), n_invented)
-    plain = replace(training, entrants=(Entrant(),), n_threads=1)
+    plain = _plain(training)
     mates = np.concatenate(
         [_similar(plain, part, rng) for part in np.array_split(parents, _GROUPINGS)]
     )
     swapped = rng.random((n_invented, real.shape[1])) < 0.5
     invented = np.where(swapped, real[mates], real[parents])
+    for j in _with_many_levels(
+        training
+    ):  # Copies of a rare level would pass for evidence about it.
+        invented[:, j] = rng.choice(real[:, j], n_invented)
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
     both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
     factor = len(both.y) / len(real)
@@ -52,6 +63,16 @@ def with_invented_rows(training: Training) -> Training:
     entrants = [replace(entrant, cache={}) for entrant in training.entrants]
     data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
     return replace(training, data=data, target=both, limits=limits, entrants=entrants)
+
+
+def _plain(training: Training) -> Training:
+    return replace(training, entrants=(Entrant(),), n_threads=1)
+
+
+def _with_many_levels(training: Training) -> list[int]:
+    return [
+        j for j, column in enumerate(training.schema.columns) if len(column.levels) > _FEW_LEVELS
+    ]
 
 
 def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
