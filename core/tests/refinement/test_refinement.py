@@ -136,9 +136,13 @@ def test_a_noise_column_of_many_levels_stays_out_of_a_small_table(n_levels):
 
 
 def test_a_column_of_many_levels_that_matters_is_not_blurred():
-    draw = np.random.default_rng(0)
-    code = draw.integers(80, size=6000)
-    X, y = pd.DataFrame(TABLE).assign(code=code.astype(str)), SMOOTH + draw.normal(size=80)[code]
-    trees = (RuleTreeRegressor(max_leaf_nodes=12, refine=refine) for refine in (False, True))
-    greedy, refined = (t.fit(X[:700], y[:700]).score(X[700:], y[700:]) for t in trees)
-    assert refined >= greedy - 0.005
+    gains = []
+    for draw in map(np.random.default_rng, range(4)):
+        code, numbers = draw.integers(80, size=6000), draw.uniform(-1, 1, size=(6000, 8))
+        y = numbers[:, :4].sum(axis=1) + 0.8 * draw.normal(size=80)[code]
+        y += draw.normal(scale=0.3, size=6000)
+        X = pd.DataFrame(numbers).assign(code=code.astype(str))
+        trees = (RuleTreeRegressor(max_leaf_nodes=16, refine=refine) for refine in (False, True))
+        greedy, refined = (t.fit(X[:700], y[:700]).score(X[700:], y[700:]) for t in trees)
+        gains.append(refined - greedy)
+    assert np.mean(gains) >= 0
