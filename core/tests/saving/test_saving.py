@@ -108,6 +108,15 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
+def test_extra_fields_are_kept_but_replace_none_of_the_models_own(tmp_path):
+    model, path = RuleTreeClassifier().fit(FRAME, CODES), tmp_path / "model.json"
+    model.save(path, extra={"note": [1]})
+    assert json.loads(path.read_text())["note"] == [1]
+    assert load(path).list_rules() == model.list_rules()
+    with pytest.raises(ValueError, match="own fields"):
+        model.save(path, extra={"model": 1})
+
+
 @pytest.mark.parametrize("transformer", [Shifted, RoundedShifted])
 def test_saving_refuses_to_lose_state(transformer):
     model = RuleTreeClassifier(base_stumps=Stump(transformer()), max_depth=1).fit(FRAME, CODES)

@@ -156,6 +156,14 @@ def test_calibrate_keeps_the_rules(here, customers):
     assert 0.7 <= run_json("evaluate", "spend.json", "data.csv")["scores"]["coverage"] < 0.78
 
 
+def test_a_model_too_large_to_load_does_not_replace_the_old_one(here, monkeypatch):
+    before = (here / "spend.json").read_bytes()
+    monkeypatch.setattr("stumpworks.saving.model.MAX_FILE_BYTES", len(before))
+    result = run("calibrate", "spend.json", "data.csv", "-o", "spend.json", status=1)
+    assert "larger than the limit" in result.stderr
+    assert (here / "spend.json").read_bytes() == before
+
+
 def test_a_model_saved_from_python(here, customers):
     X, y = customers.select("income", "zip"), customers["churn"] == "yes"
     RuleTreeClassifier(max_depth=2).fit(X, y).save("plain.json")

@@ -24,9 +24,15 @@ class SaveableModel(Saveable):
     ``stumpworks_models``.
     """
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model as JSON. If that fails, an existing file is left as it was."""
-        text = json.dumps(self.to_dict(), allow_nan=False, separators=(",", ":"))
+    def save(self, path: str | os.PathLike[str], *, extra: dict[str, Any] | None = None) -> None:
+        """Write the fitted model as JSON. If that fails, an existing file is left as it was.
+
+        ``extra`` holds further fields for the file, in JSON types, which `load` ignores.
+        """
+        document, extra = self.to_dict(), extra or {}
+        if taken := document.keys() & extra.keys():
+            raise ValueError(f"extra has {min(taken)!r}, which is one of the model's own fields.")
+        text = json.dumps(document | extra, allow_nan=False, separators=(",", ":"))
         if len(text) >= MAX_FILE_BYTES:
             raise ModelFileError("The model is larger than the limit for a model file, 1 GiB.")
         with atomic_write(path) as temporary:

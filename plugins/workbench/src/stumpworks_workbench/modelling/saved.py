@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from stumpworks import ModelFileError, load
-from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.modelling.parts import is_calibrated
 
 KEY, VERSION = "workbench", 1
@@ -36,8 +35,7 @@ class Reading:
 
 def save_model(model: Any, reading: Reading, path: Path) -> None:
     """Write an ordinary model file with one more entry, which `stumpworks.load` ignores."""
-    document = model.to_dict() | {KEY: {"version": VERSION, **asdict(reading)}}
-    write_text(json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n", path)
+    model.save(path, extra={KEY: {"version": VERSION, **asdict(reading)}})
 
 
 def load_model(path: Path, alpha: float | None = None) -> tuple[Any, Reading]:
