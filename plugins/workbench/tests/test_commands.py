@@ -355,6 +355,20 @@ def test_a_sensitive_column_is_in_no_rule_and_gets_its_coverage(here):
     assert "--sensitive" in run(*fit, "--stump", "fair", status=2).stderr
     assert "was dropped" in run(*fit, "--sensitive", "churn", status=1).stderr
     assert "200 groups" in run(*fit, "--sensitive", "income", status=1).stderr
+    assert "lower --penalty" in run(*fit, "--sensitive", "age", "--penalty", 50).stdout
+
+
+def test_a_sensitive_column_goes_with_any_stump_that_lacks_a_splitter_of_its_own(here):
+    for plugin in "fair", "geometric", "ensembles":
+        pytest.importorskip(f"stumpworks_{plugin}")
+    fit = "fit", "data.csv", "--target", "churn", "--sensitive", "zip", "--leaves", 2, "--stump"
+    assert len(run_json(*fit, "multi-oblique-pivot")["rules"]) == 2
+    assert "its own splitter" in run(*fit, "xgboost", status=1).stderr
+
+
+def test_a_stump_that_finds_nothing_says_so(here):
+    fit = "fit", "data.csv", "--target", "spend", "--drop", "joined", "--stump", "calendar"
+    assert "'calendar' found no useful split" in run(*fit).stdout
 
 
 def test_commands_import_only_what_they_need(here):

@@ -115,10 +115,23 @@ def learn(
     ]
     if recipe.sensitive:
         summary.append(f"Sensitive, and read by no rule: {quoted(recipe.sensitive)}.")
+    if model.estimator_.get_n_leaves() == 1 and recipe.leaves != 1:
+        summary.append(_why_no_split(recipe))
     if not is_table or dataset.reading.series_columns:
         summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
     evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())
     return Outcome(dataset, model, summary, rows, evaluation)
+
+
+def _why_no_split(recipe: Recipe) -> str:
+    if recipe.sensitive:
+        return (
+            "No useful split keeps the sensitive groups mixed. Merge them into a few, such as "
+            "bands of age, or lower --penalty."
+        )
+    if recipe.stumps:
+        return f"{quoted(recipe.stumps)} found no useful split in these columns. Try --stump axis."
+    return "No split predicts the target better than none."
 
 
 def _sensitive_features(dataset: Dataset, given: tuple[str, ...]) -> tuple[str, ...]:

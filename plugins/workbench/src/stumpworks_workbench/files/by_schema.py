@@ -19,6 +19,7 @@ from stumpworks_workbench.files.parsing.parser import (
     Parser,
     read_each,
 )
+from stumpworks_workbench.files.parsing.units import check_unit
 from stumpworks_workbench.files.values import as_text, is_opaque, is_text, numbers_among
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -77,6 +78,7 @@ class SchemaReader:
             unwanted = {*others, *self.copied.values()}
             self.positions = _by_position(source, len(schema.columns), unwanted) + others
         self.unseen: dict[str, tuple[str, int]] = {}
+        self.doubts: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[Batch]:
         for rows in self.parser.source.data_rows():
@@ -85,6 +87,7 @@ class SchemaReader:
             y = typed.pop(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
             yield Batch(pl.DataFrame(typed), y, copied)
+        self.notes += sorted(self.doubts.values())
         for name, (example, count) in sorted(self.unseen.items()):
             self.notes.append(
                 f"Column {name!r} has a level that training did not see in {count:,} "
@@ -113,7 +116,10 @@ class SchemaReader:
             readings = self.parser.parse_plain(cells, notation)
             readings = readings or self.parser.parse(cells, notation, _ADVICE)
             values = self.parser.choose(cells, notation, readings, patient)
-        return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
+        values = self.parser.cleaned(cells, values)
+        if note := check_unit(self.parser, cells, values):
+            self.doubts[cells.name] = note
+        return values
 
     def _booleans(self, cells: Cells) -> pl.Series:
         words = self.parser.unmarked(as_text(cells.values), NUMERIC_MARKERS).str.to_lowercase()

@@ -16,6 +16,7 @@ from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.gathering import gather_columns
 from stumpworks_workbench.files.parsing.guessing import Guesser
 from stumpworks_workbench.files.parsing.parser import Cells, Parser, read_each
+from stumpworks_workbench.files.parsing.units import learn_unit, unit_key
 from stumpworks_workbench.files.values import are_whole, count_levels
 
 _LEAST_ROWS_TO_JUDGE = 20
@@ -85,13 +86,15 @@ def read_training_table(
 
     _refuse_total(guesser.parser, columns[kept.index(target)], typed[target])
 
-    accounts = []
+    accounts, habits = [], guesser.parser.shown_habits()
     for cells, j in zip(columns, positions, strict=True):
         name, values = cells.name, typed[cells.name]
         reason = None if name == target or name in orders else _reason_to_leave_out(name, values)
         role = "target" if name == target else f"left out: {reason}" if reason else "feature"
+        if unit := learn_unit(guesser.parser, cells, values):
+            habits[unit_key(name)] = unit
         if source.names[j].strip() or values.count():
-            detail = guesser.describe(cells, values)
+            detail = guesser.describe(cells, values, unit)
             accounts.append(ColumnAccount(name, _kind(values), values.null_count(), detail, role))
     features = pl.DataFrame({a.name: typed[a.name] for a in accounts if a.role == "feature"})
     if not features.width:
@@ -99,7 +102,6 @@ def read_training_table(
             f"{path} has no column to learn from besides {target!r}. Empty columns and "
             "identifiers are left out, unless --text or --number names them."
         )
-    habits = guesser.parser.shown_habits()
     copied = pl.DataFrame({names[j]: rows[str(j)] for j in grouped})
     y = typed[target].alias(target)
     return TrainingTable(features, y, copied, accounts, habits, source.notes)

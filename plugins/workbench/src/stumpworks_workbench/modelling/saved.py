@@ -22,7 +22,7 @@ class Reading:
     na : list of str
         The user's own markers of a missing value.
     habits : dict
-        The decimal mark and the order of dates, if the file showed them, and its columns of times.
+        The decimal mark and the order of dates, if the file showed them, and its columns' units.
     series_columns : list of str
         The columns that make up a series, if a model of series was fitted on a table.
     """

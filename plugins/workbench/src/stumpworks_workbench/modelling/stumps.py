@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from stumpworks import import_optional
+from stumpworks import Stump, import_optional
+from stumpworks.toolkit import find_registered
 
 
 def stump_choices(X: Any, names: Sequence[str]) -> list[list[str]]:
@@ -22,5 +23,12 @@ def fair_stumps(names: Sequence[str], sensitive: Sequence[str], penalty: float |
     """Give each stump's transformer the fair splitter, as its promises need."""
     fair_stump = import_optional("stumpworks_fair", "./plugins/fair").fair_stump
     options = {} if penalty is None else {"penalty": penalty}
-    transformers = dict.fromkeys(None if name in ("axis", "fair") else name for name in names)
-    return [fair_stump(list(sensitive), transformer=each, **options) for each in transformers]
+    distinct = dict.fromkeys("axis" if name == "fair" else name for name in names)
+    return [fair_stump(list(sensitive), transformer=_transformer(n), **options) for n in distinct]
+
+
+def _transformer(name: str) -> Any:
+    stump = find_registered("stump", name).load()()
+    if type(stump) is not Stump or stump.splitter is not None:
+        raise ValueError(f"--sensitive cannot be used with {name!r}, which has its own splitter.")
+    return stump.transformer

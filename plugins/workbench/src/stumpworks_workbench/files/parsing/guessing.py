@@ -7,10 +7,12 @@ import polars as pl
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES, Notation
 from stumpworks_workbench.files.parsing.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
-from stumpworks_workbench.files.parsing.spellings import ZONED, Readings
+from stumpworks_workbench.files.parsing.spellings import Readings
+from stumpworks_workbench.files.parsing.units import LOCAL, ZONED
 from stumpworks_workbench.files.values import as_text, is_opaque, is_text
 
 _SAMPLE = 500
+_LIKE_A_DATE = r"\b(19|20)\d\d[-/.]\d\d?[-/.]\d|\d.*[-/., ](19|20)\d\d\b"
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
 
 
@@ -29,7 +31,7 @@ class Guesser:
         if is_opaque(values):
             raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
         if not is_text(values) and order != "text":
-            return self.parser.finite(cells, values) if values.dtype.is_numeric() else values
+            return self.parser.cleaned(cells, values)
         is_coded = values.dtype in (pl.Categorical, pl.Enum)
         cells = cells._replace(values=as_text(values))
         notation: Notation | None = NUMBERS if order == "number" else None
@@ -45,10 +47,10 @@ class Guesser:
         parsed = self.parser.choose(
             cells, notation, plain or self.parser.parse(cells, notation, advice), patient
         )
-        return self.parser.finite(cells, parsed) if notation is NUMBERS else parsed
+        return self.parser.cleaned(cells, parsed)
 
-    def describe(self, cells: Cells, values: pl.Series) -> str:
-        """Say what the user may want to check of a column's reading."""
+    def describe(self, cells: Cells, values: pl.Series, unit: str | None) -> str:
+        """Say what the user may want to check of a column's reading. See `learn_unit`."""
         details = []
         if values.dtype.is_float() and values.count() and _may_count_days(values):
             details.append("if these are a spreadsheet's day numbers, save them as dates")
@@ -57,11 +59,13 @@ class Guesser:
             details.append(f"{len(levels):,} level(s)")
             if levels.cast(pl.Float64, strict=False).count() * 2 > len(levels):
                 details.append(f"such as {values.drop_nulls()[0]!r}, not read as numbers")
+            elif _sample(levels).str.contains(_LIKE_A_DATE).sum() * 2 > len(_sample(levels)):
+                details.append(f"such as {values.drop_nulls()[0]!r}, not read as dates")
             words = levels.filter(levels.str.len_chars() > 1)
             if words.str.to_lowercase().n_unique() < len(words):
                 details.append("some differ only in case")
-        if values.dtype == pl.Datetime and _has_zone(cells.values):
-            details.append("converted to UTC")
+        if unit not in (None, LOCAL):
+            details.append("converted to UTC" if unit == ZONED else "12% as 0.12")
         if (style := self.parser.styles.get(cells.name)) not in (None, "."):
             details.append((NUMBERS.styles | DATES.styles | TIMES.styles)[style])
         if values.null_count() > cells.values.null_count():
@@ -124,12 +128,6 @@ def may_be_codes(text: pl.Series) -> bool:
 
 def _sample(text: pl.Series) -> pl.Series:
     return text.gather_every(len(text) // _SAMPLE + 1)
-
-
-def _has_zone(moments: pl.Series) -> bool:
-    if is_text(moments):
-        return bool(moments.head(_SAMPLE).str.contains(ZONED).any())
-    return getattr(moments.dtype, "time_zone", None) not in (None, "UTC")
 
 
 def _may_count_days(numbers: Any) -> bool:

@@ -40,7 +40,7 @@ class Parser:
     ----------
     habits : mapping
         By option, the style of the training file. It decides, with a note, if this file cannot.
-        It also has an entry for each column that held times of day.
+        It also has an entry for each column that held times of day, dates or percentages.
     styles : dict
         The style of each column for which it has mattered.
     shown : dict
@@ -114,8 +114,27 @@ class Parser:
         """Tell whether a column of numbers was times of day in the training file."""
         return _times_key(name) in self.habits
 
-    def finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
-        """Refuse infinity, and make null of NaN and of the user's numeric markers."""
+    def cleaned(self, cells: Cells, values: pl.Series) -> pl.Series:
+        """Make null of the user's markers among typed values, and of NaN. Refuse infinity."""
+        if values.dtype.is_numeric():
+            return self._finite(cells, values)
+        if not self.options.na or values.dtype not in (pl.Date, pl.Datetime):
+            return values
+        order = self.options.date_order or self.habits.get(DATES.option)
+        readings = DATES.read(pl.Series(self.options.na), [order] if order else list(DATES.styles))
+        markers = pl.concat(readings.values()).drop_nulls().implode()
+        clocks = values.cast(pl.Datetime("us", getattr(values.dtype, "time_zone", None)))
+        return values.set(clocks.dt.replace_time_zone(None).is_in(markers).fill_null(False), None)
+
+    def refuse(self, cells: Cells, faulty: pl.Series, reason: str) -> NoReturn:
+        """Raise an error that names the first faulty cell."""
+        first = int(faulty.arg_true()[0])
+        place = f"{self.source.path}, {self.source.locate(cells.records[first])}"
+        raise ValueError(
+            f"{place}, column {cells.name!r}: {str(cells.values[first])[:60]!r} {reason}"
+        )
+
+    def _finite(self, cells: Cells, numbers: pl.Series) -> pl.Series:
         if not self.options.na and numbers.dtype == pl.Float64 and math.isfinite(numbers.sum()):
             return numbers
         if numbers.dtype.is_float():
@@ -127,14 +146,6 @@ class Parser:
                 cells, infinite, "is not a finite number. Name it with --na, or correct it."
             )
         return numbers
-
-    def refuse(self, cells: Cells, faulty: pl.Series, reason: str) -> NoReturn:
-        """Raise an error that names the first faulty cell."""
-        first = int(faulty.arg_true()[0])
-        place = f"{self.source.path}, {self.source.locate(cells.records[first])}"
-        raise ValueError(
-            f"{place}, column {cells.name!r}: {str(cells.values[first])[:60]!r} {reason}"
-        )
 
     def _allowed(self, cells: Cells, notation: Notation) -> list[str]:
         fixed = self.styles.get(cells.name) or getattr(self.options, notation.option, None)

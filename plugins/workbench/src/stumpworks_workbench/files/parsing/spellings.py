@@ -53,7 +53,7 @@ _ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d"} | {
     for seconds, layout in [("", ""), (r":\d\d", ":%S"), (r":\d\d\.\d+", ":%S%.f")]
 }
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
-ZONED = r":\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?\s*$"
+_WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _VERSION = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"
 
 
@@ -116,6 +116,8 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
     distinct = text.drop_nulls().unique()
     joined = (
         distinct.str.replace(_VERSION, "")
+        .str.replace(_WEEKDAY, "")
+        .str.replace(r"(?i)\bsept\b", "Sep")
         .str.replace(_DATE_PARTS, "${1}-${2}-${3} ${4}")
         .str.replace(r" ?(Z|UTC)$", "")
         .str.replace(r" ([AaPp][Mm]|[+-][\d:]+)?$", "${1}")
