@@ -9,7 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stumpworks import Condition, RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import (
+    ClassificationSplitter,
+    Condition,
+    RuleTreeClassifier,
+    RuleTreeRegressor,
+    Stump,
+)
 
 
 def draw(rng, n, levels):
@@ -93,3 +99,15 @@ def test_days_and_moments_merge_into_one_condition():
 def test_predictions_far_from_zero_print_apart(y, style):
     text = RuleTreeRegressor().fit([[0], [1]], np.array(y, float)).format_rules(style=style)
     assert all(f" {value}  (1 row)" in text for value in y)
+
+
+@pytest.mark.parametrize("method", ["partial_fit", "update_statistics"])
+def test_a_stumps_test_of_a_column_mentions_gaps_that_a_later_batch_brought(method):
+    X, y = np.arange(40.0)[:, None], np.arange(40) > 9
+    stump = Stump(splitter=ClassificationSplitter(min_samples_leaf=2))
+    texts = []
+    for stumps in "axis", stump:
+        tree = RuleTreeClassifier(base_stumps=stumps, max_depth=1).fit(X, y)
+        texts.append(getattr(tree, method)(np.where(X < 5, np.nan, X), y).format_rules())
+    assert "X_0 > 9.5 (or missing)" in texts[0]
+    assert texts[1] == texts[0]

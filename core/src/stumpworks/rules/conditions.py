@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
@@ -17,11 +18,14 @@ def node_conditions(tree: Tree, schema: Schema, node: int) -> tuple[Condition, C
     if node not in tree.stumps:
         column, threshold, is_categorical, missing_left = tree.column_test(node)
         return split_conditions(schema.flat_column(column), threshold, is_categorical, missing_left)
-    stump = tree.stumps[node].stump
+    stump, data_type = tree.stumps[node]
     left, right = stump.get_conditions()
-    if stump.input_column() is not None and left.statement is None:
-        return left, right
-    return replace(left, node=node), replace(right, node=node)
+    if (position := stump.input_column()) is None or left.statement is not None:
+        return replace(left, node=node), replace(right, node=node)
+    # A later batch may have brought gaps that the stump never saw.
+    if data_type == DATA_TYPE_TABULAR and schema.columns[position].has_missing:
+        return replace(left, mentions_missing=True), replace(right, mentions_missing=True)
+    return left, right
 
 
 def split_conditions(
