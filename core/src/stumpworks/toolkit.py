@@ -28,7 +28,7 @@ from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import read_stumps, supported_types
 from stumpworks.models.training import make_training
 from stumpworks.plugins.registry import find_registered, list_registered
-from stumpworks.rules.credit import feature_importances, split_credit
+from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
@@ -69,6 +69,7 @@ __all__ = [
     "count_repeats",
     "count_rows",
     "count_threads",
+    "credited_names",
     "feature_importances",
     "find_registered",
     "format_condition",

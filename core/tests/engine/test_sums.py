@@ -68,7 +68,8 @@ def test_rows_reach_the_leaves_that_their_stumps_choose(transformer, seed, mixed
     model = RuleTreeRegressor(max_depth=5, base_stumps=stumps, random_state=seed)
     model.fit(*draw(rng, 400))
     assert model.tree_.stumps
-    assert (model.tree_._sums is None) == isinstance(transformer, Squared) or transformer.level > 1
+    if transformer.level == 1:  # A mask has no bit for level 70, so those sums are left out.
+        assert (model.tree_._sums is None) == isinstance(transformer, Squared)
     X = draw(rng, 150)[0]
     X.iloc[::17, 0], X.iloc[::19, 1], X.iloc[::7, 3] = np.inf, -np.inf, "unseen"
     assert model.apply(X).tolist() == by_stumps(model, X)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from stumpworks_ensembles import BoostingClassifier, ForestRegressor
+from stumpworks import BaseTransformer, Stump
+from stumpworks_ensembles import BoostingClassifier, ForestClassifier, ForestRegressor
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(3000, 4))
@@ -27,3 +28,20 @@ def test_oblique_boosting_learns_a_slanted_border():
         for stump in ("axis", "oblique")
     )
     assert oblique > axis + 0.1
+
+
+class Length(BaseTransformer):
+    supported_data_types = ("text",)
+
+    def transform(self, X):
+        return np.array([[len(text)] for text in X], float)
+
+
+@pytest.mark.parametrize("kind", [ForestClassifier, BoostingClassifier])
+def test_text_beside_a_table_gets_its_share_of_the_importance(kind):
+    rng = np.random.default_rng(0)
+    table, sizes = rng.normal(size=(200, 3)), rng.integers(1, 9, 200)
+    model = kind(5, base_stumps=["axis", Stump(Length())], random_state=0)
+    model.fit(table, sizes > 4, X_txt=["a" * size for size in sizes])
+    assert model.feature_importances_.round(2).tolist() == [0, 0, 0, 1]
+    assert "100.0%" in pytest.importorskip("stumpworks_workbench").html_report(model)

@@ -16,6 +16,7 @@ from stumpworks.toolkit import (
     Training,
     Tree,
     count_threads,
+    credited_names,
     feature_importances,
     make_training,
 )
@@ -87,7 +88,7 @@ class TreeEnsemble(SchemaModel):
     def feature_importances_(self) -> np.ndarray:
         """Each flat column's share of the fall in impurity, averaged over the trees."""
         check_is_fitted(self)
-        total = np.zeros(self.schema_.n_flat_columns)
+        total = np.zeros(len(credited_names(self.schema_)))
         for tree in self.trees_:
             total += feature_importances(tree, self.schema_)
         return total / (total.sum() or 1.0)

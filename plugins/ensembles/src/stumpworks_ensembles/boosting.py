@@ -12,6 +12,7 @@ from stumpworks.toolkit import (
     Training,
     Tree,
     check_number,
+    credited_names,
     split_credit,
     tree_from_state,
     tree_state,
@@ -64,7 +65,7 @@ class BaseBoosting(BoostedModel):
     def feature_importances_(self) -> np.ndarray:
         """Each flat column's share of the gain of all splits."""
         check_is_fitted(self)
-        total = np.zeros(self.schema_.n_flat_columns)
+        total = np.zeros(len(credited_names(self.schema_)))
         for tree in self.trees_:
             loss = tree.impurity * tree.weight
             gains = ~tree.is_leaf * (loss - loss[tree.left] - loss[tree.left + 1])

@@ -8,7 +8,7 @@ from sklearn.base import is_clusterer
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import Rule
-from stumpworks.toolkit import Tree, TreeInspection, format_levels
+from stumpworks.toolkit import Tree, TreeInspection, credited_names, format_levels
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 
 
@@ -46,7 +46,8 @@ def ranked_importances(model: Any, limit: int) -> list[tuple[str, float]]:
     """Return the name and share of the columns that matter most."""
     estimator = estimator_of(model)
     shares = sorted(enumerate(getattr(estimator, "feature_importances_", ())), key=lambda p: -p[1])
-    return [(estimator.schema_.flat_column(j).name, share) for j, share in shares[:limit] if share]
+    names = credited_names(estimator.schema_)
+    return [(names[j], share) for j, share in shares[:limit] if share]
 
 
 def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
