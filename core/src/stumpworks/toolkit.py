@@ -6,10 +6,11 @@ from stumpworks.contracts.context import NodeContext
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
-from stumpworks.data.modalities import count_rows, is_frame, take_rows
+from stumpworks.data.rows import count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
+from stumpworks.engine.assembling import ColumnTest, assemble_tree
 from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel, on_compile
@@ -40,6 +41,7 @@ __all__ = [
     "TIE",
     "BaseRuleTree",
     "Column",
+    "ColumnTest",
     "Data",
     "Entrant",
     "ExactSplitter",
@@ -57,6 +59,7 @@ __all__ = [
     "Tree",
     "TreeInspection",
     "as_distinct",
+    "assemble_tree",
     "atomic_write",
     "best_split",
     "call_fit",

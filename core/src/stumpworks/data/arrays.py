@@ -7,7 +7,7 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TEXT, DATA_TYPE_TS
 from stumpworks.data.cells import as_distinct, read_cells
-from stumpworks.data.modalities import is_frame
+from stumpworks.data.rows import is_frame
 
 MAX_PADDED_CELLS = 2**31
 

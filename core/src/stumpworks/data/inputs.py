@@ -7,7 +7,8 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TEXT, DATA_TYPE_TS
 from stumpworks.data.arrays import is_ragged
-from stumpworks.data.modalities import Modalities, is_frame
+from stumpworks.data.modalities import Modalities
+from stumpworks.data.rows import is_frame
 
 _KEYWORDS = {"X_ts": DATA_TYPE_TS, "X_img": DATA_TYPE_IMAGE, "X_txt": DATA_TYPE_TEXT}
 

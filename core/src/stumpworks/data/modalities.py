@@ -2,9 +2,9 @@
 
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils import _safe_indexing as take_rows  # Documented API, despite its name.
+
+from stumpworks.data.rows import count_rows, take_rows
 
 
 class Modalities:
@@ -44,20 +44,3 @@ class Modalities:
 
     def __repr__(self) -> str:
         return f"Modalities({', '.join(self.parts)}; {len(self)} rows)"
-
-
-def is_frame(value: Any) -> bool:
-    """Tell whether a value is a pandas, polars or Arrow table."""
-    return not isinstance(value, np.ndarray | list) and nw.dependencies.is_into_dataframe(value)
-
-
-def rows_of(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return ``array[rows]`` for an array of positions, reading memory in its own order."""
-    if array.flags.c_contiguous:
-        return array.take(rows, axis=0)
-    return array.T.take(rows, axis=-1).T if array.flags.f_contiguous else array[rows]
-
-
-def count_rows(part: Any) -> int:
-    """Return the number of rows of any input."""
-    return part.shape[0] if hasattr(part, "shape") else len(part)

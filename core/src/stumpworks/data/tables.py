@@ -12,7 +12,7 @@ from scipy import sparse
 
 from stumpworks.data.cells import EXACT_INTEGERS, Cells, read_cells
 from stumpworks.data.column import CATEGORY, EMPTY, NUMBER, Column
-from stumpworks.data.modalities import is_frame
+from stumpworks.data.rows import is_frame
 
 MAX_SPARSE_CELLS = 2**28
 

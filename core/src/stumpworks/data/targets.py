@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from stumpworks.data.cells import Cells, Distinct, as_distinct, read_cells
-from stumpworks.data.modalities import is_frame
+from stumpworks.data.rows import is_frame
 from stumpworks.data.tables import Table
 
 # Within these, no sum of squares overflows or vanishes.

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.data.modalities import rows_of
+from stumpworks.data.rows import rows_of
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
 from stumpworks.engine.kernels.layout import LEAF

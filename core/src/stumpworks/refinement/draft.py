@@ -6,24 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stumpworks.contracts.splitter import goes_left
+from stumpworks.engine.assembling import ColumnTest, Test, assemble_tree
 from stumpworks.engine.grower import Training
-from stumpworks.engine.growth import STUMP
-from stumpworks.engine.kernels.layout import LEAF
 from stumpworks.engine.problem import Target
 from stumpworks.engine.restating import restate
-from stumpworks.engine.tree import PlacedStump, Tree, number_children
-
-
-class ColumnTest(NamedTuple):
-    """A split of the ``axis`` stump. A tuple in place of the threshold lists levels."""
-
-    column: int
-    threshold: float | tuple[float, ...]
-    missing_left: bool
-
-
-Test = ColumnTest | PlacedStump
+from stumpworks.engine.tree import PlacedStump, Tree
 
 
 @dataclass(eq=False)
@@ -67,27 +54,7 @@ class Draft:
 
     def to_tree(self, training: Training) -> Tree:
         """Return the flat tree, with the statistics of the training rows."""
-        tests = [node.test for node in self.nodes()]
-        plain = [
-            test
-            if isinstance(test, ColumnTest)
-            else ColumnTest(LEAF if test is None else STUMP, 0.0, False)
-            for test in tests
-        ]
-        levels = [t.threshold if isinstance(t.threshold, tuple) else () for t in plain]
-        blank = np.zeros(len(tests))
-        tree = Tree(
-            left=number_children(np.array([test is not None for test in tests])),
-            column=np.array([test.column for test in plain], np.int32),
-            threshold=np.array(
-                [np.nan if isinstance(t.threshold, tuple) else t.threshold for t in plain]
-            ),
-            missing_left=np.array([test.missing_left for test in plain]),
-            n_levels=np.array(list(map(len, levels)), np.int32),
-            levels=np.array([level for listed in levels for level in listed], np.float64),
-            stumps={i: test for i, test in enumerate(tests) if isinstance(test, PlacedStump)},
-            **dict.fromkeys(("n_samples", "weight", "impurity", "value"), blank),
-        )
+        tree = assemble_tree([node.test for node in self.nodes()])
         return restate(tree, tree.apply(training.data, training.schema), training.target)
 
 
@@ -121,8 +88,7 @@ class Site(NamedTuple):
         if isinstance(test, PlacedStump):
             return test.goes_left(self.training.data, self.rows)
         values = self.training.flat[:, test.column][self.rows].astype(np.float64, copy=False)
-        is_subset = isinstance(test.threshold, tuple)
-        return goes_left(values, test.threshold, is_subset, test.missing_left)
+        return test.goes_left(values)
 
     def children(self) -> list["Site"]:
         """Return the sites of the left and the right child; none for a leaf."""

@@ -3,9 +3,10 @@
 import heapq
 import itertools
 
+from stumpworks.engine.assembling import Test
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.search import sides_allowed
-from stumpworks.refinement.draft import Draft, Site, Test
+from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.losses import subtree_loss
 from stumpworks.refinement.proposing import Proposer
 

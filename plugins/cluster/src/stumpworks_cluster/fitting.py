@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import Entrant, Split, Target, Training, best_split
+from stumpworks.toolkit import ColumnTest, Entrant, Target, Training, best_split
 
 CRITERION = "squared_error"
 
@@ -17,8 +17,7 @@ class Division(NamedTuple):
     left: np.ndarray
     explained: float
     entrant: Entrant
-    test: Split | None = None  # For `axis`.
-    placed: Any = None  # For any other stump.
+    test: Any  # A ColumnTest for `axis`, and else the fitted stump.
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,13 @@ class Site:
         found = replace(entrant, cache={}).propose(context, everyone, training.target.weight)
         if found is None:
             return None
-        return Division(found.left, found.gain * found.trust, entrant, placed=found.placed)
+        return Division(found.left, found.gain * found.trust, entrant, found.placed)
 
     def refit(self, division: Division, y: np.ndarray) -> Division | None:
         """Fit a split's stump to other targets. A test of a column keeps its column."""
-        if division.test is None:
+        if not isinstance(division.test, ColumnTest):
             return self.fit(division.entrant, y)
-        column = division.test.feature
+        column = division.test.column
         X = self.training.flat[self.rows, column][:, None]
         return self._test_columns(division.entrant, X, column, y)
 
@@ -65,13 +64,7 @@ class Site:
         categorical = [j - first for j in training.categorical if 0 <= j - first < X.shape[1]]
         if not (split := best_split(X, self._target(y), training.limits, categorical)):
             return None
-        values = X[:, split.feature].astype(np.float64)
-        split = split._replace(feature=first + split.feature)
-        if isinstance(split.threshold, tuple):
-            left = np.isin(values, split.threshold)
-        else:
-            left = values <= split.threshold
-            column = training.schema.flat_column(split.feature)
-            split = split._replace(threshold=column.tidy_threshold(split.threshold, values))
-        left = left | np.isnan(values) if split.missing_left else left
-        return Division(left, split.gain * split.trust, entrant, test=split)
+        position, values = first + split.feature, X[:, split.feature].astype(np.float64)
+        threshold = training.schema.flat_column(position).tidy_threshold(split.threshold, values)
+        test = ColumnTest(position, threshold, split.missing_left)
+        return Division(test.goes_left(values), split.gain * split.trust, entrant, test)

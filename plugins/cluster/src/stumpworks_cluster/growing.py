@@ -1,11 +1,11 @@
 """Growing a clustering tree, largest node first."""
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stumpworks.toolkit import Training, Tree
+from stumpworks.toolkit import Training, Tree, assemble_tree
 from stumpworks_cluster.cloud import Cloud, reciprocal
 from stumpworks_cluster.dividing import Divider
 from stumpworks_cluster.fitting import Division, Site
@@ -48,30 +48,9 @@ def grow_clusters(training: Training, divider: Divider) -> Tree:
 
 def _flatten(nodes: list[_Node]) -> Tree:
     """Lay out nodes that are in level order."""
-    count, levels, stumps = len(nodes), list[float](), {}
-    column, threshold = np.full(count, -1, np.int32), np.zeros(count)
-    missing_left, n_levels = np.zeros(count, bool), np.zeros(count, np.int32)
-    for index, node in enumerate(nodes):
-        if node.division and (test := node.division.test):
-            column[index], missing_left[index] = test.feature, test.missing_left
-            if isinstance(test.threshold, tuple):
-                threshold[index], n_levels[index] = np.nan, len(test.threshold)
-                levels += test.threshold
-            else:
-                threshold[index] = test.threshold
-        elif node.division:
-            stumps[index] = node.division.placed
-    inner = np.array([node.division is not None for node in nodes])
-    return Tree(
-        left=np.where(inner, 2 * np.cumsum(inner) - 1, -1).astype(np.int32),
-        column=column,
-        threshold=threshold,
-        missing_left=missing_left,
-        n_levels=n_levels,
+    return replace(
+        assemble_tree([node.division and node.division.test for node in nodes]),
         n_samples=np.array([node.n_samples for node in nodes], np.int64),
         weight=np.array([node.weight for node in nodes], np.float64),
         impurity=np.array([node.spreads for node in nodes]) @ reciprocal(nodes[0].spreads),
-        value=np.zeros((count, 1)),
-        levels=np.array(levels, np.float64),
-        stumps=stumps,
     )

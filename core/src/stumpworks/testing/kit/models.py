@@ -9,7 +9,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from stumpworks.data.modalities import Modalities, take_rows
+from stumpworks.data.modalities import Modalities
+from stumpworks.data.rows import take_rows
 from stumpworks.saving.reading import load
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require

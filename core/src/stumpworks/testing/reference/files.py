@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 
-from stumpworks.data.modalities import Modalities, is_frame
+from stumpworks.data.modalities import Modalities
+from stumpworks.data.rows import is_frame
 from stumpworks.saving.atomic import atomic_write
 from stumpworks.saving.document import tagged_entries
 from stumpworks.saving.reading import from_document
