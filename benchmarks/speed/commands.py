@@ -11,6 +11,7 @@ import polars as pl
 
 from benchmarks.data import make_spreadsheet
 from benchmarks.speed.measuring import OURS, Cost, Job
+from stumpworks import RuleTreeRegressor
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.training import read_training_table
 
@@ -43,6 +44,12 @@ out.to_csv("peer.csv", index=False)
 """
 EVALUATE = "print(1 - ((y - p) ** 2).mean() / y.var(), (abs(y - p) <= q).mean())"
 CALIBRATE = "joblib.dump((tree, np.quantile(abs(y - p), 0.9)), 'model.pkl')"
+SESSION = """
+import numpy as np
+from {} import {} as Tree
+X = np.random.default_rng(0).random(({}, 5))
+Tree(max_depth=8).fit(X, X[:, 0] > X[:, 1]).predict(X)
+"""
 # A child's peak includes its parent's size, so a small process starts the one that is measured.
 LAUNCH = """
 import resource, subprocess, sys
@@ -69,6 +76,22 @@ def command(rows, arguments, script=None):
         Path("model.pkl").rename("fitted.pkl")
     make_spreadsheet(rows).write_csv("data.csv")
     return calls(arguments, script)
+
+
+def on_a_model(leaves, arguments):
+    table = make_spreadsheet(20_000)
+    RuleTreeRegressor(max_leaf_nodes=leaves).fit(table.drop("y"), table["y"]).save("tree.json")
+    return {OURS: partial(python, "-m", "stumpworks", *arguments.split())}
+
+
+def session(rows):
+    trees = {
+        OURS: ("stumpworks", "RuleTreeClassifier"),
+        "scikit-learn": ("sklearn.tree", "DecisionTreeClassifier"),
+    }
+    return {
+        name: partial(python, "-c", SESSION.format(*tree, rows)) for name, tree in trees.items()
+    }
 
 
 def reading(rows, suffix, columns=10):
@@ -98,6 +121,10 @@ def jobs():
         ("report", "report fitted.json data.csv -o report.html", None),
     ):
         yield Job(f"stumpworks {name}", ROWS, partial(command, arguments=arguments, script=script))
+    for name, arguments in ("show", "show tree.json"), ("export", "export tree.json -o tree.sql"):
+        make = partial(on_a_model, arguments=arguments)
+        yield Job(f"stumpworks {name}, by leaves", (16, 100, 1000), make)
+    yield Job("a new Python: import, fit and predict", ROWS, session)
     yield Job("read CSV", ROWS, partial(reading, suffix="csv"))
     yield Job("read CSV, by columns", (20, 200, 2000), lambda n: reading(1000, "csv", n))
     yield Job("read Parquet", ROWS, partial(reading, suffix="parquet"))

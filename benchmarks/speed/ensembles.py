@@ -75,10 +75,10 @@ def jobs():
     }
     yield fit_job("boosting, 20 rounds of depth 3, fit", (500, 2000, 20_000), shallow, regression)
     additive = {
-        OURS: partial(ours.AdditiveRegressor, n_jobs=2, random_state=0),
+        OURS: partial(ours.AdditiveRegressor, n_pairs=0, n_jobs=2, random_state=0),
         "scikit-learn": partial(
             ensemble.HistGradientBoostingRegressor, interaction_cst="no_interactions"
         ),
     }
-    yield fit_job("additive, fit", ROWS, additive, regression)
-    yield method_job("additive, predict", (1, *ROWS[1:]), additive, regression, 10_000)
+    yield fit_job("additive, no pairs, fit", ROWS, additive, regression)
+    yield method_job("additive, no pairs, predict", (1, *ROWS[1:]), additive, regression, 10_000)

@@ -6,7 +6,7 @@ import RuleTree
 from RuleTree.stumps.regression import FairTreeStumpRegressor
 
 from benchmarks import peers
-from benchmarks.data import make_clusters, make_table
+from benchmarks.data import make_clusters, make_spreadsheet, make_table
 from benchmarks.speed.measuring import OURS, Job
 from benchmarks.speed.racing import fit_job, method_job
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
@@ -20,6 +20,11 @@ def with_groups(rows):
     X, y = make_table(rows, "regression")
     X[:, 0] = X[:, 0] > 0.25
     return X, y
+
+
+def with_dates(rows):
+    table = make_spreadsheet(rows)
+    return table.drop("y"), table["y"] + table["day"].dt.weekday()
 
 
 def fair_peer():
@@ -47,6 +52,9 @@ def jobs():
         yield fit_job(f"{stump}, regression, fit", ROWS, makers, data)
     fair = partial(RuleTreeRegressor, max_depth=4, base_stumps=fair_stump(0))
     yield fit_job("fair, fit", ROWS, {OURS: fair, "RuleTree": fair_peer}, with_groups)
+    calendar = partial(RuleTreeRegressor, max_depth=4, base_stumps=["axis", "calendar"])
+    yield fit_job("axis and calendar, fit", ROWS, {OURS: calendar}, with_dates)
+    yield method_job("axis and calendar, predict", ROWS, {OURS: calendar}, with_dates, 3000)
     for stumps in ["axis"], ["axis", "oblique"]:
         refined = partial(RuleTreeClassifier, max_leaf_nodes=16, base_stumps=stumps, refine=True)
         name = f"refine, 16 leaves, {' and '.join(stumps)}"
