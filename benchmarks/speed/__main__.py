@@ -37,7 +37,7 @@ def fastest_peer(costs):
 
 def ratio(costs):
     peer = fastest_peer(costs)
-    return peer and costs[peer].seconds / costs[OURS].seconds
+    return peer and round(costs[peer].seconds / costs[OURS].seconds, 2)
 
 
 def time_cell(costs):
@@ -76,7 +76,7 @@ def main(pattern=""):
             print_row(cells(job, by_size))
             ratios += filter(None, map(ratio, by_size))
     ahead, twice = (sum(each >= least for each in ratios) for least in (1, 2))
-    print(f"\nOf {len(ratios)} comparisons, {ahead} are ahead, and {twice} at least twice as fast.")
+    print(f"\nOf {len(ratios)} ratios, {ahead} are at least 1, and {twice} at least 2.")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,11 @@ def regression_splitter_on_images():
     return sample_case(model, "image", n_rows=18)
 
 
+def packed_arrays():
+    X, _ = sample_data()
+    return ReferenceCase(RuleTreeClassifier(), X, np.arange(len(X)) % 24, X[:4])
+
+
 CASES = (
     gini,
     entropy_with_class_weights,
@@ -97,6 +102,7 @@ CASES = (
     table_and_series,
     classification_splitter,
     regression_splitter_on_images,
+    packed_arrays,
 )
 
 

@@ -78,3 +78,11 @@ def test_each_class_has_its_own_shapes():
 def test_a_monotonic_column_joins_no_pair():
     model = AdditiveRegressor(20, monotonic_cst={"b": 1}, random_state=0).fit(TABLE, Y + TABLE.b)
     assert (model.predict(TABLE.assign(b=TABLE.b + 0.2)) >= model.predict(TABLE)).all()
+
+
+def test_noise_columns_take_little_of_the_fit():
+    draw = np.random.default_rng(0)
+    X = draw.normal(size=(500, 30))
+    y = 2 * X[:, 0] + np.abs(X[:, 1]) + draw.normal(scale=0.5, size=500)
+    model = AdditiveRegressor(n_pairs=0, random_state=0).fit(X, y)
+    assert model.feature_importances_[2:].sum() < 0.4  # 0.6 if no column ever rested.

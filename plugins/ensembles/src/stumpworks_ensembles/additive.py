@@ -16,6 +16,8 @@ from stumpworks_ensembles.terms import Term, screen_pairs
 
 _MOST_SCREENED = 48
 _PAIR_BINS = 32
+# A term rests while its last gain is below this share of the best, except in every so many rounds.
+_LEAST_SHARE, _FULL_ROUND = 0.5, 20
 
 
 class BaseAdditive(BoostedModel):
@@ -104,8 +106,10 @@ class BaseAdditive(BoostedModel):
         """Boost the terms in turn; with early stopping, go back to the best round."""
         patience, best = self._patience(booster), booster.snapshot()
         for done in range(1, self.n_estimators + 1 if terms else 0):
+            is_full = done % _FULL_ROUND == 1
+            least_gain = 0.0 if is_full else _LEAST_SHARE * max(term.gain for term in terms)
             for term in terms:
-                term.step(booster)
+                term.step(booster, least_gain)
             if patience and patience.is_exhausted(booster.held_loss()):
                 break
             if patience and patience.best_round == done:

@@ -39,16 +39,17 @@ class Term:
         if len(columns) == 1 and len(described[0].levels) > _FEW_LEVELS:
             self._levels = _coarse_cells(training, columns[0], slice(None))[0]
         self.rounds: list[list[Tree]] = []
+        self.gain = 0.0  # Of its last step.
 
-    def step(self, booster: Booster) -> None:
-        """Add a tree for each score, unless many levels would only learn noise."""
-        if self._levels is not None:
-            gradients = booster.descents()
-            if _evidence(self._levels, gradients, (gradients**2).sum(axis=0)) <= _LEVEL_EVIDENCE:
-                self.rounds.append([])
-                return
-        weight = self._nursery.training.target.weight
-        self.rounds.append(booster.step(self._nursery, self._held, weight, seed=0))
+    def step(self, booster: Booster, least_gain: float) -> None:
+        """Add a tree for each score, unless the last ones gained too little."""
+        trees = []
+        if self.gain >= least_gain:
+            if not self._is_noise(booster):
+                weight = self._nursery.training.target.weight
+                trees = booster.step(self._nursery, self._held, weight, seed=0)
+            self.gain = sum(map(_gain, trees))
+        self.rounds.append(trees)
 
     def summarise(self, whole: Training, n_scores: int) -> tuple[Shape, np.ndarray]:
         """Sum the trees into one table, centred on all the training rows; also return its mean."""
@@ -72,6 +73,14 @@ class Term:
         mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
         table = (values - mean).reshape(*sizes, n_scores), weights.reshape(sizes).astype(float)
         return Shape(term_name(schema, self.columns), self.columns, edges, *table), mean
+
+    def _is_noise(self, booster: Booster) -> bool:
+        """Tell whether the column has many levels, which explain no more than chance would."""
+        if self._levels is None:
+            return False
+        gradients = booster.descents()
+        squares = (gradients**2).sum(axis=0)
+        return bool(_evidence(self._levels, gradients, squares) <= _LEVEL_EVIDENCE)
 
     def _select(self, flat: np.ndarray) -> Data:
         return {DATA_TYPE_TABULAR: np.ascontiguousarray(flat[:, self.columns], np.float64)}
@@ -116,6 +125,11 @@ def _coarse_cells(
         edges = np.unique(present[np.append(0, places)]) if len(present) else present
     size = len(cell_values(training.schema, position, edges))
     return find_cells(values, edges, size), size
+
+
+def _gain(tree: Tree) -> float:
+    loss = tree.impurity * tree.weight
+    return max(float(loss[0] - loss[tree.is_leaf].sum()), 0.0)
 
 
 def _thresholds(trees: list[Tree], column: int) -> np.ndarray:
