@@ -124,7 +124,8 @@ class Parser:
         readings = DATES.read(pl.Series(self.options.na), [order] if order else list(DATES.styles))
         markers = pl.concat(readings.values()).drop_nulls().implode()
         clocks = values.cast(pl.Datetime("us", getattr(values.dtype, "time_zone", None)))
-        return values.set(clocks.dt.replace_time_zone(None).is_in(markers).fill_null(False), None)
+        is_marker = clocks.dt.replace_time_zone(None).is_in(markers)
+        return pl.select(pl.when(~is_marker).then(values))[:, 0]
 
     def refuse(self, cells: Cells, faulty: pl.Series, reason: str) -> NoReturn:
         """Raise an error that names the first faulty cell."""
