@@ -132,6 +132,11 @@ class Tree:
         """The columns that the plain tests read."""
         return np.unique(self.column[self.column >= 0]).tolist()
 
+    def gains(self) -> np.ndarray:
+        """Return the fall in weighted impurity at each node; 0 at a leaf."""
+        loss = self.impurity * self.weight
+        return np.where(self.is_leaf, 0.0, loss - loss[self.left] - loss[self.left + 1]).clip(min=0)
+
     def levels_of(self, node: int) -> np.ndarray:
         """Return the codes that a node sends left."""
         return self.levels[self._levels_start[node] :][: self.n_levels[node]]

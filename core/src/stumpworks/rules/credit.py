@@ -39,8 +39,7 @@ def split_credit(tree: Tree, schema: Schema) -> sparse.csr_array:
 
 def feature_importances(tree: Tree, schema: Schema) -> np.ndarray:
     """Return the share of the total fall in impurity of each of `credited_names`."""
-    loss = tree.impurity * tree.weight
-    fall = np.where(tree.is_leaf, 0.0, loss - loss[tree.left] - loss[tree.left + 1]).clip(min=0)
+    fall = tree.gains()
     return split_credit(tree, schema).T @ (fall / (fall.sum() or 1.0))
 
 

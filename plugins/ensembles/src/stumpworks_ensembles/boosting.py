@@ -67,9 +67,7 @@ class BaseBoosting(BoostedModel):
         check_is_fitted(self)
         total = np.zeros(len(credited_names(self.schema_)))
         for tree in self.trees_:
-            loss = tree.impurity * tree.weight
-            gains = ~tree.is_leaf * (loss - loss[tree.left] - loss[tree.left + 1])
-            total += gains.clip(min=0) @ split_credit(tree, self.schema_)
+            total += tree.gains() @ split_credit(tree, self.schema_)
         return total / (total.sum() or 1.0)
 
     def staged_predict(self, X: Any = None, **others: Any) -> Iterator[np.ndarray]:

@@ -48,7 +48,7 @@ class Term:
             if not self._is_noise(booster):
                 weight = self._nursery.training.target.weight
                 trees = booster.step(self._nursery, self._held, weight, seed=0)
-            self.gain = sum(map(_gain, trees))
+            self.gain = sum(tree.gains().sum() for tree in trees)
         self.rounds.append(trees)
 
     def summarise(self, whole: Training, n_scores: int) -> tuple[Shape, np.ndarray]:
@@ -125,11 +125,6 @@ def _coarse_cells(
         edges = np.unique(present[np.append(0, places)]) if len(present) else present
     size = len(cell_values(training.schema, position, edges))
     return find_cells(values, edges, size), size
-
-
-def _gain(tree: Tree) -> float:
-    loss = tree.impurity * tree.weight
-    return max(float(loss[0] - loss[tree.is_leaf].sum()), 0.0)
 
 
 def _thresholds(trees: list[Tree], column: int) -> np.ndarray:
