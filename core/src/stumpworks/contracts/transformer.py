@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.contracts.context import NodeContext
+from stumpworks.engine.sums import LinearTerms
 from stumpworks.rules.records import Condition, Pattern
 from stumpworks.saving.saveable import Saveable
 
@@ -112,7 +113,7 @@ class BaseTransformer(Saveable, ABC):
         position = self.input_column(feature)
         return None if position is None else column(position)
 
-    def linear_terms(self, feature: int) -> list[tuple[int, float, tuple[int, ...]]] | None:
+    def linear_terms(self, feature: int) -> LinearTerms | None:
         """Give a feature as a weighted sum, which trees then compute in compiled code; or None.
 
         Each term is a column of the table, its coefficient, and a tuple of codes. With codes, the

@@ -74,8 +74,7 @@ class Table:
 def learn_table(table: Table, categorical: Any = None) -> tuple[tuple[Column, ...], np.ndarray]:
     """Infer every column of a training table, and encode it. Floats are not copied."""
     names = table.names()
-    if len(set(names)) < len(names):
-        _refuse_repeats(names, names)
+    _refuse_repeats(names, names)
     declared = _declared_positions(categorical, names)
     matrix = None if declared else table.floats()
     if matrix is not None:
@@ -184,6 +183,8 @@ def _declared_positions(categorical: Any, names: list[str]) -> set[int]:
 
 def _refuse_repeats(given: list[str], wanted: list[str]) -> None:
     counts = Counter(given)
+    if len(counts) == len(given):
+        return
     if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
         raise ValueError(f"Column names must be unique, and these repeat: {_some(repeated)}.")
 

@@ -39,10 +39,9 @@ def _refit(site: Site, proposer: Proposer, caution: float, shaken: bool) -> floa
     target, left = site.target, site.goes_left()
     (on_left, n_left), (on_right, n_right) = (site.holding(c).leaves() for c in site.node.children)
     on_right, count = on_right + n_left, n_left + n_right
-    leaves = _choose(left, on_left, on_right)
-    values = leaf_values(target, leaves, count)
+    values = leaf_values(target, _choose(left, on_left, on_right), count)
     if_left, if_right = row_losses(target, values, on_left), row_losses(target, values, on_right)
-    losses, regrets = row_losses(target, values, leaves), if_left - if_right
+    losses, regrets = np.where(left, if_left, if_right), if_left - if_right
     matters = np.abs(regrets) > _NEGLIGIBLE * np.abs(regrets).max()
     if not (matters & (left == (regrets > 0))).any():
         return 0.0

@@ -47,9 +47,8 @@ def with_invented_rows(training: Training) -> Training:
     )
     swapped = rng.random((n_invented, real.shape[1])) < 0.5
     invented = np.where(swapped, real[mates], real[parents])
-    for j in _with_many_levels(
-        training
-    ):  # Copies of a rare level would pass for evidence about it.
+    # Copies of a rare level would pass for evidence about it.
+    for j in _with_many_levels(training):
         invented[:, j] = rng.choice(real[:, j], n_invented)
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
     both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
