@@ -9,7 +9,7 @@ import polars as pl
 from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.formats.opening import open_table
 from stumpworks_workbench.files.formats.source import RECORD, Source
-from stumpworks_workbench.files.names import find_columns, tidy
+from stumpworks_workbench.files.names import find_columns, name_key, tidy
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES
 from stumpworks_workbench.files.parsing.parser import (
@@ -51,6 +51,8 @@ class SchemaReader:
         The target, if the file has to hold it.
     copy : sequence of str
         Further columns to pass on.
+    optional : sequence of str
+        Columns to pass on if the file has them.
     """
 
     def __init__(
@@ -61,6 +63,7 @@ class SchemaReader:
         habits: Mapping[str, str],
         target: Column | None = None,
         copy: Sequence[str] = (),
+        optional: Sequence[str] = (),
     ) -> None:
         targets = [target] if target else []
         if target and target.name in schema.names:
@@ -70,6 +73,8 @@ class SchemaReader:
         source = open_table(path, [*self.columns, *copy], options)
         self.parser, self.notes = Parser(source, options, habits), source.notes
         names = source.tidy_names()
+        present = set(map(name_key, names))
+        copy = list(dict.fromkeys([*copy, *(n for n in optional if name_key(n) in present)]))
         self.copied = dict(zip(copy, find_columns(names, copy, path), strict=True))
         others = find_columns(names, [column.name for column in targets], path)
         if schema.named or set(schema.names) <= set(names):
@@ -131,6 +136,10 @@ class SchemaReader:
         """Spell each value as the model's level is spelt. A marker that is a level stays one."""
         known = {tidy(str(level)): str(level) for level in column.levels}
         known |= {level: level for level in column.levels}
+        # A program that has held codes as floats writes 10 as 10.0.
+        known = {
+            f"{level}.0": level for level in map(str, column.levels) if level.isdigit()
+        } | known
         spelt, unseen = {}, []
         distinct = cells.values.drop_nulls().unique()
         for value, unmarked in zip(distinct, self.parser.unmarked(distinct, MARKERS), strict=True):
@@ -156,7 +165,7 @@ class SchemaReader:
             self.parser.refuse(cells, cells.values == shortened[0], reason)
         is_unseen = cells.values.is_in(unseen)
         if column is self.target:
-            self.parser.refuse(cells, is_unseen, "is not a class that the model knows.")
+            return
         example, count = self.unseen.get(cells.name, (cells.values.filter(is_unseen)[0], 0))
         self.unseen[cells.name] = example, count + int(is_unseen.sum())
 

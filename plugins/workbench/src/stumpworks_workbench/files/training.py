@@ -15,9 +15,9 @@ from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.gathering import gather_columns
 from stumpworks_workbench.files.parsing.guessing import Guesser
-from stumpworks_workbench.files.parsing.parser import Cells, Parser, read_each
+from stumpworks_workbench.files.parsing.parser import MARKERS, Cells, Parser, read_each
 from stumpworks_workbench.files.parsing.units import learn_unit, unit_key
-from stumpworks_workbench.files.values import are_whole, count_levels
+from stumpworks_workbench.files.values import are_whole, as_text, count_levels, is_opaque, is_text
 
 _LEAST_ROWS_TO_JUDGE = 20
 _ROW_LABEL = re.compile(
@@ -45,12 +45,14 @@ class ColumnAccount:
 class TrainingTable:
     """The features, the target and any columns of groups, with the account of their reading.
 
+    ``others`` holds every column that is neither feature nor target, the dropped ones as text.
     ``habits`` holds the styles of numbers and dates that the file showed: see `Parser`.
     """
 
     features: pl.DataFrame
     target: pl.Series
     copied: pl.DataFrame
+    others: pl.DataFrame
     columns: list[ColumnAccount]
     habits: dict[str, str]
     notes: list[str]
@@ -64,9 +66,13 @@ def read_training_table(
     number: Collection[str] = (),
     drop: Collection[str] = (),
     groups: Collection[str] = (),
+    aside: Collection[str] = (),
 ) -> TrainingTable:
-    """Read a whole table. The user may name columns that are text, numbers or not to be used."""
-    open_source = partial(open_table, path, [target, *text, *number, *drop], options)
+    """Read a whole table. The user may name columns that are text, numbers or not to be used.
+
+    The columns named in ``aside`` are typed, but are not features.
+    """
+    open_source = partial(open_table, path, [target, *text, *number, *drop, *aside], options)
     source = open_source()
     names = source.tidy_names()
     orders: dict[str, str] = {}
@@ -75,11 +81,16 @@ def read_training_table(
     target = names[find_columns(names, [target], path)[0]]
     if orders.get(target) == "drop":
         raise ValueError(f"The target, {target!r}, cannot be dropped.")
-    kept = [name for name in names if orders.get(name) != "drop"]
+    apart = {names[j] for j in find_columns(names, list(aside), path)}
+    if target in apart:
+        raise ValueError(f"The target, {target!r}, cannot also be the entity or the time.")
+    kept = [name for name in names if orders.get(name) != "drop" or name in apart]
+    orders = {name: order for name, order in orders.items() if order != "drop"}
     positions = find_columns(names, kept, path)
     grouped = dict.fromkeys(find_columns(names, list(groups), path))
     guesser = Guesser(Parser(source, options), orders)
     free = [j for j in positions if j not in grouped and orders.get(names[j]) != "text"]
+    free = [j for j in free if names[j] not in apart]
     rows = gather_columns(guesser.parser, {str(j): names[j] for j in free}, open_source)
     columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
     typed = read_each(guesser.read, columns)
@@ -91,6 +102,12 @@ def read_training_table(
         name, values = cells.name, typed[cells.name]
         reason = None if name == target or name in orders else _reason_to_leave_out(name, values)
         role = "target" if name == target else f"left out: {reason}" if reason else "feature"
+        if name in apart:
+            role, written = "set aside", cells.values.filter(values.is_not_null())
+            if is_text(written) and values.dtype.is_numeric():
+                written = as_text(written).str.strip_chars()
+                if written.n_unique() > count_levels(values):  # Such as 1.1 and 1.10.
+                    values = typed[name] = guesser.parser.unmarked(as_text(cells.values))
         if unit := learn_unit(guesser.parser, cells, values):
             habits[unit_key(name)] = unit
         if source.names[j].strip() or values.count():
@@ -104,7 +121,12 @@ def read_training_table(
         )
     copied = pl.DataFrame({names[j]: rows[str(j)] for j in grouped})
     y = typed[target].alias(target)
-    return TrainingTable(features, y, copied, accounts, habits, source.notes)
+    others = {a.name: typed[a.name] for a in accounts if a.role not in ("feature", "target")}
+    for j, name in enumerate(names):
+        if name not in typed and not is_opaque(dropped := rows[str(j)]):
+            dropped = dropped.dt.to_string("iso") if dropped.dtype == pl.Duration else dropped
+            others[name] = guesser.parser.unmarked(as_text(dropped), MARKERS)
+    return TrainingTable(features, y, copied, pl.DataFrame(others), accounts, habits, source.notes)
 
 
 def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:

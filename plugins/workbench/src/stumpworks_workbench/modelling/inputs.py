@@ -1,6 +1,7 @@
 """The rows of a file, whether a table or series, as a model needs them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
 from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import extension
+from stumpworks_workbench.files.names import name_key, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of
@@ -63,12 +65,17 @@ class ModelInput:
             raise ValueError(f"{path} holds series, but the model was fitted on a table.")
 
     def batches(
-        self, copy: Sequence[str] = (), target: Column | None = None, labelled: bool | None = None
+        self,
+        copy: Sequence[str] = (),
+        target: Column | None = None,
+        labelled: bool | None = None,
+        optional: Sequence[str] = (),
     ) -> Iterator[Batch]:
         """Stream the rows. ``labelled`` tells if a .tsv file of series starts with a label."""
         if self.schema.columns:
-            habits = self.reading.habits
-            reader = SchemaReader(self.path, self.schema, self.options, habits, target, copy)
+            reader = SchemaReader(
+                self.path, self.schema, self.options, self.reading.habits, target, copy, optional
+            )
             yield from reader
             self.notes += reader.notes
         elif copy:
@@ -76,8 +83,13 @@ class ModelInput:
         else:
             yield Batch(*self._series(labelled), pl.DataFrame())
 
-    def labelled(self, target: str | None, groups: Sequence[str] = ()) -> Labelled:
-        """Read all the rows with their targets, which are typed like the model's classes."""
+    def labelled(
+        self, target: str | None, groups: Sequence[str] = (), optional: Sequence[str] = ()
+    ) -> Labelled:
+        """Read all the rows with their targets, which are typed like the model's classes.
+
+        The columns in ``groups`` are copied, and so are those in ``optional`` that the file has.
+        """
         name, classes = target or self.reading.target, classes_of(self.model)
         if is_clusterer(self.model):
             raise ValueError("The model finds clusters, so it has no target to compare with.")
@@ -86,7 +98,7 @@ class ModelInput:
         if name is None and self.schema.columns:
             raise ValueError("The model does not record its target's name. Pass --target.")
         column = Column(name or "", "category" if classes else "number", tuple(classes or ()))
-        inputs, targets, copies = zip(*self.batches(groups, column, labelled=True), strict=True)
+        inputs, targets, copies = zip(*self.batches(groups, column, True, optional), strict=True)
         if targets[0] is None:
             raise ValueError(f"{self.path} has no labels.")
         X = inputs[0] if len(inputs) == 1 else pl.concat(inputs, how="vertical_relaxed")
@@ -117,6 +129,28 @@ def _like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:
             raise ValueError(f"The model predicts numbers, but the file's target has {y[0]!r}.")
         return y.cast(pl.Float64).to_numpy()
     known, text = as_text(pl.Series(classes)), as_text(y)
-    if len(unknown := text.filter(~text.is_in(known.implode()))):
-        raise ValueError(f"The target {y.name!r} has {unknown[0]!r}, a class that the model lacks.")
-    return text.replace_strict(known, pl.Series(classes)).to_numpy()
+    unknown = text.filter(~text.is_in(known.implode())).unique(maintain_order=True)
+    if len(unknown) == text.n_unique():
+        raise ValueError(
+            f"The target {y.name!r} has none of the model's classes, {quoted(classes)}, "
+            f"but {quoted(unknown.to_list(), 3)}."
+        )
+    spellings = dict(zip(map(name_key, known), classes, strict=True))
+    for label in unknown:
+        if name_key(label) in spellings:
+            raise ValueError(
+                f"The target {y.name!r} has {label!r}, which was spelt "
+                f"{spellings[name_key(label)]!r} in training. Spell it in the same way."
+            )
+    labels = [*classes, *(_like_class(label, classes[0]) for label in unknown)]
+    are_alike = len(set(map(type, labels))) == 1
+    typed = pl.Series(labels).to_numpy() if are_alike else np.array(labels, object)
+    return typed[text.replace_strict([*known, *unknown], range(len(labels))).to_numpy()]
+
+
+def _like_class(label: str, example: Any) -> Any:
+    """Type a label that the model lacks as its classes are, if it can be."""
+    with suppress(ValueError):
+        if type(example) in (int, float):
+            return type(example)(label)
+    return label

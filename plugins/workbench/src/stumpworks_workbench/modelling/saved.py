@@ -25,12 +25,16 @@ class Reading:
         The decimal mark and the order of dates, if the file showed them, and its columns' units.
     series_columns : list of str
         The columns that make up a series, if a model of series was fitted on a table.
+    entity, time : str or None
+        The columns by which the rows were kept together, and put in order.
     """
 
     target: str | None = None
     na: list[str] = field(default_factory=list)
     habits: dict[str, str] = field(default_factory=dict)
     series_columns: list[str] = field(default_factory=list)
+    entity: str | None = None
+    time: str | None = None
 
 
 def save_model(model: Any, reading: Reading, path: Path) -> None:
@@ -56,5 +60,7 @@ def load_model(path: Path, alpha: float | None = None) -> tuple[Any, Reading]:
             "habits": dict(habits),
             "series_columns": list(names),
         } if all(isinstance(text, str) for text in [*na, *habits.values(), *names]):
-            return model, Reading(target, na, habits, names)
+            entity, time = entry.get("entity"), entry.get("time")
+            if isinstance(entity, str | None) and isinstance(time, str | None):
+                return model, Reading(target, na, habits, names, entity, time)
     raise ModelFileError(f"The {KEY!r} entry of {path} is damaged, or is from a newer release.")
