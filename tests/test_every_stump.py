@@ -68,7 +68,8 @@ def test_a_messy_table(use, tmp_path):
 
 @for_each(USES)
 def test_refinement_and_threads(use, tmp_path):
-    one, two = (use.tree(refine=True, n_jobs=n).fit(use.X, use.y) for n in (1, 2))
+    refine = use.options["base_stumps"].refinable
+    one, two = (use.tree(refine=refine, n_jobs=n).fit(use.X, use.y) for n in (1, 2))
     assert 1 < one.get_n_leaves() <= 4
     assert one.format_rules() == two.format_rules()
     np.testing.assert_array_equal(reloaded(one, tmp_path).predict(use.X), one.predict(use.X))

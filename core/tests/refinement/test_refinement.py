@@ -110,13 +110,13 @@ def test_refinement_needs_no_seed_to_repeat():
     assert first == second
 
 
-def test_a_stump_with_constraints_of_its_own_is_left_alone():
+def test_a_stump_with_constraints_of_its_own_is_refused():
     class Constrained(Stump):
         refinable = False
 
     model = RuleTreeClassifier(max_leaf_nodes=4, base_stumps=Constrained())
-    greedy = model.fit(TABLE, QUADRANTS).list_rules()
-    assert model.set_params(refine=True).fit(TABLE, QUADRANTS).list_rules() == greedy
+    with pytest.raises(ValueError, match="refine=False"):
+        model.set_params(refine=True).fit(TABLE, QUADRANTS)
     with pytest.raises(ValueError, match="one fit"):
         model.partial_fit(TABLE, QUADRANTS)
 

@@ -159,7 +159,10 @@ def test_refusals(stumps, message):
 def test_refining_and_updating_cannot_undo_the_limits():
     X, y = people()
     stump = fair_stump("group", criterion="privacy", t_closeness=0.1)
-    tree = RuleTreeRegressor(max_leaf_nodes=8, base_stumps=stump, refine=True).fit(X, y)
+    tree = RuleTreeRegressor(max_leaf_nodes=8, base_stumps=stump, refine=True)
+    with pytest.raises(ValueError, match="refine=False"):
+        tree.fit(X, y)
+    tree.set_params(refine=False).fit(X, y)
     assert t_closeness(X["group"], tree.apply(X)) <= 0.1
     with pytest.raises(ValueError, match="only for the rows of one fit"):
         tree.partial_fit(X, y)

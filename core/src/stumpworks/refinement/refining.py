@@ -23,8 +23,11 @@ _MAX_ROWS_REBUILT = 20_000
 
 def grow_refined_tree(training: Training) -> Tree:
     """Grow a tree greedily, and improve it as a whole."""
-    if not all(entrant.stump is None or entrant.stump.refinable for entrant in training.entrants):
-        return grow_tree(training)
+    for entrant in training.entrants:
+        if entrant.stump is not None and not entrant.stump.refinable:
+            raise ValueError(
+                f"refine=True could break the constraints of {entrant.stump!r}. Pass refine=False."
+            )
     few_rows = len(training.target.y) < _FEW_ROWS
     studied = with_invented_rows(training) if few_rows and can_invent_rows(training) else training
     top, proposer = Site.root(Draft.of(grow_tree(studied)), studied), Proposer(studied)

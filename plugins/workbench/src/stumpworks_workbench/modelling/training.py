@@ -87,9 +87,10 @@ def fit_calibrated_tree(
         choices = [fair_stumps(names, recipe.sensitive, recipe.penalty) for names in choices]
     trees = [clone(tree).set_params(base_stumps=each, min_samples_leaf=least) for each in choices]
     tree = trees[-1] if recipe.leaves else choose_tree(trees, training.X, training.y, progress)
-    work = "Growing and refining" if recipe.refine else "Growing"
+    refine = recipe.refine and not recipe.sensitive  # The fair splitter cannot be refined.
+    work = "Growing and refining" if refine else "Growing"
     progress(f"{work} a tree of up to {tree.max_leaf_nodes} leaves")
-    tree.set_params(refine=recipe.refine).fit(training.X, training.y)
+    tree.set_params(refine=refine).fit(training.X, training.y)
     progress("Calibrating")
     model.set_params(estimator=tree).calibrate(calibration.X, calibration.y)
     parts = {"training": training, "calibration": calibration, "test": test}
