@@ -24,6 +24,7 @@ from stumpworks.engine.tree import Tree
 from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.inspection import TreeInspection
+from stumpworks.models.leaf_constants import check_predicts_leaf_values, predicts_leaf_values
 from stumpworks.models.parameters import check_number, read_seed
 from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import read_stumps, supported_types
@@ -34,6 +35,7 @@ from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
 from stumpworks.saving.atomic import atomic_write, check_writable
+from stumpworks.saving.digest import model_digest
 from stumpworks.saving.model import SaveableModel
 from stumpworks.saving.saveable import Saveable
 
@@ -66,6 +68,7 @@ __all__ = [
     "call_with",
     "categorical_positions",
     "check_number",
+    "check_predicts_leaf_values",
     "check_writable",
     "class_weights",
     "column_gains",
@@ -92,8 +95,10 @@ __all__ = [
     "kernel",
     "list_registered",
     "make_training",
+    "model_digest",
     "on_compile",
     "partition_gain",
+    "predicts_leaf_values",
     "read_cells",
     "read_labels",
     "read_seed",

@@ -76,6 +76,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         The number of targets.
     """
 
+    predicts_leaf_values = True
     criterion: str
     ccp_alpha: float
     prune_useless_leaves: bool

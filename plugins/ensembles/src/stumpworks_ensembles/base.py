@@ -42,6 +42,7 @@ class TreeEnsemble(SchemaModel):
         The columns and shapes of the training input.
     """
 
+    predicts_leaf_values = True
     task: ClassVar[str]
     base_stumps: Any = None
     n_jobs: int | None
