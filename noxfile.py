@@ -156,6 +156,23 @@ def generated(session: nox.Session) -> None:
         session.run(sys.executable, "-m", "nox", "-f", "fresh/noxfile.py", "--python", python)
 
 
+@nox.session(default=False, requires=["wheels"], tags=["matrix"])
+def spark(session: nox.Session) -> None:
+    """Run the SQL tests in a local Spark, which needs Java 17. Arguments go to pytest."""
+    session.install(*_wheels(extra="[test]"), *GROUPS["spark"])
+    session.run("pytest", "-q", "--spark", "-m", "sql", *session.posargs)
+
+
+@nox.session(python=False, default=False, requires=["everything"], tags=["matrix"])
+def boundscheck(session: nox.Session) -> None:
+    """Test every member's kernels with each index checked, or run the tests given."""
+    folders = [str(member.relative_to(ROOT) / "tests") for member in MEMBERS]
+    # Kernels that were cached without the checks must not be loaded, nor these ones later.
+    with tempfile.TemporaryDirectory() as cache:
+        env = _shared_env | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache}
+        session.run(*PYTEST, *(session.posargs or folders), env=env)
+
+
 @nox.session(default=False, requires=["wheels"])
 def compat(session: nox.Session) -> None:
     """Check anyone's plugin against this checkout: nox -s compat -- PATH."""

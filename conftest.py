@@ -1,0 +1,3 @@
+"""Fixtures that the tests of several members share."""
+
+pytest_plugins = ["tests.databases"]
