@@ -13,6 +13,9 @@ from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import model_digest, predicts_leaf_values
 from stumpworks_cluster import RuleTreeCluster
 from stumpworks_ensembles import AdditiveRegressor, BoostingClassifier, ForestRegressor
+from stumpworks_workbench import export_graphviz, to_sql, tree_svg
+from stumpworks_workbench.modelling.predictions import Predictor
+from stumpworks_workbench.pictures.leaves import Leaves
 
 MODELS = {
     "classifier": lambda: RuleTreeClassifier(max_depth=3),
@@ -85,3 +88,50 @@ def test_a_subclass_with_its_own_predictions_says_so(model):
     assert predicts_leaf_values(type("Plain", (type(model),), {})())
     assert predicts_leaf_values(vouched())
     assert not any(map(predicts_leaf_values, [own(), mixed(), DecisionTreeRegressor()]))
+
+
+COPIES = [lambda model: model, reloaded, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+
+
+@pytest.mark.parametrize("copied", COPIES)
+def test_a_fitted_tree_is_read_only(model, copied):
+    model = copied(model)
+    for tree in getattr(model, "trees_", None) or [model.tree_]:
+        for name in "left", "column", "threshold", "missing_left", "levels", "value", "is_leaf":
+            with pytest.raises(ValueError, match="read-only"):
+                getattr(tree, name)[:] = 0
+        with pytest.raises(TypeError):
+            tree.stumps[0] = None
+    name = "trees_" if hasattr(model, "trees_") else "tree_"
+    with pytest.raises(AttributeError):
+        setattr(model, name, getattr(model, name))
+
+
+@pytest.mark.parametrize("export", [to_sql, export_graphviz, tree_svg, Predictor])
+def test_own_predictions_are_refused_by_name(model, export):
+    model.__class__ = type("Doubled", (type(model),), {"predict": lambda self, X: 2})
+    with pytest.raises(ValueError, match="Doubled makes its own predictions"):
+        export(model)
+    assert "image/svg+xml" not in model._repr_mimebundle_()
+
+
+def test_own_predictions_have_no_rules():
+    tree = type("Doubled", (RuleTreeRegressor,), {"predict": lambda self, X: 2})().fit(*table())
+    for method in tree.list_rules, tree.get_rules, tree.print_rules, tree.explain:
+        with pytest.raises(ValueError, match="Doubled makes its own predictions"):
+            method()
+
+
+def test_the_rule_column_names_a_missing_value():
+    X, y = table()
+    tree = RuleTreeClassifier(max_depth=1).fit(X[["a"]], y)
+    later = pd.DataFrame({"a": [5, np.nan]})
+    answers = Predictor(tree)(later)
+    assert answers["rule"].to_list() == [f"a > {tree.tree_.threshold[0]}", "a is missing"]
+    assert answers["prediction"].to_list() == tree.predict(later).tolist()
+
+
+def test_pictures_show_observed_shares_and_label_the_weighted_prediction():
+    tree = RuleTreeClassifier(class_weight={"bad": 9}).fit([[0]] * 4, ["bad", *["good"] * 3])
+    assert [mark.end for mark in Leaves(tree, [tree.root]).marks(tree.root)] == [0.25, 1]
+    assert "bad (weighted)" in export_graphviz(tree)

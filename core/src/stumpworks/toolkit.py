@@ -6,7 +6,7 @@ from stumpworks.contracts.context import NodeContext
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
-from stumpworks.data.rows import count_rows, is_frame, take_rows
+from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
@@ -61,6 +61,7 @@ __all__ = [
     "Tree",
     "TreeInspection",
     "as_distinct",
+    "as_narwhals",
     "assemble_tree",
     "atomic_write",
     "best_split",

@@ -18,6 +18,7 @@ from stumpworks.data.tables import Table, categorical_positions, learn_table
 from stumpworks.engine.sums import LinearSplit
 from stumpworks.plugins.registry import find_registered
 from stumpworks.rules.conditions import split_conditions
+from stumpworks.rules.origins import with_origins
 from stumpworks.rules.records import Condition
 from stumpworks.rules.wording import format_condition
 
@@ -123,14 +124,11 @@ class Stump(BaseStump):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Return a mask of the rows that go left."""
-        features = self._features(np.asarray(X))
-        if not self.encodings_:
-            return self.splitter_.apply(np.asarray(features, np.float64))
-        table = Table(features)
-        matrix = np.zeros(table.shape)
-        for position, column in self.encodings_.items():
-            matrix[:, position] = column.encode(table.cells(position))
-        return self.splitter_.apply(matrix)
+        return self.splitter_.apply(self._encoded_features(X))
+
+    def feature_is_missing(self, X: np.ndarray) -> np.ndarray:
+        """Return a mask of the rows for which the chosen feature is NaN."""
+        return np.isnan(self._encoded_features(X)[:, self.splitter_.feature_])
 
     def get_rule(self, float_precision: int | None = None) -> dict[str, Any]:
         """Describe the split, with the feature named by the transformer's ``feature_id``."""
@@ -219,6 +217,16 @@ class Stump(BaseStump):
             )
         return features
 
+    def _encoded_features(self, X: np.ndarray) -> np.ndarray:
+        features = self._features(np.asarray(X))
+        if not self.encodings_:
+            return np.asarray(features, np.float64)
+        table = Table(features)
+        matrix = np.zeros(table.shape)
+        for position, column in self.encodings_.items():
+            matrix[:, position] = column.encode(table.cells(position))
+        return matrix
+
     def _split(
         self, X: np.ndarray, y: np.ndarray, weight: Any, context: NodeContext | None, cache: Any
     ) -> np.ndarray:
@@ -257,6 +265,8 @@ class Stump(BaseStump):
                 return source
             name = source.name
         column = self.encodings_.get(feature, Column(""))
+        if any(each.origin for each in columns):
+            name = with_origins(str(name), columns, self.source_columns())
         return replace(column, name=str(name), has_missing=has_missing)
 
     def _conditions(self) -> tuple[Condition, Condition]:

@@ -86,6 +86,10 @@ class BaseStump(Saveable, ABC):
         """Describe the split for a Graphviz drawing, in the form of `get_rule`."""
         return self.get_rule()
 
+    def feature_is_missing(self, X: np.ndarray) -> np.ndarray:
+        """Return a mask of the rows for which the tested feature has no value."""
+        return np.zeros(len(X), bool)
+
     def input_column(self) -> int | None:
         """Return the input's column if the split is a plain test of it, else None."""
         return None

@@ -113,6 +113,11 @@ class Schema:
         return [column.name for column in self.columns]
 
     @cached_property
+    def has_origins(self) -> bool:
+        """Whether any column holds integers that are too large for float64."""
+        return any(column.origin for column in self.columns)
+
+    @cached_property
     def n_flat_columns(self) -> int:
         """The width of `flatten`'s matrix."""
         return len(self.columns) + sum(math.prod(shape) for shape in self._grids.values())

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from stumpworks.data.cells import EXACT_INTEGERS, Cells, read_cells
 from stumpworks.data.column import CATEGORY, EMPTY, NUMBER, Column
-from stumpworks.data.rows import is_frame
+from stumpworks.data.rows import as_narwhals, is_frame
 
 MAX_SPARSE_CELLS = 2**28
 
@@ -26,7 +26,7 @@ class Table:
         if self._is_pandas:
             self._source, labels = source, source.columns.tolist()
         elif self._is_frame:
-            self._source = nw.from_native(source, eager_only=True)
+            self._source = as_narwhals(source)
             labels = self._source.columns
         else:
             self._source, labels = _as_matrix(source), None

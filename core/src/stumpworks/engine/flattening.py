@@ -44,4 +44,4 @@ def flatten_growth(
             threshold[node] = described.round_time(low, high)
     numbers = enumerate(order.tolist()) if stumps else ()
     kept = {new: stumps[old] for new, old in numbers if arrays["left"][new] > 0 and old in stumps}
-    return Tree(**arrays, levels=levels, stumps=kept)
+    return Tree(**arrays, levels=levels, stumps=kept, is_adjusted=False)

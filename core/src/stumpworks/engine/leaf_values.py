@@ -29,6 +29,18 @@ def group_quantiles(target: Target, groups: np.ndarray, count: int, level: float
     return np.column_stack(columns)
 
 
+def count_classes(tree: Tree, leaves: np.ndarray, target: Target) -> np.ndarray | None:
+    """Return the number of rows of each class in each node; None for regression."""
+    if not target.n_classes:
+        return None
+    slots = target.y.astype(np.intp) + np.cumsum((0, *target.n_classes[:-1]))
+    cells = (leaves[:, None] * target.n_slots + slots).ravel()
+    counts = np.bincount(cells, minlength=len(tree) * target.n_slots).reshape(len(tree), -1)
+    for nodes in tree.splits_upwards():
+        counts[nodes] = counts[tree.left[nodes]] + counts[tree.left[nodes] + 1]
+    return counts.astype(np.int64, copy=False)
+
+
 def with_quantiles(tree: Tree, leaves: np.ndarray, target: Target, level: float) -> Tree:
     """Give every node that rows reach the quantile of their targets."""
     value, at = tree.value.copy(), leaves.copy()
@@ -48,4 +60,4 @@ def with_shrinkage(tree: Tree, strength: float) -> Tree:
         parents = tree.parent[layer]
         kept = tree.weight[parents] / (tree.weight[parents] + strength)
         value[layer] = value[parents] + kept[:, None] * (tree.value[layer] - tree.value[parents])
-    return replace(tree, value=value)
+    return replace(tree, value=value, is_adjusted=True)

@@ -7,6 +7,7 @@ import numpy as np
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import open_children
 from stumpworks.engine.kernels.layout import FLAG_BITS
+from stumpworks.engine.leaf_values import count_classes
 from stumpworks.engine.presorting import kernel_rows
 from stumpworks.engine.problem import Limits, Target, kernel_spec
 from stumpworks.engine.tree import Tree
@@ -33,9 +34,11 @@ def restate(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
             rows.goes_left[members], record["column"] = goes_left, STUMP
             open_children(rows, spill, growth.spec, growth.nodes, int(source[node]))
             source[left : left + 2] = record["left"], record["left"] + 1
-    table = table[source]
+    table, is_plain = table[source], target.weight is None and reached.all()
     return replace(
         tree,
+        counts=None if is_plain else count_classes(tree, leaves, target),
+        is_adjusted=False,
         n_samples=np.where(reached, table["stop"] - table["start"], 0).astype(np.int64),
         weight=table["weight"] * reached,
         impurity=table["loss"] / (table["weight"] * target.loss_per_impurity),

@@ -1,9 +1,10 @@
 """A fitted tree as flat arrays, and the routing of rows through it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -77,6 +78,10 @@ class Tree:
         The share of each class of each target, or the value of each target.
     stumps : dict
         The `PlacedStump` of each node that is not a plain test of a column.
+    counts : ndarray of shape (nodes, slots) or None
+        The training rows of each class, where `value` does not give them. See `observed`.
+    is_adjusted : bool
+        Whether `value` was shrunk or constrained.
     """
 
     left: np.ndarray
@@ -89,23 +94,37 @@ class Tree:
     impurity: np.ndarray
     value: np.ndarray
     levels: np.ndarray
-    stumps: dict[int, PlacedStump] = field(default_factory=dict)
+    stumps: Mapping[int, PlacedStump] = field(default_factory=dict)
+    counts: np.ndarray | None = None
+    is_adjusted: bool = False
 
     def __len__(self) -> int:
         return len(self.left)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        state = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return state | {"stumps": dict(self.stumps)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.freeze()
+
+    def freeze(self) -> None:
+        """Make the arrays and the mapping of stumps read-only, as a model does with its tree."""
+        for name in (*NODE_ARRAYS, "levels", "counts"):
+            if (array := getattr(self, name)) is not None:
+                array.setflags(write=False)
+        vars(self)["stumps"] = MappingProxyType(dict(self.stumps))
 
     @cached_property
     def is_leaf(self) -> np.ndarray:
         """A mask of the leaves."""
-        return self.left == LEAF
+        return _frozen(self.left == LEAF)
 
     @cached_property
     def parent(self) -> np.ndarray:
         """Each node's parent; -1 for the root."""
-        return np.append(-1, np.repeat(np.flatnonzero(~self.is_leaf), 2))
+        return _frozen(np.append(-1, np.repeat(np.flatnonzero(~self.is_leaf), 2)))
 
     @cached_property
     def layers(self) -> list[slice]:
@@ -125,17 +144,34 @@ class Tree:
         for nodes in reversed(upwards):
             left = self.left[nodes]
             first[left], first[left + 1] = first[nodes], first[nodes] + count[left]
-        return first, count
+        return _frozen(first), _frozen(count)
 
     @cached_property
     def used_columns(self) -> list[int]:
         """The columns that the plain tests read."""
         return np.unique(self.column[self.column >= 0]).tolist()
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the tree shows no sign of weights, adjustments or nodes without rows."""
+        sizes = self.n_samples
+        is_whole = sizes.all() and (self.weight == sizes).all()
+        return bool(is_whole) and self.counts is None and not self.is_adjusted
+
     def gains(self) -> np.ndarray:
         """Return the fall in weighted impurity at each node; 0 at a leaf."""
         loss = self.impurity * self.weight
         return np.where(self.is_leaf, 0.0, loss - loss[self.left] - loss[self.left + 1]).clip(min=0)
+
+    def observed(self, node: int) -> tuple[float, ...] | None:
+        """Return each class's unweighted share of a node's rows; None if it is not recorded."""
+        n_rows, value = self.n_samples.item(node), self.value[node]
+        if self.counts is None:
+            is_pure = n_rows and not (value % 1).any()  # No adjustment makes a node so.
+            return tuple(value.tolist()) if self.is_plain or is_pure else None
+        # A batch may have brought rows that were not counted.
+        is_whole = n_rows and self.counts[node].sum() == n_rows * round(value.sum())
+        return tuple((self.counts[node] / n_rows).tolist()) if is_whole else None
 
     def levels_of(self, node: int) -> np.ndarray:
         """Return the codes that a node sends left."""
@@ -199,7 +235,8 @@ class Tree:
         stumps = {
             new: self.stumps[old] for new, old in numbers if inner[new] and old in self.stumps
         }
-        return replace(self, **kept, levels=levels, stumps=stumps)
+        counts = None if self.counts is None else self.counts[order]
+        return replace(self, **kept, levels=levels, stumps=stumps, counts=counts)
 
     @cached_property
     def _levels_start(self) -> np.ndarray:
@@ -224,6 +261,11 @@ class Tree:
         for rows in np.split(waiting, np.flatnonzero(np.diff(at[waiting])) + 1):
             node = int(at[rows[0]])
             at[rows] = self.left[node] + ~self.stumps[node].goes_left(data, rows)
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    array.setflags(write=False)
+    return array
 
 
 def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: int) -> np.ndarray:

@@ -20,6 +20,10 @@ def tree_state(tree: Tree) -> dict[str, Any]:
         {"node": node, "data_type": placed.data_type, "stump": placed.stump}
         for node, placed in sorted(tree.stumps.items())
     ]
+    if tree.counts is not None:
+        state["counts"] = tree.counts
+    if tree.is_adjusted:
+        state["is_adjusted"] = True
     return state
 
 
@@ -33,7 +37,16 @@ def tree_from_state(state: dict[str, Any], schema: Schema, n_slots: int) -> Tree
     _require(state["levels"].dtype == np.int64 and state["levels"].ndim == 1, "levels is no list")
     stumps = {e["node"]: PlacedStump(e["stump"], e["data_type"]) for e in state["stumps"]}
     arrays = {name: state[name] for name in NODE_ARRAYS}
-    tree = Tree(**arrays, levels=state["levels"].astype(np.float64), stumps=stumps)
+    if (counts := state.get("counts")) is not None:
+        sound = counts.dtype == np.int64 and counts.shape == (count, n_slots) and counts.min() >= 0
+        _require(sound, "counts do not match its nodes")
+    tree = Tree(
+        **arrays,
+        levels=state["levels"].astype(np.float64),
+        stumps=stumps,
+        counts=counts,
+        is_adjusted=bool(state.get("is_adjusted")),
+    )
     _check_structure(tree, schema)
     _check_levels(tree, schema)
     _check_sources(tree, schema)

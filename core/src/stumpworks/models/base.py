@@ -1,5 +1,6 @@
 """What the classifier and the regressor share: fitting, routing and saving."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ from sklearn.utils import Tags
 
 from stumpworks.data.schema import Schema
 from stumpworks.engine.grower import Training, grow_tree
-from stumpworks.engine.leaf_values import with_shrinkage
+from stumpworks.engine.leaf_values import count_classes, with_shrinkage
 from stumpworks.engine.pruning import prune_alike, prune_by_cost
 from stumpworks.engine.threads import count_threads
 from stumpworks.engine.tree import Tree
@@ -69,14 +70,13 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     Attributes
     ----------
     tree_ : Tree
-        The nodes, as flat arrays.
+        The nodes, as flat arrays. They are read-only.
     schema_ : Schema
         The columns and shapes of the training input.
     n_outputs_ : int
         The number of targets.
     """
 
-    predicts_leaf_values = True
     criterion: str
     ccp_alpha: float
     prune_useless_leaves: bool
@@ -139,8 +139,18 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         schema = Schema.from_state(state["schema"])
         self.n_outputs_ = check_number("n_outputs", state["n_outputs"], 1, whole=True)
         count_threads(self.n_jobs)
-        self._set_tree(tree_from_state(state["tree"], schema, self._n_slots), schema)
+        tree = tree_from_state(state["tree"], schema, self._n_slots)
+        # The files of earlier releases show adjustments only in the parameters.
+        is_weighted = tree.counts is None and getattr(self, "class_weight", None) is not None
+        if is_weighted or self.shrinkage or getattr(self, "monotonic_cst", None) is not None:
+            tree = replace(tree, is_adjusted=True)
+        self._set_tree(tree, schema)
         return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tree_":
+            raise AttributeError("tree_ is read-only. Fit again, or load a state with set_state.")
+        super().__setattr__(name, value)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -170,7 +180,15 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         return self._prune_useless(self._with_leaf_values(tree, training))
 
     def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
-        return with_shrinkage(tree, self.shrinkage) if self.shrinkage else tree
+        if self.shrinkage:
+            tree = with_shrinkage(tree, self.shrinkage)
+        if training.limits.monotonic_cst is not None:
+            tree = replace(tree, is_adjusted=True)
+        target = training.target
+        if target.n_classes and (tree.is_adjusted or target.weight is not None):
+            leaves = tree.apply(training.data, training.schema, training.n_threads)
+            tree = replace(tree, counts=count_classes(tree, leaves, target))
+        return tree
 
     def _prune_useless(self, tree: Tree) -> Tree:
         if not self.prune_useless_leaves:
@@ -182,4 +200,8 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         if len({column.dtype.kind for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
         self._predictions = columns[0] if len(columns) == 1 else np.column_stack(columns)
-        self.tree_, self.schema_ = tree, schema
+        self.__dict__.update(tree_=tree, schema_=schema)
+        self._freeze()
+
+    def _freeze(self) -> None:
+        self.tree_.freeze()

@@ -124,14 +124,26 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         elif self.n_outputs_ == 1:
             announced = [announced]
         self._classes = list(map(unite_classes, earlier._classes, batch, announced))
-        value = np.zeros((len(earlier.tree_), self._n_slots))
-        parts = zip(self._by_target(value), earlier._by_target(earlier.tree_.value), strict=True)
-        for (wide, narrow), now, before in zip(parts, self._classes, earlier._classes, strict=True):
-            wide[:, np.searchsorted(now, before)] = narrow
+
+        def widen(table: np.ndarray) -> np.ndarray:
+            wider = np.zeros((len(table), self._n_slots), table.dtype)
+            parts = self._by_target(wider), earlier._by_target(table)
+            for wide, narrow, now, old in zip(*parts, self._classes, earlier._classes, strict=True):
+                wide[:, np.searchsorted(now, old)] = narrow
+            return wider
+
+        tree = earlier.tree_
+        counts = None if tree.counts is None else widen(tree.counts)
+        tree = replace(tree, value=widen(tree.value), counts=counts)
         columns = zip(self._classes, batch, target.y.T, strict=True)
         y = np.column_stack([np.searchsorted(now, own)[codes] for now, own, codes in columns])
         n_classes = tuple(map(len, self._classes))
-        return replace(earlier.tree_, value=value), replace(target, y=y, n_classes=n_classes)
+        return tree, replace(target, y=y, n_classes=n_classes)
+
+    def _freeze(self) -> None:
+        super()._freeze()
+        for labels in self._classes:
+            labels.setflags(write=False)
 
     def _by_target(self, shares: np.ndarray) -> list[np.ndarray]:
         return np.split(shares, np.cumsum([len(labels) for labels in self._classes[:-1]]), axis=1)

@@ -1,14 +1,19 @@
 """The methods that say why a row got its prediction."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from stumpworks.constants import MODEL_TYPE_REG
+from stumpworks.data.schema import Data
+from stumpworks.engine.threads import count_threads
 from stumpworks.models.inspection import TreeInspection
+from stumpworks.models.leaf_constants import check_predicts_leaf_values
 from stumpworks.rules.credit import contributions, credited_names, joint_contributions
 from stumpworks.rules.extraction import flat_rules
+from stumpworks.rules.missing import naming_missing
 from stumpworks.rules.records import Rule
 
 
@@ -36,6 +41,8 @@ class Interpretation(NamedTuple):
 class TreeExplanation(TreeInspection):
     """Explanations of single rows. The inputs are given as to ``predict``."""
 
+    encode: Callable[..., Data]
+
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:
         """Return the number of each row's leaf."""
         raise NotImplementedError
@@ -46,11 +53,31 @@ class TreeExplanation(TreeInspection):
         return self.tree_.paths(leaves)
 
     def explain(self, X: Any = None, **others: Any) -> list[Rule]:
-        """Return the rule that each row follows."""
-        leaves = self.apply(X, **others)
-        passed = set(self.tree_.paths(np.unique(leaves)).indices.tolist())
-        rules = {rule.leaf: rule for rule in flat_rules(self.root, passed)}
-        return [rules[leaf] for leaf in leaves.tolist()]
+        """Return the rule that each row follows.
+
+        Where a row lacks a value that training always had, the condition is ``x is missing``.
+        """
+        rules, positions = self.match_rules(X, **others)
+        return [rules[position] for position in positions.tolist()]
+
+    def match_rules(
+        self, X: Any = None, *, rules: Sequence[Rule] | None = None, **others: Any
+    ) -> tuple[list[Rule], np.ndarray]:
+        """Return what `explain` does, as a list of rules and each row's position in it.
+
+        Parameters
+        ----------
+        X : frame, array or Modalities
+            The rows.
+        rules : sequence of Rule, optional
+            The result of ``list_rules``, perhaps with notes. The returned list starts with these.
+        """
+        check_predicts_leaf_values(self)
+        data, tree = self.encode(X, **others), self.tree_
+        leaves = tree.apply(data, self.schema_, count_threads(getattr(self, "n_jobs", None)))
+        if rules is None:
+            rules = flat_rules(self.root, set(tree.paths(np.unique(leaves)).indices.tolist()))
+        return naming_missing(rules, tree, self.schema_, data, leaves)
 
     def local_interpretation(
         self, X: Any = None, *, joint: bool = False, **others: Any
@@ -64,6 +91,7 @@ class TreeExplanation(TreeInspection):
         joint : bool
             Whether to credit each step to the set of all the columns met so far.
         """
+        check_predicts_leaf_values(self)
         leaves, tree = self.apply(X, **others), self.tree_
         slots = 0 if self.task == MODEL_TYPE_REG and tree.value.shape[1] == 1 else slice(None)
         parts: Any

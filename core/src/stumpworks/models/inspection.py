@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
+from stumpworks.models.leaf_constants import check_predicts_leaf_values
 from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.extraction import flat_rules, nested_rules
 from stumpworks.rules.nodes import Node
@@ -17,6 +18,7 @@ from stumpworks.rules.text import format_list, format_tree
 class TreeInspection:
     """Rules, sizes and importances of a model that has ``tree_`` and ``schema_``."""
 
+    predicts_leaf_values = True
     task: str
     tree_: Tree
     schema_: Schema
@@ -54,7 +56,7 @@ class TreeInspection:
             ``leaves``, ``splits`` and ``depth``; ``mean_depth``, over the training weight;
             ``columns`` that the splits are credited to; and ``conditions`` in the merged rules.
         """
-        rules, tree = self.list_rules(), self.tree_
+        rules, tree = flat_rules(self.root), self.tree_
         return {
             "leaves": len(rules),
             "splits": len(rules) - 1,
@@ -73,17 +75,20 @@ class TreeInspection:
 
         Each has ``node``, ``node_id``, ``is_leaf``, ``prediction``, ``value``, ``n_samples``,
         ``weight`` and ``impurity``. A split adds ``feature_name``, ``textual_rule``,
-        ``not_textual_rule``, ``left_node`` and ``right_node``.
+        ``not_textual_rule``, ``left_node`` and ``right_node``. A node whose value is not the plain
+        one of its rows adds ``adjustment`` and ``observed``, as in `Rule`.
 
         Parameters
         ----------
         float_precision : int, optional
             Round thresholds to this many decimals. By default they are exact.
         """
+        check_predicts_leaf_values(self)
         return nested_rules(self.root, float_precision)
 
     def list_rules(self) -> list[Rule]:
         """Return one `Rule` for each leaf, with the conditions on each column merged."""
+        check_predicts_leaf_values(self)
         return flat_rules(self.root)
 
     def format_rules(self, rules: dict[str, Any] | None = None, *, style: str = "tree") -> str:

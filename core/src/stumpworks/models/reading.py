@@ -48,6 +48,11 @@ class SchemaModel(SaveableModel, ABC):
             raise AttributeError("The model was fitted without column names.")
         return np.array(self.schema_.names, dtype=object)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "schema_" in state:  # Arrays come out of a pickle or a copy writeable.
+            self._freeze()
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
@@ -65,6 +70,9 @@ class SchemaModel(SaveableModel, ABC):
     @abstractmethod
     def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
         """Encode the targets, and keep what predictions need of them."""
+
+    def _freeze(self) -> None:
+        """Make the fitted arrays read-only, so that nothing made from them can go stale."""
 
     def _read_arguments(
         self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any]

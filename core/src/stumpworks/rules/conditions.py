@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
+from stumpworks.rules.origins import with_origins
 from stumpworks.rules.records import Condition
 
 
@@ -21,6 +23,12 @@ def node_conditions(tree: Tree, schema: Schema, node: int) -> tuple[Condition, C
     stump, data_type = tree.stumps[node]
     left, right = stump.get_conditions()
     if (position := stump.input_column()) is None or left.statement is not None:
+        if position is None and data_type == DATA_TYPE_TABULAR and schema.has_origins:
+            word = partial(with_origins, columns=schema.columns, sources=stump.source_columns())
+            left, right = (
+                replace(c, feature=word(c.feature), statement=c.statement and word(c.statement))
+                for c in (left, right)
+            )
         return replace(left, node=node), replace(right, node=node)
     # A later batch may have brought gaps that the stump never saw.
     if data_type == DATA_TYPE_TABULAR and schema.columns[position].has_missing:

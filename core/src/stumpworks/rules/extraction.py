@@ -1,6 +1,7 @@
 """The rules below a node, as nested dictionaries or as a flat list."""
 
 from collections.abc import Container
+from dataclasses import replace
 from typing import Any
 
 from stumpworks.rules.conditions import node_conditions
@@ -19,6 +20,7 @@ def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, An
         entry["node"], entry["node_id"], entry["is_leaf"] = index, ids[index], left < 0
         entry["prediction"], entry["value"] = prediction, tuple(value)
         entry["n_samples"], entry["weight"], entry["impurity"] = n_samples, weight, impurity
+        entry |= _adjustment(root, index)
         if left > 0:
             ids += ids[index] + "l", ids[index] + "r"
             met, unmet = node_conditions(tree, root.schema, index)
@@ -41,12 +43,22 @@ def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
         if (left := tree.left.item(index)) < 0:
             outcome = root.predictions[index], tuple(tree.value[index].tolist())
             sizes = tree.n_samples.item(index), tree.weight.item(index), tree.impurity.item(index)
-            rules.append(Rule(index, tuple(path.values()), *outcome, *sizes))
+            rules.append(
+                Rule(index, tuple(path.values()), *outcome, *sizes, **_adjustment(root, index))
+            )
             continue
         met, unmet = node_conditions(tree, root.schema, index)
         for child, condition in (left + 1, unmet), (left, met):
             if within is None or child in within:
-                key = condition.feature, "shared" if condition.shared else condition.node
+                key = condition.key
                 merged = path[key].intersect(condition) if key in path else condition
                 pending.append((child, path | {key: merged}))
     return rules
+
+
+def _adjustment(root: Node, index: int) -> dict[str, Any]:
+    """Return the fields of a node whose value is not the plain one of its rows."""
+    if root.tree.is_plain:
+        return {}
+    node = replace(root, index=index)
+    return {"adjustment": label, "observed": node.observed} if (label := node.adjustment) else {}

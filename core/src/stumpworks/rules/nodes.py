@@ -1,5 +1,6 @@
 """Views of a fitted tree's nodes, made on demand."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.components.stump import Stump
+from stumpworks.constants import MODEL_TYPE_CLF
 from stumpworks.contracts.stump import BaseStump
 from stumpworks.data.schema import Schema
 from stumpworks.engine.tree import Tree
@@ -68,6 +70,18 @@ class Node:
         return tuple(self.tree.value[self.index].tolist())
 
     @property
+    def observed(self) -> tuple[float, ...] | None:
+        """Each class's unweighted share of the training rows; None if it is not recorded."""
+        return self.tree.observed(self.index) if self.task == MODEL_TYPE_CLF else None
+
+    @property
+    def adjustment(self) -> str:
+        """Why `value` is not the plain one of the rows: "weighted" or "adjusted"; or else ""."""
+        if self._is_plain:
+            return ""
+        return "adjusted" if self.tree.is_adjusted or not self.n_samples else "weighted"
+
+    @property
     def n_samples(self) -> int:
         """The number of training rows."""
         return int(self.tree.n_samples[self.index])
@@ -112,3 +126,10 @@ class Node:
         while pending:
             yield (node := pending.pop())
             pending += reversed(node.children)
+
+    @property
+    def _is_plain(self) -> bool:
+        if self.task != MODEL_TYPE_CLF:
+            return not self.tree.is_adjusted
+        observed = self.observed
+        return observed is not None and math.dist(observed, self.value) < 1e-9

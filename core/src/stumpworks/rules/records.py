@@ -43,6 +43,11 @@ class Condition:
     statement: str | None = None
     shared: bool = False
 
+    @property
+    def key(self) -> tuple[str, Any]:
+        """What is equal for conditions that test the same feature."""
+        return self.feature, "shared" if self.shared else self.node
+
     def intersect(self, other: "Condition") -> Self:
         """Return the condition that passes what both pass. They must test the same feature."""
         none_of = tuple(dict.fromkeys(self.none_of + other.none_of))
@@ -115,6 +120,11 @@ class Rule:
         Text that a plugin adds after the prediction, such as a calibrated interval.
     annotations : dict
         The same as data.
+    adjustment : {"", "weighted", "adjusted"}
+        Why `value` is not the plain one of the leaf's rows: its class shares are weighted, or it
+        was shrunk or constrained.
+    observed : tuple of float or None
+        With an `adjustment`, each class's share of the leaf's rows, if the model recorded it.
     """
 
     leaf: int
@@ -126,3 +136,5 @@ class Rule:
     impurity: float
     note: str = ""
     annotations: dict[str, Any] = field(default_factory=dict)
+    adjustment: str = ""
+    observed: tuple[float, ...] | None = None

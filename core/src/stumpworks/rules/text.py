@@ -7,6 +7,8 @@ from typing import Any
 from stumpworks.rules.records import Rule
 from stumpworks.rules.wording import format_condition, format_estimate, format_value
 
+_LEAF_FIELDS = ("prediction", "value", "n_samples", "weight", "impurity", "adjustment", "observed")
+
 
 def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -> str:
     """Write the nested rules of ``get_rules`` as an indented tree, with notes by leaf."""
@@ -19,7 +21,8 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
             lines.append(f"{indent[4:]}|--- {heading}")
         if node["is_leaf"]:
             note = notes.get(node["node"], "") if notes else ""
-            outcome = _outcome(node["prediction"], node["value"], node["n_samples"], note, spreads)
+            known = {name: node[name] for name in _LEAF_FIELDS if name in node}
+            outcome = _outcome(Rule(node["node"], (), note=note, **known), spreads)
             lines.append(f"{indent}{' ' if depth else ''}output: {outcome}")
         else:
             pending.append((depth + 1, node["not_textual_rule"], node["right_node"]))
@@ -32,8 +35,7 @@ def format_list(rules: Iterable[Rule], float_precision: int | None = None) -> st
     rules = list(rules)
     spreads = _spreads([rule.value for rule in rules])
     return "\n".join(
-        f"if {format_premise(rule, float_precision)} then "
-        + _outcome(rule.prediction, rule.value, rule.n_samples, rule.note, spreads)
+        f"if {format_premise(rule, float_precision)} then " + _outcome(rule, spreads)
         for rule in rules
     )
 
@@ -77,12 +79,18 @@ def _spreads(values: list[tuple[float, ...]]) -> list[float]:
     return [max(slot) - min(slot) for slot in zip(*values, strict=True)]
 
 
-def _outcome(
-    prediction: Any, value: tuple[float, ...], n_samples: int, note: str, spreads: list[float]
-) -> str:
-    details = f"{n_samples} row{'' if n_samples == 1 else 's'}"
+def _outcome(rule: Rule, spreads: list[float]) -> str:
+    prediction, value = rule.prediction, rule.value
+    details, label = f"{rule.n_samples} row{'' if rule.n_samples == 1 else 's'}", rule.adjustment
     if not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
-        share = max(value)
-        details = f"{share if share == 1 else min(share, 0.999):.1%} of {details}"
+        if shares := rule.observed if label else value:
+            details = f"{_percent(shares[value.index(max(value))])} of {details}"
+        label = label and f"{label} share {_percent(max(value))}"
+    details = f"{details}; {label}" if label else details
     text = f"{format_prediction(prediction, value, spreads)}  ({details})"
-    return f"{text}  {note}" if note else text
+    return f"{text}  {rule.note}" if rule.note else text
+
+
+def _percent(share: float) -> str:
+    """Write 0% and 100% only for shares that are so."""
+    return f"{share if share in (0, 1) else min(max(share, 0.001), 0.999):.1%}"

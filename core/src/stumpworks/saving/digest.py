@@ -48,8 +48,9 @@ def _canonical(value: Any, in_component: bool = False) -> Any:
     if isinstance(value, list | tuple | range):
         return [_canonical(item, in_component) for item in value]
     if isinstance(value, dict):
-        pairs = sorted(value.items(), key=lambda pair: repr(_canonical(pair[0])))
-        return _canonical(pairs, in_component)
+        # That mark only words the rules, and loading may infer it from the parameters.
+        pairs = [pair for pair in value.items() if pair[0] != "is_adjusted"]
+        return _canonical(sorted(pairs, key=lambda pair: repr(_canonical(pair[0]))), in_component)
     if isinstance(value, Saveable):
         return [_settings(value), _canonical(value.get_state(), True)]
     return value.isoformat() if isinstance(value, datetime.date) else type(value).__name__
@@ -61,7 +62,7 @@ def _settings(value: Any) -> Any:
         return list(map(_settings, value))
     if not isinstance(value, Saveable):
         return _canonical(value, True)
-    defaults = _defaults(type(value))
+    defaults = _defaults(type(value))  # type: ignore[arg-type]
     given = ((name, _settings(each)) for name, each in sorted(value.get_saved_params().items()))
     return [pair for pair in given if pair not in defaults]
 

@@ -30,8 +30,8 @@ class TreeEnsemble(SchemaModel):
 
     Attributes
     ----------
-    trees_ : list of Tree
-        The trees, as flat arrays.
+    trees_ : tuple of Tree
+        The trees, as read-only flat arrays.
     base_score_ : ndarray of shape (scores,)
         The scores before the first tree.
     tree_slots_ : ndarray of shape (trees,)
@@ -71,9 +71,9 @@ class TreeEnsemble(SchemaModel):
         return self
 
     @property
-    def trees_(self) -> list[Tree]:
-        """The trees, as flat arrays."""
-        return self._sum.trees
+    def trees_(self) -> tuple[Tree, ...]:
+        """The trees, as read-only flat arrays."""
+        return tuple(self._sum.trees)
 
     @property
     def base_score_(self) -> np.ndarray:
@@ -103,6 +103,17 @@ class TreeEnsemble(SchemaModel):
         count_threads(self.n_jobs)
         self.schema_ = Schema.from_state(state["schema"])
         return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "_sum":
+            self._freeze()
+
+    def _freeze(self) -> None:
+        for tree in self._sum.trees:
+            tree.freeze()
+        for array in self._sum.base, self._sum.slots:
+            array.setflags(write=False)
 
     @property
     def _used_columns(self) -> list[int] | None:

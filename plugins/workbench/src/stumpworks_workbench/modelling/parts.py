@@ -8,7 +8,13 @@ from sklearn.base import is_clusterer
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import Rule
-from stumpworks.toolkit import Tree, TreeInspection, credited_names, format_levels
+from stumpworks.toolkit import (
+    Tree,
+    TreeInspection,
+    check_predicts_leaf_values,
+    credited_names,
+    format_levels,
+)
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 
 
@@ -18,9 +24,15 @@ def is_calibrated(model: Any) -> bool:
 
 
 def estimator_of(model: Any) -> Any:
-    """Return the fitted estimator inside a calibrated model, or the model itself."""
+    """Return the fitted estimator inside a calibrated model, or the model itself.
+
+    A tree or an ensemble that does not predict its leaves' values is refused.
+    """
     check_is_fitted(model)
-    return model.estimator_ if is_calibrated(model) else model
+    estimator = model.estimator_ if is_calibrated(model) else model
+    if hasattr(estimator, "predicts_leaf_values"):
+        check_predicts_leaf_values(estimator)
+    return estimator
 
 
 def is_tree(model: Any) -> bool:

@@ -22,19 +22,20 @@ class Predictor:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.rules: list[Rule] = model.list_rules() if is_tree(model) else []
-        self.premises = pl.Series("rule", [format_premise(rule) for rule in self.rules], pl.String)
+        self.premises = _premises(self.rules)
         self.answers = answers_by_rule(model, self.rules)
 
     def __call__(self, X: Any) -> pl.DataFrame:
         """Answer each row. If a rule's rows all get one answer, a row is only routed once."""
         if not self.rules:
             return self._ask_model(X)
-        leaves = [rule.leaf for rule in self.rules]
-        position = np.zeros(max(leaves) + 1, np.uint32)
-        position[leaves] = np.arange(len(leaves))
-        rules = position[estimator_of(self.model).apply(X)]
-        answers = self._ask_model(X) if self.answers is None else pl.DataFrame(self.answers)[rules]
-        return answers.with_columns(self.premises.gather(rules))
+        rules, positions = estimator_of(self.model).match_rules(X, rules=self.rules)
+        variants = rules[len(self.rules) :]  # For rows with missing values.
+        premises = pl.concat([self.premises, _premises(variants)]).gather(positions)
+        if self.answers is None:
+            return self._ask_model(X).with_columns(premises)
+        answers = answers_by_rule(self.model, rules) if variants else self.answers
+        return pl.DataFrame(answers)[positions].with_columns(premises)
 
     def _ask_model(self, X: Any) -> pl.DataFrame:
         columns = _by_target("prediction", self.model.predict(X))
@@ -47,6 +48,10 @@ class Predictor:
             columns |= _by_target("lower", intervals[..., 0])
             columns |= _by_target("upper", intervals[..., 1])
         return pl.DataFrame(columns)
+
+
+def _premises(rules: list[Rule]) -> pl.Series:
+    return pl.Series("rule", list(map(format_premise, rules)), pl.String)
 
 
 def _by_target(name: str, values: np.ndarray) -> dict[str, Any]:

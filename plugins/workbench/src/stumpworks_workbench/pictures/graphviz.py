@@ -5,10 +5,10 @@ from typing import Any
 from matplotlib.colors import to_hex, to_rgb
 
 from stumpworks import BaseStump
-from stumpworks.toolkit import Node, format_condition, format_prediction
+from stumpworks.toolkit import Node, format_condition
 from stumpworks_workbench.modelling.parts import classes_of, is_calibrated, path_of, tree_of
 from stumpworks_workbench.pictures import style
-from stumpworks_workbench.pictures.labels import format_promise
+from stumpworks_workbench.pictures.labels import format_outcome, format_promise
 
 # Graphviz reads backslash codes and HTML entities even inside quotes.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n", "\r": "", "\0": ""})
@@ -55,7 +55,7 @@ def _split(node: Node) -> dict[str, Any]:
 
 
 def _leaf(node: Node, promised: str | None, has_classes: bool) -> dict[str, Any]:
-    lines = [format_prediction(node.prediction, node.value), f"{node.n_samples:,} rows", promised]
+    lines = [format_outcome(node), f"{node.n_samples:,} rows", promised]
     label = "\n".join(filter(None, lines))
     if not has_classes:
         return {"label": label, "fillcolor": "white"}

@@ -1,11 +1,18 @@
 """The wording that the pictures and the report share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stumpworks import Rule
-from stumpworks.toolkit import format_estimate, format_levels
+from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction
+
+
+def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
+    """Write a leaf's prediction, and say if it rests on weighted or adjusted values."""
+    text = format_prediction(leaf.prediction, leaf.value, spreads)
+    return f"{text} ({leaf.adjustment})" if leaf.adjustment else text
 
 
 def format_promise(rule: Rule) -> str:

@@ -6,9 +6,14 @@ from typing import Any, NamedTuple
 
 from sklearn.base import is_regressor
 
-from stumpworks.toolkit import Node, format_prediction, format_value
+from stumpworks.toolkit import Node, format_value
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
-from stumpworks_workbench.pictures.labels import format_coverage_level, format_promise, spreads_of
+from stumpworks_workbench.pictures.labels import (
+    format_coverage_level,
+    format_outcome,
+    format_promise,
+    spreads_of,
+)
 from stumpworks_workbench.pictures.style import ACCENT, INK, colour
 
 
@@ -30,6 +35,9 @@ class Leaves:
         self.is_numeric = is_regressor(tree) and len(ends[0].value) == 1
         self.has_spread = self.is_numeric and getattr(tree, "criterion", "") == "squared_error"
         self.spreads = spreads_of(tree.tree_.value)
+        # Older model files lack the observed shares.
+        self.unobserved = next((n.adjustment for n in ends if n.n_samples and not n.observed), "")
+        self.is_mean = not tree.tree_.is_adjusted and getattr(tree, "leaf_quantile", None) is None
         self.headings = ["leaf", "prediction", "rows", ""]
         if self.rules:
             self.headings[3] = (
@@ -42,8 +50,8 @@ class Leaves:
     def bar_heading(self) -> str:
         """What the bars show."""
         if self.is_numeric:
-            return "mean ± sd" * self.has_spread
-        return "class shares" if self.classes else ""
+            return f"{'mean' if self.is_mean else 'value'} ± sd" * self.has_spread
+        return f"{self.unobserved or 'class'} shares" if self.classes else ""
 
     @property
     def legend(self) -> list[tuple[str, Any]]:
@@ -52,7 +60,7 @@ class Leaves:
 
     def texts(self, node: Node) -> list[str]:
         """Return the text under each heading."""
-        prediction = format_prediction(node.prediction, node.value, self.spreads)
+        prediction = format_outcome(node, self.spreads)
         rule = self.rules.get(node.index)
         if not node.is_leaf:
             hidden = sum(each.is_leaf for each in node.walk())
@@ -67,8 +75,8 @@ class Leaves:
     def marks(self, node: Node) -> Iterator[Mark]:
         """Yield the class shares side by side; or the interval, the spread and the prediction."""
         if self.classes:
-            start = 0.0
-            for position, share in enumerate(node.value):
+            start, shares = 0.0, node.value if self.unobserved else node.observed
+            for position, share in enumerate(shares or ()):
                 if share:
                     yield Mark(start, start := start + share, 11, colour(position))
         elif self.is_numeric:

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from stumpworks import Pattern
-from stumpworks.toolkit import format_condition, format_prediction
+from stumpworks.toolkit import format_condition
 from stumpworks_workbench.modelling.parts import path_of, tree_of
 from stumpworks_workbench.pictures import style
+from stumpworks_workbench.pictures.labels import format_outcome
 from stumpworks_workbench.pictures.patterns import draw_image, patterns_of
 
 
@@ -51,7 +52,7 @@ def plot_matches(model: Any, row: Any) -> Figure:
         title = style.wrap(step.condition, 34 if is_image else 100, 4)
         ax.set_title(title, loc="left", fontsize=style.FONT_SIZE, **style.LITERAL)
     leaf = nodes[path[-1]]
-    title = f"Prediction: {format_prediction(leaf.prediction, leaf.value)}"
+    title = f"Prediction: {format_outcome(leaf)}"
     figure.suptitle(title, fontsize=style.FONT_SIZE + 1, weight="bold", **style.LITERAL)
     return figure
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-
 from stumpworks_workbench.modelling.parts import is_tree
 from stumpworks_workbench.pictures.tree import tree_svg
 
@@ -13,6 +11,6 @@ def display_tree(model: Any) -> dict[str, str]:
     try:
         if not is_tree(model):
             return {}
-    except NotFittedError:
+    except ValueError:  # It is not fitted, or makes its own predictions.
         return {}
     return dict.fromkeys(("image/svg+xml", "text/html"), tree_svg(model))
