@@ -34,6 +34,8 @@ from stumpworks.rules.credit import credited_names, feature_importances, split_c
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
+from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint
+from stumpworks.sampling.units import SamplingUnits
 from stumpworks.saving.atomic import atomic_write, check_writable
 from stumpworks.saving.digest import model_digest
 from stumpworks.saving.model import SaveableModel
@@ -50,6 +52,7 @@ __all__ = [
     "Limits",
     "Node",
     "NodeContext",
+    "SamplingUnits",
     "Saveable",
     "SaveableModel",
     "Schema",
@@ -79,6 +82,7 @@ __all__ = [
     "credited_names",
     "feature_importances",
     "find_registered",
+    "fingerprint_rows",
     "format_condition",
     "format_estimate",
     "format_levels",
@@ -90,6 +94,7 @@ __all__ = [
     "gather_inputs",
     "grow_tree",
     "guess_data_type",
+    "has_fingerprint",
     "helper",
     "inlined",
     "is_frame",

@@ -38,12 +38,15 @@ class Schema:
         For each data type, in a fixed order, the shape of one row.
     gaps : tuple of str
         The series or image inputs that had missing values or unequal lengths.
+    fingerprint : str or None
+        That of the training rows as a whole, by which calibration refuses them.
     """
 
     columns: tuple[Column, ...] = ()
     named: bool = False
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     gaps: tuple[str, ...] = ()
+    fingerprint: str | None = field(default=None, compare=False)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # It never changes, and may have thousands of columns.
@@ -75,6 +78,20 @@ class Schema:
         table = Table(inputs[DATA_TYPE_TABULAR])
         pairs = zip(self.columns, locate_columns(table, self.names, self.named, owner), strict=True)
         return replace(self, columns=tuple(column.extended(table.cells(j)) for column, j in pairs))
+
+    def encode_afresh(self, inputs: dict[str, Any], owner: str) -> Data:
+        """Encode inputs as training on them would have, with levels and origins of their own."""
+        data = self.encode(inputs, owner, needed=())
+        if self.columns:
+            table = Table(inputs[DATA_TYPE_TABULAR])
+            positions = locate_columns(table, self.names, self.named, owner)
+            data[DATA_TYPE_TABULAR] = np.column_stack(
+                [
+                    Column.learn(column.name, table.cells(j), column.kind == CATEGORY)[1]
+                    for column, j in zip(self.columns, positions, strict=True)
+                ]
+            )
+        return data
 
     def encode(
         self, inputs: dict[str, Any], owner: str, needed: Iterable[int] | None = None
@@ -160,7 +177,8 @@ class Schema:
         """Return the schema as plain data."""
         columns = [column.get_state() for column in self.columns]
         shapes = [[name, list(shape)] for name, shape in self.shapes.items()]
-        return {"columns": columns, "named": self.named, "shapes": shapes, "gaps": list(self.gaps)}
+        state = {"columns": columns, "named": self.named, "shapes": shapes, "gaps": list(self.gaps)}
+        return state | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -180,7 +198,8 @@ class Schema:
             or any(len(shapes[name]) != rank for name, rank in ranks.items() if name in shapes)
         ):
             raise ValueError("the columns and shapes of its schema do not agree")
-        return cls(columns, bool(state["named"]), shapes, tuple(state["gaps"]))
+        fingerprint = str(state["fingerprint"]) if "fingerprint" in state else None
+        return cls(columns, bool(state["named"]), shapes, tuple(state["gaps"]), fingerprint)
 
     @cached_property
     def _grids(self) -> dict[str, tuple[int, ...]]:

@@ -167,18 +167,23 @@ def _as_matrix(source: Any) -> np.ndarray:
     return source
 
 
-def _declared_positions(categorical: Any, names: list[str]) -> set[int]:
-    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
-        return set()
-    items = [categorical] if isinstance(categorical, str) else list(categorical)
+def named_positions(parameter: str, given: Any, names: list[str]) -> set[int]:
+    """Return the positions of the columns that a parameter gives by name, position or mask."""
+    items = [given] if isinstance(given, str) else list(given)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
-            raise ValueError(f"A mask in categorical_features needs {len(names)} entries.")
+            raise ValueError(f"A mask in {parameter} needs {len(names)} entries.")
         return set(np.flatnonzero(items).tolist())
     positions = {key: j for j, name in enumerate(names) for key in (j, name)}
     if unknown := [item for item in items if item not in positions]:
-        raise ValueError(f"categorical_features names no such column: {_some(unknown)}.")
+        raise ValueError(f"{parameter} names no such column: {_some(unknown)}.")
     return {positions[item] for item in items}
+
+
+def _declared_positions(categorical: Any, names: list[str]) -> set[int]:
+    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
+        return set()
+    return named_positions("categorical_features", categorical, names)
 
 
 def _refuse_repeats(given: list[str], wanted: list[str]) -> None:

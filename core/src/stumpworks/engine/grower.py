@@ -59,9 +59,13 @@ class Training:
     @cached_property
     def flat(self) -> np.ndarray:
         """The columns that ``axis`` searches; none if it does not compete."""
-        if any(entrant.stump is None for entrant in self.entrants):
-            return self.schema.flatten(self.data)
-        return np.empty((len(self.target.y), 0))
+        if all(entrant.stump is not None for entrant in self.entrants):
+            return np.empty((len(self.target.y), 0))
+        flat = self.schema.flatten(self.data)
+        if excluded := self.limits.excluded_columns:
+            flat = flat.copy(order="K")
+            flat[:, excluded] = 0  # A constant column has no split.
+        return flat
 
     @cached_property
     def categorical(self) -> list[int]:

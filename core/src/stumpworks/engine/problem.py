@@ -96,6 +96,8 @@ class Limits:
     ----------
     min_weight_leaf : float
         The least total weight of a leaf.
+    excluded_columns : tuple of int
+        The columns of the table that ``axis_features`` leaves out.
     """
 
     max_depth: int = UNLIMITED
@@ -107,6 +109,7 @@ class Limits:
     min_weight_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     monotonic_cst: np.ndarray | None = None
+    excluded_columns: tuple[int, ...] = ()
 
     @property
     def least_leaf_weight(self) -> float:

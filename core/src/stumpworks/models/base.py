@@ -47,6 +47,9 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     categorical_features : sequence, optional
         Names, positions or a mask of columns to treat as categories, besides those of text,
         boolean or categorical type.
+    axis_features : sequence, optional
+        Names, positions or a mask of the only columns of the table that ``axis`` may test. Other
+        stumps still get them all.
     max_bins : int, optional
         Bin each numeric column once, into at most this many bins (2 to 255), and let ``axis``
         split only between bins. By default every threshold is tried.

@@ -48,6 +48,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         class_weight: Any = None,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        axis_features: Any = None,
         max_bins: int | None = None,
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,

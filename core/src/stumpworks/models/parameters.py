@@ -9,6 +9,7 @@ import numpy as np
 
 from stumpworks.data.column import CATEGORY
 from stumpworks.data.schema import Schema
+from stumpworks.data.tables import named_positions
 from stumpworks.engine.problem import UNLIMITED, Limits, Target
 
 
@@ -48,7 +49,15 @@ def read_limits(params: Any, schema: Schema, target: Target) -> Limits:
         min_weight_leaf=fraction * target.total_weight,
         min_impurity_decrease=decrease,
         monotonic_cst=_directions(params.monotonic_cst, schema, target),
+        excluded_columns=_excluded(getattr(params, "axis_features", None), schema),
     )
+
+
+def _excluded(allowed: Any, schema: Schema) -> tuple[int, ...]:
+    if allowed is None:
+        return ()
+    positions = named_positions("axis_features", allowed, schema.names)
+    return tuple(j for j in range(len(schema.columns)) if j not in positions)
 
 
 def _optional_count(name: str, value: Any) -> int:

@@ -1,6 +1,8 @@
 """How a tree or an ensemble reads its inputs: when it is fitted, and ever after."""
 
+import copy
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.data.inputs import gather_inputs, guess_data_type
+from stumpworks.data.rows import count_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.targets import read_weights
 from stumpworks.engine.problem import Target
 from stumpworks.models.stumps import Weighted, supported_types
+from stumpworks.sampling.hashing import counts_rows_of, fingerprint, hash_rows, is_same_sample
 from stumpworks.saving.model import SaveableModel
 
 
@@ -35,6 +39,19 @@ class SchemaModel(SaveableModel, ABC):
         needed = None if used is None else (j for j in used if j < len(schema.columns))
         inputs = gather_inputs(X, others, schema.bare_type)
         return schema.encode(inputs, type(self).__name__, needed)
+
+    def was_fitted_on(self, X: Any, y: Any) -> bool:
+        """Tell whether these are the very rows that ``fit`` was given, in any order."""
+        check_is_fitted(self)
+        schema = self.schema_
+        if not counts_rows_of(schema.fingerprint, X):
+            return False
+        try:
+            data = schema.encode_afresh(gather_inputs(X, {}, schema.bare_type), type(self).__name__)
+            target = copy.copy(self)._read_target(y, count_rows(X), None)
+        except ValueError:  # What fit would have refused was not given to it.
+            return False
+        return is_same_sample(schema.fingerprint, hash_rows([*data.values(), target.y]))
 
     @property
     def n_features_in_(self) -> int:
@@ -83,4 +100,5 @@ class SchemaModel(SaveableModel, ABC):
         schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
         n_rows = len(next(iter(data.values())))
         target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
+        schema = replace(schema, fingerprint=fingerprint(hash_rows([*data.values(), target.y])))
         return stumps, schema, data, target

@@ -43,6 +43,7 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        axis_features: Any = None,
         max_bins: int | None = None,
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,

@@ -11,6 +11,8 @@ from stumpworks.saving.saveable import Saveable
 # Wide enough for sums taken in another order, and far too narrow for another split.
 ROUNDING = 1e-9
 _ROWS_SHOWN = 10
+# They change with the last bit of any number, and are not what a model learned.
+_DIGESTS = ("digest", "fingerprint")
 
 
 def output_difference(
@@ -63,6 +65,7 @@ def _differences(old: Any, new: Any, place: str, tolerance: float) -> Iterator[s
         else:
             yield f"{place} went from {type(old).__name__} to {type(new).__name__}"
     elif isinstance(old, dict) and isinstance(new, dict):
+        old, new = ({k: v for k, v in each.items() if k not in _DIGESTS} for each in (old, new))
         if old.keys() != new.keys():
             yield f"{place} went from the fields {list(old)} to {list(new)}"
             return

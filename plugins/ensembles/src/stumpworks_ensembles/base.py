@@ -15,10 +15,12 @@ from stumpworks.toolkit import (
     SchemaModel,
     Training,
     Tree,
+    count_rows,
     count_threads,
     credited_names,
     feature_importances,
     make_training,
+    take_rows,
 )
 
 # For the parameters of a single tree that an ensemble does not have.
@@ -60,14 +62,25 @@ class TreeEnsemble(SchemaModel):
         X_txt: Any = None,
     ) -> Self:
         """Grow the trees. The arguments are those of a single tree's ``fit``."""
-        others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
+        return self._fit_inputs(X, y, sample_weight, {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt})
+
+    def _fit_inputs(
+        self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], **by_row: Any
+    ) -> Self:
+        """Read the inputs, and pass the used rows' values in ``by_row`` on to `_fit`."""
         with self._on_a_copy() as model:
             stumps, schema, data, target = model._read_arguments(X, y, sample_weight, others)
             is_used = np.ones(len(target.y), bool) if target.weight is None else target.weight > 0
             params = SimpleNamespace(**_TREE_DEFAULTS | self.get_params(deep=False))
             training = make_training(params, stumps, schema, data, target)
             model.schema_ = training.schema
-            model._fit(training, is_used)
+            given = {name: values for name, values in by_row.items() if values is not None}
+            if any(count_rows(values) != len(is_used) for values in given.values()):
+                raise ValueError(
+                    f"cv_groups and time need a value for each of {len(is_used)} rows."
+                )
+            rows = np.flatnonzero(is_used)
+            model._fit(training, is_used, **{k: take_rows(v, rows) for k, v in given.items()})
         return self
 
     @property

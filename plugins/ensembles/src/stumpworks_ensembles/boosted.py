@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 
-from stumpworks import MODEL_TYPE_REG
+from stumpworks import MODEL_TYPE_REG, Modalities
 from stumpworks.toolkit import (
     Data,
+    SamplingUnits,
     Training,
     check_number,
     read_stumps,
@@ -42,6 +43,28 @@ class BoostedModel(TreeEnsemble):
     n_iter_no_change: int
     tol: float
 
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        cv_groups: Any = None,
+        time: Any = None,
+        **others: Any,
+    ) -> Self:
+        """Grow the trees. The other arguments are those of a single tree's ``fit``.
+
+        Parameters
+        ----------
+        cv_groups, time : array-like, optional
+            Each row's entity, and its time. Early stopping then holds out whole entities, and the
+            latest rows.
+        """
+        if not self.early_stopping and (cv_groups is not None or time is not None):
+            raise ValueError("cv_groups and time choose the held-out rows of early_stopping=True.")
+        return self._fit_inputs(X, y, sample_weight, others, entities=cv_groups, time=time)
+
     @abstractmethod
     def _read_loss(self) -> Loss:
         """Check the parameters of the loss, and return it."""
@@ -58,7 +81,9 @@ class BoostedModel(TreeEnsemble):
     def _read_stumps(self) -> Any:
         return read_stumps(self.base_stumps, MODEL_TYPE_REG, "squared_error")
 
-    def _start(self, training: Training) -> tuple[Booster, np.ndarray, Training, Data]:
+    def _start(
+        self, training: Training, **by_row: Any
+    ) -> tuple[Booster, np.ndarray, Training, Data]:
         """Return the booster, its first scores, what it trains on, and the held-out inputs."""
         check_number("n_estimators", self.n_estimators, 1, whole=True)
         stride = Stride(
@@ -82,7 +107,8 @@ class BoostedModel(TreeEnsemble):
             raise ValueError(f"early_stopping must be True or False; got {self.early_stopping!r}.")
         if self.early_stopping:
             share = check_number("validation_fraction", self.validation_fraction, 1e-9, 0.9)
-            training, held_data, held = hold_out(training, share)
+            units = SamplingUnits.read(Modalities(**training.data), target.y, **by_row)
+            training, held_data, held = hold_out(training, units, share)
         return Booster(loss, stride, base, training.target, held), base, training, held_data
 
     def _patience(self, booster: Booster) -> Patience | None:

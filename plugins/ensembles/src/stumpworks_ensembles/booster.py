@@ -1,16 +1,16 @@
 """The descent that boosting and additive models share: one Newton tree for each score at a time."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from stumpworks.engine import Nursery
-from stumpworks.toolkit import Data, Target, Threads, Training, Tree
+from stumpworks.toolkit import Data, SamplingUnits, Target, Threads, Training, Tree
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.losses import Loss, QuantileLoss
 from stumpworks_ensembles.newton import newton_leaves, prune_by_gain
-from stumpworks_ensembles.sampling import random_integers
 
 _ONE_THREAD = Threads(1)
 _SCORES_PER_BATCH = 2**15  # So that NumPy's temporary arrays stay in the cache.
@@ -141,18 +141,17 @@ class Patience:
         return len(self.losses) - 1 - self.best_round >= self._rounds
 
 
-def hold_out(training: Training, share: float) -> tuple[Training, Data, Target]:
-    """Set aside a share of the rows, and of each class, but never a class's only row."""
-    target = training.target
-    strata = target.labels if target.n_classes else np.zeros(len(target.y))
-    order = np.lexsort([random_integers(training.seed + 1, len(strata)), strata])
-    spare = order[1:][np.diff(strata[order]) == 0]
-    if not spare.size:
-        raise ValueError("Early stopping needs more than one sample, or than one of each class.")
-    is_held = np.zeros(len(order), bool)
-    is_held[spare] = np.diff(np.ceil(share * np.arange(len(spare) + 1))) > 0
-    seen = replace(training, data=take_data(training.data, ~is_held), target=target.take(~is_held))
-    return seen, take_data(training.data, is_held), target.take(is_held)
+def hold_out(
+    training: Training, units: SamplingUnits, share: float
+) -> tuple[Training, Data, Target]:
+    """Set aside a share of the units."""
+    if len(units) < 2:
+        raise ValueError("Early stopping needs more than one sample.")
+    count = min(math.ceil(share * len(units)), len(units) - 1)
+    kept, held = units.hold_out([count], training.seed)
+    data, target = training.data, training.target
+    seen = replace(training, data=take_data(data, kept), target=target.take(kept))
+    return seen, take_data(data, held), target.take(held)
 
 
 def plant(training: Training) -> Nursery:

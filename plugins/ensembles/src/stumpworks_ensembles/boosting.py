@@ -95,9 +95,9 @@ class BaseBoosting(BoostedModel):
         self.validation_loss_ = np.asarray(state["validation_loss"], float)
         return self
 
-    def _fit(self, training: Training, is_used: np.ndarray) -> None:
+    def _fit(self, training: Training, is_used: np.ndarray, **by_row: Any) -> None:
         share = check_number("subsample", self.subsample, 1e-9, 1)
-        booster, base, training, held_data = self._start(training)
+        booster, base, training, held_data = self._start(training, **by_row)
         nursery, patience = plant(training), self._patience(booster)
         urn, weight = Urn(training) if share < 1 else None, training.target.weight
         is_small = nursery.training.flat.size < _CELLS_WORTH_THREADS
