@@ -54,6 +54,21 @@ def test_unlabelled_files(read):
     assert (X.tolist(), y) == ([[[1, 2]]], None)
 
 
+@pytest.mark.parametrize("count", ["", "@dimension 2\n"])
+def test_an_unlabelled_line_may_end_in_a_colon(read, count):
+    X, y = read(f"{count}@targetlabel false\n@data\n1,2:3,4:\n")
+    assert (X.tolist(), y) == ([[[1, 2], [3, 4]]], None)
+
+
+def test_labels_may_hold_spaces_and_take_the_case_of_the_header(read):
+    header = "@classLabel true Walking up Sit ab AB\n@data\n"
+    y = read(header + "1:walking UP\n1:Walking up\n1:sit\n1:ab\n1:AB\n")[1]
+    assert y.tolist() == ["Walking up", "Walking up", "Sit", "ab", "AB"]
+    for label in "Ab", "Walk", "":
+        with pytest.raises(ValueError, match="is not among"):
+            read(f"{header}1:{label}\n")
+
+
 def test_regression_targets_are_floats(read):
     y = read(TARGETS)[1]
     assert (y.dtype, y.tolist()) == (np.float64, [3, -0.5])
@@ -61,7 +76,12 @@ def test_regression_targets_are_floats(read):
 
 @pytest.mark.parametrize(
     ("labels", "expected"),
-    [(["1.0e+00", "-1"], [1, -1]), (["1", "2.5"], [1.0, 2.5]), (["1", "b"], ["1", "b"])],
+    [
+        (["1.0e+00", "-1"], [1, -1]),
+        (["1", "2.5"], [1.0, 2.5]),
+        (["1", "b"], ["1", "b"]),
+        (["1.1", "1.10"], ["1.1", "1.10"]),
+    ],
 )
 def test_tsv_labels_get_their_plainest_type(read, labels, expected):
     y = read("".join(f"{label}\t1\t2\n" for label in labels), "a.tsv")[1]
@@ -81,7 +101,7 @@ def test_files_as_people_save_them(read, text, name):
         (HEADER + "1,2:a\n\n1,x:a\n", "a.ts", "line 5: 'x' is not a finite number"),
         (HEADER + "1,inf:a\n", "a.ts", "line 3: 'inf'"),
         (HEADER + "1,1_0:a\n", "a.ts", "line 3: '1_0'"),
-        (HEADER + "1,2:A\n", "a.ts", "line 3: the label 'A'"),
+        (HEADER + "1,2:b\n", "a.ts", "line 3: the label 'b'"),
         (HEADER + "1,2\n", "a.ts", "line 3: the header promises a label"),
         (HEADER + "1:a\n1:2:a\n", "a.ts", "line 4: 2 channel"),
         (HEADER, "a.ts", "no series"),

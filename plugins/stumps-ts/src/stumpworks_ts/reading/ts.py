@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from stumpworks_ts.reading.fields import Case, excerpt, parse_number, parse_values
 
@@ -15,7 +16,7 @@ _BETWEEN_PAIRS = re.compile(r"(?<=\))\s*,")
 @dataclass(frozen=True)
 class _Header:
     timestamps: bool
-    classes: frozenset[str] | None  # Empty if the header lists none.
+    classes: str | None  # With a space between the labels. Empty if the header lists none.
     has_target: bool
     n_channels: int | None
     length: int | None
@@ -32,6 +33,8 @@ def parse_ts(lines: Iterator[str]) -> Iterator[Case]:
             if len(fields) < 2:
                 raise ValueError("the header promises a label after a colon, but there is none")
             label = _parse_label(fields.pop().strip(), header)
+        elif len(fields) > (header.n_channels or 1) and not fields[-1]:
+            fields.pop()  # Some writers put the label's colon even if there is no label.
         split = _timed_values if header.timestamps else lambda field: field.split(",")
         channels = [parse_values(split(field)) for field in fields]
         if header.n_channels not in (None, len(channels)):
@@ -72,7 +75,7 @@ def _parse_header(lines: Iterator[str]) -> _Header:
         raise ValueError("the header needs @classLabel or @targetLabel, true or false")
     return _Header(
         timestamps=flags.get("timestamps", False),
-        classes=frozenset(classes) if flags.get("classlabel") else None,
+        classes=" ".join(classes) if flags.get("classlabel") else None,
         has_target=flags.get("targetlabel", False),
         n_channels=counts.get("dimensions") or (1 if flags.get("univariate") else None),
         length=(counts.get("serieslength") or None) if flags.get("equallength", True) else None,
@@ -82,9 +85,17 @@ def _parse_header(lines: Iterator[str]) -> _Header:
 def _parse_label(field: str, header: _Header) -> str | float:
     if header.has_target:
         return parse_number(field)
-    if not field or (header.classes and field not in header.classes):
-        raise ValueError(f"the label {excerpt(field)} is not among those of @classLabel")
-    return field
+    return _spell_class(field, header.classes or field)
+
+
+@lru_cache(maxsize=1024)
+def _spell_class(label: str, classes: str) -> str:
+    """Return a label in the header's case. The header does not show which spaces are in a label."""
+    words = " ".join(label.split())
+    found = set(re.findall(rf"(?i)(?<!\S){re.escape(words)}(?!\S)", classes))
+    if not label or (words not in found and len(found) != 1):
+        raise ValueError(f"the label {excerpt(label)} is not among those of @classLabel")
+    return words if words in found else str(found.pop())
 
 
 def _split_channels(line: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The UCR archive's format: one series a line, its label first, with tabs between the fields."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from stumpworks_ts.reading.fields import Case, is_missing, parse_number, parse_values
 
 _LEAST_HEADER_STEPS = 8  # A shorter count may well be data.
+_MOST_SECTIONS = 20  # Of labels such as 1.1 and 1.10, which are not one number.
 
 
 def parse_tsv(lines: Iterator[str], labelled: bool) -> Iterator[Case]:
@@ -37,6 +39,8 @@ def typed_labels(labels: np.ndarray) -> np.ndarray:
     except ValueError:
         return labels
     if (numbers != np.rint(numbers)).any():
-        return numbers
+        dotted = {label for label in labels.tolist() if re.fullmatch(r"\d+\.\d*[1-9]\d*", label)}
+        are_sections = len({label.rstrip("0") for label in dotted}) < len(dotted) <= _MOST_SECTIONS
+        return labels if are_sections else numbers
     # Beyond 2**53, distinct labels could become one number.
     return numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else labels
