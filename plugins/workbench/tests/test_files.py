@@ -5,6 +5,7 @@ import io
 import unicodedata
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
@@ -74,6 +75,11 @@ SPELLINGS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "padding": spell(header=[f" {name} " for name in HEADER]).replace("Zürich", " Zürich "),
     "space before quotes": spell(";", quoting=csv.QUOTE_ALL).replace(";", "; "),
+    "spaces": spell(" ", gap="NA"),
+    "aligned": spell(" ", gap="NA", quoting=csv.QUOTE_ALL).replace('" "', '"   "'),
+    "space after quotes": spell(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "quoted cr": spell(quoting=csv.QUOTE_ALL).replace("\n", "\r"),
+    "rows with a trailing separator": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "loose accents": unicodedata.normalize("NFD", CLEAN),
 }
 
@@ -149,8 +155,13 @@ def test_later_columns_are_found_in_any_case_and_order(saved):
         ("x,z,y\n1,2,3\n\n4,5\n", "line 4 has 2 cell"),
         ("x,y\n1,2\n1,000,3\n", "line 3 has 3 cell"),
         ('x,z,y\n1,2,"a\n3,4,b\n5,6,c\n', "quote that is not closed"),
-        ('x,z,y\n1,",a\n3,4,b\n5,",c\n', "quote that is not closed"),
-        ('x,z,y\n"big,2,a\n3",4,b\n', "quote that is not closed"),
+        ("x,y\n12,5,a\n13,7,b\n15,1,b\n", "line 2 has 3 cell"),
+        ("5,3,1\n4,2,0\n", "--no-header"),
+        (one_column("16-Mar-69", "02-Jan-85"), "line 2.*1969 or 2069. Pass --last-year"),
+        (one_column("15/01/68"), "1968 or 2068. Pass --last-year"),
+        (one_column("1,349 €"), "two ways.*--decimal"),
+        ("x,y\n1,yes\n2,no\n3,NA\n", "line 4.*'NA' may be a class. Pass --na"),
+        ("x,y\n1,alt\n2,null\n", "'null' may be a class"),
         ("x,answer\n1,n\n2,y\n3,n\n4,y\n", "no column 'y'"),
         (",x,answer\n0,1,y\n1,2,n\n2,3,y\n", "no column 'y'"),
         ("x,y\n1,2\n3,4\nTotal,6\n", "line 4 has 'Total'"),
@@ -227,30 +238,169 @@ def test_a_late_cell_is_judged_like_an_early_one(saved, monkeypatch, early, late
     assert (len(values), values[299:301].to_list()) == (400, expected)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@example(["1,2", "1,2,3,4"], 50, "\n")
-@example(["1,2,3,4", "1,2"], 0, "\n")
-@example(["1,2", "1,2,3,"], 50, "\n")
-@given(
-    st.lists(st.sampled_from(["", "1,2", "1,2,3,", "1,2,3,4", ",,", '"a,b",,c', "x^,\r,", " "])),
-    st.integers(0, 99),
-    st.sampled_from(["\n", "\r\n"]),
-)
-def test_plain_lines_and_any_others_are_split_alike(tmp_path_factory, odd, place, end):
-    lines = [f"{i}, é ," for i in range(100)]
-    lines[place:place] = odd
-    path = tmp_path_factory.mktemp("lines") / "data.csv"
-    path.write_bytes(end.join(["Title", "x,y,z", *lines]).encode())
-
-    def read(encoding):
-        try:
-            return pl.concat(delimited.open_delimited(path, ["y"], encoding).batches).rows()
-        except ValueError as error:
-            return str(error)
-
+def split(path, size=128):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "MAX_ROW_BYTES", 128)
-        assert read("utf-8") == read("utf-8-sig")  # Only Arrow reads the second.
+        patch.setattr(delimited, "MAX_ROW_BYTES", size)
+        return pl.concat(delimited.open_delimited(path, ["y"], ReadOptions()).batches).rows()
+
+
+@settings(derandomize=True, deadline=None, max_examples=120)
+@example([["a", "b", "1 Elm St\nFlat 2,Leeds,UK"]], ",", "\n", csv.QUOTE_MINIMAL)
+@example([["a", ",a\n3,4,b\n5,", "c"]], ",", "\n", csv.QUOTE_MINIMAL)
+@given(
+    st.lists(st.lists(st.text('aé ,;"\n\r\t', max_size=6), min_size=3, max_size=3), max_size=25),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, separator, end, quoting):
+    def record(row):
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, quoting=quoting).writerow(row)
+        return text.getvalue().removesuffix("\r\n") + end
+
+    rows = [["1", "2", "3"], *rows]
+    records = list(map(record, [["x", "y", "z"], *rows]))
+    path = tmp_path_factory.mktemp("lines") / "data.csv"
+    path.write_bytes("".join(records).encode())
+    lines = np.cumsum([1 + text.removesuffix(end).count("\n") for text in records]) + 1
+    expected = [(*(c or None for c in row), n) for row, n in zip(rows, lines, strict=False)]
+    assert split(path) == expected
+
+
+@pytest.mark.parametrize("place", [0, 13, 99])
+@pytest.mark.parametrize(
+    ("odd", "count"), [("1,2", 2), ("1,2,3,", 4), (",,,,4", 5), ('"a\n,",b', 2)]
+)
+def test_a_row_of_another_width_is_refused_wherever_it_is(saved, odd, count, place):
+    lines = [f"{i}, é ," for i in range(99)]
+    lines.insert(place, odd)
+    with pytest.raises(ValueError, match=f"line {place + 3} has {count} cell"):
+        split(saved("\r\n".join(["Title", "x,y,z", *lines])))
+
+
+def test_a_quote_inside_a_cell_is_an_ordinary_character(saved):
+    path = saved('x,y\n5" disk,1\n"big" deal,2\n3" nail,3\n"a, b",4\n')
+    assert [row[0] for row in split(path)] == ['5" disk', '"big" deal', '3" nail', "a, b"]
+
+
+@pytest.mark.parametrize("start", ["", '"'])
+def test_an_endless_row_is_refused(saved, start):
+    with pytest.raises(ValueError, match="not closed" if start else "longer than the limit"):
+        split(saved("x,y\n1,2\n" + start + ("a\n" if start else "a") * 500))
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_header_may_lack_the_name_of_the_row_names(saved, separator):
+    rows = ['"x" "y"', '"1" 0.5 "a"', '"2" NA "b"', '"3" 2 "a"']
+    table = train(saved("\n".join(rows).replace(" ", separator)))
+    assert table.features.to_dict(as_series=False) == {"x": [0.5, None, 2]}
+    assert table.target.to_list() == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("line", [0, 1, 8])
+@pytest.mark.parametrize("target", ["4", "rare"])
+def test_a_row_of_data_never_becomes_the_header(saved, line, target):
+    rows = [f"{i}.5,{7 * i % 3},{i}.25,{'ab'[i % 2]}" for i in range(12)]
+    rows[line] = "9.5,4,1.25,rare" if line or target == "4" else rows[line]
+    path = saved("\n".join(rows))
+    with pytest.raises(ValueError, match="--no-header"):
+        read_training_table(path, target, ReadOptions())
+    table = read_training_table(path, "4", ReadOptions(header=False))
+    assert (table.features.shape, table.target.name) == ((12, 3), "column 4")
+
+
+@pytest.mark.parametrize(
+    ("names", "header"),
+    [("0,1,2", None), ("2019,2020,2021", None), ("a,7,2", None), ("9,4,6", True)],
+)
+def test_names_may_be_numbers(saved, names, header):
+    path, target = saved(names + "\n1,5,3\n2,1,8\n"), names.split(",")[-1]
+    assert read_training_table(path, target, ReadOptions(header=header)).target.to_list() == [3, 8]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_counter"),
+    [
+        (range(1, 31), True),
+        (range(530, 500, -1), True),
+        ([7 * i % 30 for i in range(30)], True),
+        ([i for i in range(45) if i % 3], True),
+        (range(1990, 2020), False),
+        ([i // 2 for i in range(30)], False),
+        ([i * i for i in range(30)], False),
+    ],
+)
+def test_a_row_counter_is_left_out_whatever_its_name(saved, numbers, is_counter):
+    path = saved("No,x,y\n" + "".join(f"{n},{n % 4},a\n" for n in numbers))
+    assert ("No" not in train(path).features.columns) == is_counter
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "expected"),
+    [
+        (["NA", "APAC", "EUR"], {}, ["NA", "APAC", "EUR"]),
+        (["NA", "yes", "no"], {"text": ["y"]}, ["NA", "yes", "no"]),
+        (["NA", "yes", "no"], {"na": ("NA",)}, [None, "yes", "no"]),
+        (["NA", "1", "1.0"], {}, [None, 1, 1]),
+        (["1.1", "1.10", "1.2"], {}, ["1.1", "1.10", "1.2"]),
+        (["+", "-", "+"], {}, ["+", "-", "+"]),
+    ],
+)
+def test_no_class_vanishes(saved, labels, options, expected):
+    path = saved("x,y\n" + "".join(f"1,{label}\n" for label in labels))
+    assert train(path, **options).target.to_list() == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\nBP,7\nShell,9\nTotal,8\n",
+        "x,y\n" + "".join(f"1,{y}\n" for y in [-3, 3, -2, 2, 4, -1, 3]),
+    ],
+)
+def test_an_ordinary_last_row_is_not_taken_for_totals(saved, content):
+    assert len(train(saved(content)).target) == content.count("\n") - 1
+
+
+def test_a_point_is_in_doubt_after_training_with_a_comma(saved, tmp_path):
+    schema, habits = Schema((Column("x"),), named=True), train(saved("x;y\n1.200,5;a\n")).habits
+    with pytest.raises(ValueError, match=r"two ways.*--decimal"):
+        by_schema(saved("x,y\n1.200,a\n"), schema, habits)
+    for path in saved("x,y\n1.234,a\n2.5,a"), write_sheet(tmp_path / "a.xlsx", [["x"], [1.234]]):
+        assert by_schema(path, schema, habits)[0]["x"][0] == 1.234
+
+
+def test_later_years_of_two_digits_follow_training(saved):
+    schema, births = Schema((Column("x", "date"),), named=True), one_column("16-Mar-25")
+    habits = train(saved(births), last_year=2010).habits
+    assert by_schema(saved(births), schema, habits)[0]["x"][0].year == 1925
+    habits = train(saved(one_column("1921-05-01", "1990-01-01"))).habits
+    with pytest.raises(ValueError, match="1925 or 2025"):
+        by_schema(saved(births), schema, habits)
+
+
+@pytest.mark.parametrize(("levels", "later"), [(("10", "20"), "10.0"), (("10.0", "20.0"), "10")])
+def test_a_code_is_the_same_with_or_without_a_fraction(saved, levels, later):
+    schema = Schema((Column("x", "category", levels),), named=True)
+    table, notes = by_schema(saved(one_column(later)), schema)
+    assert (table["x"].to_list(), notes) == ([levels[0]], [])
+
+
+def test_durations_of_a_workbook_may_pass_a_day(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 1, ["y", 0, 1, 0])
+        sheet.write_column(0, 0, ["x", 0.25, 1, 2.5], book.add_format({"num_format": "[h]:mm:ss"}))
+    table = train(tmp_path / "a.xlsx")
+    assert (table.features["x"].to_list(), table.columns[0].kind) == ([6, 24, 60], "duration")
+    later = by_schema(tmp_path / "a.xlsx", Schema((Column("x", "duration"),), named=True))[0]
+    assert later["x"][2] == datetime.timedelta(2.5)
+
+
+def test_dates_stay_dates_in_a_batch_that_has_none(saved):
+    table, _ = by_schema(saved("x,y\n,1\n"), Schema((Column("x", "date"),), named=True))
+    assert table["x"].dtype == pl.Datetime
 
 
 def test_the_schema_and_not_the_later_file_sets_the_type(saved):
@@ -284,6 +434,23 @@ def test_the_schema_and_not_the_later_file_sets_the_type(saved):
         (["01234", "NaN"], {}, ["01234", None]),
         (["$1,200.50", "($3.25)", "(0.5)"], {}, [1200.5, -3.25, -0.5]),
         (["08:30", "9:15:00", "NA"], {}, [8.5, 9.25, None]),
+        (["NA", "APAC", "EUR"], {}, ["NA", "APAC", "EUR"]),
+        (["NA", "APAC", "EUR"], {"na": ("NA",)}, [None, "APAC", "EUR"]),
+        (["NA", "YES", "NO"], {}, [None, "YES", "NO"]),
+        (["$67,349", "$1,200"], {}, [67349, 1200]),
+        (["10", "10.0", "20"], {"text": ["x"]}, ["10", "10", "20"]),
+        (["26:30:00", "1 day, 2:00:00", "0:45"], {}, [26.5, 26, 0.75]),
+        (
+            ["Dec-2011", "2011-12", "December 2011", "12/2011"],
+            {},
+            [datetime.datetime(2011, 12, 1)] * 4,
+        ),
+        (["2010-11", "2011-12", "2012-13"], {}, ["2010-11", "2011-12", "2012-13"]),
+        (
+            ["16-Mar-39", "15/01/05", "15/01/2039"],
+            {"last_year": 2010},
+            [datetime.datetime(*day) for day in [(1939, 3, 16), (2005, 1, 15), (2039, 1, 15)]],
+        ),
         (["2:1", "0:3"], {}, ["2:1", "0:3"]),
         (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
         (["2024-01-01T01:00:00.5+02:00"], {}, [datetime.datetime(2023, 12, 31, 23, 0, 0, 500000)]),
@@ -314,7 +481,7 @@ def test_later_times_are_hours_only_if_training_had_times(saved):
 
 
 def test_identifiers_and_empty_columns_are_left_out_openly(saved):
-    rows = "".join(f"{i},{i + 7},p{i},,{i},{i % 2}\n" for i in range(30))
+    rows = "".join(f"{i},{i + 7},p{i},,{i * i},{i % 2}\n" for i in range(30))
     path = saved(",PassengerId,name,void,paid,y\n" + rows)
     table = train(path)
     assert table.features.columns == ["paid"]
@@ -347,11 +514,17 @@ def test_a_wide_file_is_gathered_into_few_batches(saved, monkeypatch):
 
 
 def test_written_text_cannot_be_a_formula(tmp_path):
-    texts = ["=1+1", "@x", "+a", "-1 < x", "\t=1", "-1.5", "<=50K", None]
+    texts = ["=1+1", "@x", "+a", "-1 < x", "\t=1", "-1.5", "<=50K", "+", "-", None]
     write_table([pl.DataFrame({"=name": texts, "n": -1.0})], tmp_path / "out.csv")
     header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
     assert header == ["'=name", "n"]
-    assert [row[0] for row in rows] == [f"'{t}" for t in texts[:5]] + ["-1.5", "<=50K", ""]
+    assert [row[0] for row in rows] == [f"'{t}" for t in texts[:5]] + [
+        "-1.5",
+        "<=50K",
+        "+",
+        "-",
+        "",
+    ]
     assert rows[0][1] == "-1.0"
 
 

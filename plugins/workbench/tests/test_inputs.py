@@ -2,8 +2,10 @@
 
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 from stumpworks import RuleTreeClassifier
+from stumpworks.commands.main import main
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.training import read_training_table
 from stumpworks_workbench.modelling.inputs import ModelInput
@@ -56,3 +58,38 @@ def test_labels_that_are_misspelt_or_all_unknown_are_refused(write, rows, cause)
     )
     with pytest.raises(ValueError, match=cause):
         source.labelled(None)
+
+
+def test_a_class_with_a_fraction_is_known_in_any_spelling(write):
+    path = write("x,y\n1,0.50\n2,1.0\n")
+    source = ModelInput(path, classifier(["0.5", "1"]), Reading("y"), ReadOptions())
+    assert source.labelled(None).y.tolist() == ["0.5", "1"]
+
+
+@pytest.fixture
+def predict(write, tmp_path):
+    """Predict with a tree that reads ``rate`` and not ``age``. Neither had gaps in training."""
+    table = pl.DataFrame({"rate": [1.0, 2.0, 8.0, 9.0], "age": [1, 2, 1, 2]})
+    RuleTreeClassifier().fit(table, ["+", "+", "-", "-"]).save(tmp_path / "m.json")
+
+    def predict(rows, *options):
+        files = map(str, [tmp_path / "m.json", write("rate,age\n" + rows)])
+        return CliRunner().invoke(main, ["predict", *files, *options])
+
+    return predict
+
+
+def test_predict_counts_the_gaps_that_training_lacked(predict):
+    result = predict("1,\n,2\nNA,1\n9,\n")
+    assert "2 row(s) have a missing value in 'rate', which" in result.stderr
+    assert result.stdout.splitlines()[1].startswith("+,")
+    assert "1 row(s) have a missing value" in predict(",2\n").stderr
+    result = predict("1,\n9,\n")
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_predict_refuses_a_used_column_that_is_empty(predict):
+    result = predict(",1\n,2\n")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "--allow-empty 'rate'" in result.stderr
+    assert predict(",1\n,2\n", "--allow-empty", "rate").exit_code == 0

@@ -58,6 +58,18 @@ _READING = (
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first."),
+    click.option(
+        "--last-year",
+        type=click.IntRange(1100, 9999),
+        metavar="YEAR",
+        help="The latest year that two digits can stand for.",
+    ),
+    click.option(
+        "--header/--no-header", default=None, help="Without one, the columns are 1, 2, 3 and so on."
+    ),
+    click.option(
+        "--allow-empty", metavar="COLUMN", multiple=True, help="Let a model read this empty column."
+    ),
     click.option("--encoding", metavar="NAME", default="utf-8", help="If it is not UTF-8."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )

@@ -1,5 +1,6 @@
 """A later table, streamed in batches and typed as the model's training table was."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,16 +12,17 @@ from stumpworks_workbench.files.formats.opening import open_table
 from stumpworks_workbench.files.formats.source import RECORD, Source
 from stumpworks_workbench.files.names import find_columns, name_key, tidy
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES
-from stumpworks_workbench.files.parsing.parser import (
+from stumpworks_workbench.files.parsing.parser import Cells, Parser
+from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS, TIMES, Readings
+from stumpworks_workbench.files.parsing.units import CLOCK, UNIT, check_unit, in_century
+from stumpworks_workbench.files.values import (
     MARKERS,
-    NUMERIC_MARKERS,
-    Cells,
-    Parser,
-    read_each,
+    WHOLE_NUMBER,
+    are_abbreviations,
+    as_text,
+    is_opaque,
+    is_text,
 )
-from stumpworks_workbench.files.parsing.units import check_unit
-from stumpworks_workbench.files.values import as_text, is_opaque, is_text, numbers_among
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _ADVICE = "The model needs one here. Correct it, or pass --na with it if it marks a missing value."
@@ -37,22 +39,8 @@ class Batch(NamedTuple):
 class SchemaReader:
     """Reads a table by a model's schema, so that no column's type depends on this file.
 
-    Parameters
-    ----------
-    path : Path
-        The file.
-    schema : Schema
-        The model's columns.
-    options : ReadOptions
-        What the user says of the file.
-    habits : mapping
-        The styles of numbers and dates in the training file.
-    target : Column, optional
-        The target, if the file has to hold it.
-    copy : sequence of str
-        Further columns to pass on.
-    optional : sequence of str
-        Columns to pass on if the file has them.
+    It passes on the columns in ``copy``, and those in ``optional`` that the file has. For
+    ``habits``, see `Parser`.
     """
 
     def __init__(
@@ -70,7 +58,7 @@ class SchemaReader:
             raise ValueError(f"{target.name!r} is a feature of the model, so it is not its target.")
         self.target = target
         self.columns = {column.name: column for column in [*schema.columns, *targets]}
-        source = open_table(path, [*self.columns, *copy], options)
+        source = open_table(path, [*self.columns, *copy], options, habits.get("decimal"))
         self.parser, self.notes = Parser(source, options, habits), source.notes
         names = source.tidy_names()
         present = set(map(name_key, names))
@@ -88,7 +76,9 @@ class SchemaReader:
     def __iter__(self) -> Iterator[Batch]:
         for rows in self.parser.source.data_rows():
             pairs = zip(self.columns, self.positions, strict=True)
-            typed = read_each(self._read, [Cells(n, rows[str(j)], rows[RECORD]) for n, j in pairs])
+            columns = [Cells(name, rows[str(j)], rows[RECORD]) for name, j in pairs]
+            typed = self.parser.read_each(self._read, columns)
+            typed = {cells.name: self._in_unit(cells, typed[cells.name]) for cells in columns}
             y = typed.pop(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
             yield Batch(pl.DataFrame(typed), y, copied)
@@ -99,35 +89,34 @@ class SchemaReader:
                 f"row(s), such as {example!r}. Those rows take the 'not in' side."
             )
 
-    def _read(self, cells: Cells, patient: bool) -> pl.Series:
+    def _read(self, cells: Cells) -> pl.Series | Readings:
         column, values = self.columns[cells.name], cells.values
         if column.kind == "empty":
             return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
         if is_opaque(values):
             raise ValueError(f"Column {cells.name!r} holds {values.dtype} values, unlike training.")
         level_types = set(map(type, column.levels))
-        if level_types == {bool}:
-            return self._booleans(cells)
-        if str in level_types:
-            return self._levels(cells._replace(values=as_text(values)), column)
+        if level_types != {bool} and str not in level_types and not is_text(values):
+            return values
+        cells = cells._replace(values=as_text(values))
+        if level_types == {bool} or str in level_types:
+            return self._levels(cells, column) if str in level_types else self._booleans(cells)
         notation = DATES if column.kind in ("date", "datetime") else NUMBERS
-        notation = TIMES if self.parser.held_times(cells.name) else notation
-        if is_text(values):
-            cells = cells._replace(values=as_text(values))
-            if column.kind == "duration":
-                raise ValueError(
-                    f"Column {cells.name!r} holds durations, which need a Parquet file."
-                )
-            readings = self.parser.parse_plain(cells, notation)
-            readings = readings or self.parser.parse(cells, notation, _ADVICE)
-            values = self.parser.choose(cells, notation, readings, patient)
-        values = self.parser.cleaned(cells, values)
-        if note := check_unit(self.parser, cells, values):
+        if column.kind == "duration" or CLOCK.format(cells.name) in self.parser.habits:
+            notation = TIMES
+        plain = self.parser.parse_plain(cells, notation)
+        return plain or self.parser.parse(cells, notation, _ADVICE)
+
+    def _in_unit(self, cells: Cells, values: pl.Series) -> pl.Series:
+        if self.columns[cells.name].kind == "duration" and is_text(cells.values):
+            return (values * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
+        unit = self.parser.habits.get(UNIT.format(cells.name), "")
+        if note := check_unit(self.parser, cells, values, unit, "training"):
             self.doubts[cells.name] = note
-        return values
+        return in_century(self.parser, cells, values)
 
     def _booleans(self, cells: Cells) -> pl.Series:
-        words = self.parser.unmarked(as_text(cells.values), NUMERIC_MARKERS).str.to_lowercase()
+        words = self.parser.unmarked(cells.values).str.to_lowercase()
         if not (known := words.is_in(list(_BOOLEANS))).all():
             self.parser.refuse(cells, ~known, f"is not true or false. {_ADVICE}")
         return words.replace_strict(_BOOLEANS, return_dtype=pl.Boolean)
@@ -136,14 +125,15 @@ class SchemaReader:
         """Spell each value as the model's level is spelt. A marker that is a level stays one."""
         known = {tidy(str(level)): str(level) for level in column.levels}
         known |= {level: level for level in column.levels}
-        # A program that has held codes as floats writes 10 as 10.0.
-        known = {
-            f"{level}.0": level for level in map(str, column.levels) if level.isdigit()
-        } | known
+        is_target = column is self.target
+        numbers = {_as_number(level, is_target): level for level in known.values()}
+        has_codes = is_target and are_abbreviations(pl.Series(list(known), dtype=pl.String))
+        markers = [marker for marker in MARKERS if marker != "NA" or not has_codes]
         spelt, unseen = {}, []
         distinct = cells.values.drop_nulls().unique()
-        for value, unmarked in zip(distinct, self.parser.unmarked(distinct, MARKERS), strict=True):
+        for value, unmarked in zip(distinct, self.parser.unmarked(distinct, markers), strict=True):
             level = known.get(value, known.get(tidy(value)))
+            level = numbers.get(_as_number(value, is_target)) if level is None else level
             if tidy(value) in self.parser.options.na:
                 level = None
             elif level is None and unmarked is not None:
@@ -170,14 +160,18 @@ class SchemaReader:
         self.unseen[cells.name] = example, count + int(is_unseen.sum())
 
 
+def _as_number(level: object, is_class: bool) -> str:
+    """Write 10.0 as 10. A class may have been a number with a fraction, so 0.50 is 0.5 too."""
+    text = re.sub(WHOLE_NUMBER, r"\1", str(level).strip())
+    return re.sub(r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2", text) if is_class else text
+
+
 def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int]:
     """Match the columns of a model that was fitted on an array, which had no names."""
     positions = [j for j in range(len(source.names)) if j not in unwanted]
-    names = [source.names[j] for j in positions]
-    has_numbers = bool(numbers_among(names))
-    if len(names) != n_columns or (has_numbers and names != list(map(str, range(n_columns)))):
+    if len(positions) != n_columns:
         raise ValueError(
-            f"The model was fitted without column names, so {source.path} needs a header and "
+            f"The model was fitted without column names, so {source.path} needs "
             f"exactly {n_columns} column(s) of features, in the order of training."
         )
     source.notes.append("The model has no column names, so columns were taken by position.")

@@ -13,7 +13,8 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """Return what two spellings of one column's name have in common."""
-    return " ".join(tidy(name).casefold().split())
+    key = " ".join(tidy(name).casefold().split())
+    return key[7:] if key.startswith("column ") and key[7:].isdigit() else key
 
 
 def find_columns(names: Sequence[str], wanted: Sequence[str], file: object) -> list[int]:
@@ -30,6 +31,7 @@ def find_columns(names: Sequence[str], wanted: Sequence[str], file: object) -> l
     if absent := [name for name, positions in found.items() if not positions]:
         close = difflib.get_close_matches(absent[0], set(names) - claimed, 1)
         hint = f"Did you mean {close[0]!r}?" if close else f"Its columns are {quoted(names)}."
+        hint += " If it has no header, pass --no-header." * name_key(absent[0]).isdigit()
         raise ValueError(f"{file} has no column {quoted(absent)}. {hint}")
     if repeated := [name for name, positions in found.items() if len(positions) > 1]:
         raise ValueError(f"{file} has more than one column {quoted(repeated)}. Rename them.")

@@ -5,24 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a table.
-
-    Attributes
-    ----------
-    na : tuple of str
-        Markers of a missing value, besides the usual ones.
-    decimal : {".", ","} or None
-        The decimal mark. None leaves it to the file.
-    date_order : {"dmy", "mdy"} or None
-        The order in a date such as 01/02/2024. None leaves it to the file.
-    encoding : str
-        The encoding of a text file.
-    sheet : str or None
-        The sheet of a workbook. None takes the one that holds the wanted columns.
-    """
+    """The commands' options of the same names. None leaves a choice to the file."""
 
     na: tuple[str, ...] = ()
     decimal: str | None = None
     date_order: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    header: bool | None = None
+    last_year: int | None = None
+    allow_empty: tuple[str, ...] = ()

@@ -11,10 +11,11 @@ import polars as pl
 
 from stumpworks.toolkit import atomic_write
 from stumpworks_workbench.files.formats.opening import PARQUET, WORKBOOKS, extension
+from stumpworks_workbench.files.formats.parquet import write_parquet
 from stumpworks_workbench.files.values import is_opaque
 
 _FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
-_PLAIN_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
+_NUMBER_OR_SIGNS = r"^([+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|[+/-]+)$"
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
@@ -26,8 +27,6 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
         raise ValueError(f"Cannot write {path}: name a .csv, .tsv or .parquet file.")
     with atomic_write(path) as temporary:
         if extension(path) in PARQUET:
-            from stumpworks_workbench.files.formats.parquet import write_parquet  # Slow to import.
-
             write_parquet(frames, temporary)
         else:
             with (gzip.open if path.suffix.lower() == ".gz" else open)(temporary, "wb") as file:
@@ -59,4 +58,4 @@ def _inert(values: pl.Series) -> pl.Series:
     is_formula = text.str.contains(_FORMULA_START)
     if not is_formula.any():
         return text
-    return ("'" + text).zip_with(is_formula & ~text.str.contains(_PLAIN_NUMBER), text)
+    return ("'" + text).zip_with(is_formula & ~text.str.contains(_NUMBER_OR_SIGNS), text)

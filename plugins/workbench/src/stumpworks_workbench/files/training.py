@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -15,14 +16,20 @@ from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.gathering import gather_columns
 from stumpworks_workbench.files.parsing.guessing import Guesser
-from stumpworks_workbench.files.parsing.parser import MARKERS, Cells, Parser, read_each
-from stumpworks_workbench.files.parsing.units import learn_unit, unit_key
-from stumpworks_workbench.files.values import are_whole, as_text, count_levels, is_opaque, is_text
+from stumpworks_workbench.files.parsing.parser import Cells, Parser
+from stumpworks_workbench.files.parsing.spellings import DATES, HOURS, NUMBERS
+from stumpworks_workbench.files.parsing.units import CLOCK, FIRST_YEAR, UNIT, in_century, learn_unit
+from stumpworks_workbench.files.values import (
+    MARKERS,
+    are_whole,
+    as_text,
+    count_levels,
+    is_opaque,
+    is_text,
+)
 
 _LEAST_ROWS_TO_JUDGE = 20
-_ROW_LABEL = re.compile(
-    r"(?i:(.*[\W_])?id|index|unnamed: 0|__index_level_0__|column 1)|.*[a-z]I[dD]"
-)
+_ROW_LABEL = re.compile(r"(?i:(.*[\W_])?id|index|unnamed: 0|__index_level_0__)|.*[a-z]I[dD]")
 
 
 @dataclass(frozen=True)
@@ -68,64 +75,64 @@ def read_training_table(
     groups: Collection[str] = (),
     aside: Collection[str] = (),
 ) -> TrainingTable:
-    """Read a whole table. The user may name columns that are text, numbers or not to be used.
-
-    The columns named in ``aside`` are typed, but are not features.
-    """
+    """Read a whole table. Named columns are text, numbers, unread, copied, or typed but unused."""
     open_source = partial(open_table, path, [target, *text, *number, *drop, *aside], options)
     source = open_source()
     names = source.tidy_names()
-    orders: dict[str, str] = {}
-    for order, given in ("text", text), ("number", number), ("drop", drop):
-        orders |= {names[j]: order for j in find_columns(names, list(given), path)}
-    target = names[find_columns(names, [target], path)[0]]
-    if orders.get(target) == "drop":
-        raise ValueError(f"The target, {target!r}, cannot be dropped.")
-    apart = {names[j] for j in find_columns(names, list(aside), path)}
-    if target in apart:
-        raise ValueError(f"The target, {target!r}, cannot also be the entity or the time.")
-    kept = [name for name in names if orders.get(name) != "drop" or name in apart]
-    orders = {name: order for name, order in orders.items() if order != "drop"}
-    positions = find_columns(names, kept, path)
-    grouped = dict.fromkeys(find_columns(names, list(groups), path))
-    guesser = Guesser(Parser(source, options), orders)
-    free = [j for j in positions if j not in grouped and orders.get(names[j]) != "text"]
-    free = [j for j in free if names[j] not in apart]
-    rows = gather_columns(guesser.parser, {str(j): names[j] for j in free}, open_source)
-    columns = [Cells(names[j], rows[str(j)], rows[RECORD]) for j in positions]
-    typed = read_each(guesser.read, columns)
 
-    _refuse_total(guesser.parser, columns[kept.index(target)], typed[target])
+    def find(given: Collection[str]) -> dict[str, str]:
+        return {names[j]: str(j) for j in find_columns(names, list(given), path)}
 
-    accounts, habits = [], guesser.parser.shown_habits()
-    for cells, j in zip(columns, positions, strict=True):
-        name, values = cells.name, typed[cells.name]
-        reason = None if name == target or name in orders else _reason_to_leave_out(name, values)
-        role = "target" if name == target else f"left out: {reason}" if reason else "feature"
-        if name in apart:
-            role, written = "set aside", cells.values.filter(values.is_not_null())
-            if is_text(written) and values.dtype.is_numeric():
-                written = as_text(written).str.strip_chars()
-                if written.n_unique() > count_levels(values):  # Such as 1.1 and 1.10.
-                    values = typed[name] = guesser.parser.unmarked(as_text(cells.values))
-        if unit := learn_unit(guesser.parser, cells, values):
-            habits[unit_key(name)] = unit
-        if source.names[j].strip() or values.count():
+    [target], apart, grouped = find([target]), find(aside), find(groups)
+    dropped = {name: key for name, key in find(drop).items() if name not in apart}
+    if target in apart | dropped:
+        raise ValueError(f"The target, {target!r}, cannot be dropped, nor be the entity or time.")
+    orders = dict.fromkeys(find(text), "text") | dict.fromkeys(find(number), "number")
+    kept = find([name for name in names if name not in dropped])
+    guesser = Guesser(parser := Parser(source, options), orders, target)
+    spelt = {target, *apart, *grouped, *find(text)}  # Their spelling matters.
+    rows = gather_columns(parser, {k: n for n, k in kept.items() if n not in spelt}, open_source)
+    columns = {name: Cells(name, rows[key], rows[RECORD]) for name, key in kept.items()}
+    typed = parser.read_each(guesser.read, list(columns.values()))
+    _refuse_total(parser, columns[target], typed[target])
+
+    accounts, habits = [], {"last_year": str(options.last_year)} if options.last_year else {}
+    for notation in NUMBERS, DATES:
+        if len(shown := parser.shown & notation.styles.keys()) == 1:
+            habits[notation.option] = shown.pop()
+    for name, cells in columns.items():
+        typed[name] = values = in_century(parser, cells, typed[name])
+        if name in apart and is_text(cells.values) and values.dtype.is_numeric():
+            written = parser.unmarked(as_text(cells.values))
+            if count_levels(written.filter(values.is_not_null())) > count_levels(values):
+                typed[name] = values = written  # Such as 1.1 and 1.10.
+        title = source.names[int(kept[name])].strip()
+        role = "target" if name == target else "set aside" if name in apart else "feature"
+        if role == "feature" and name not in orders:
+            reason = _reason_to_leave_out(name, values, not title and kept[name] == "0")
+            role = f"left out: {reason}" if reason else role
+        kind, unit = _kind(values), learn_unit(parser, cells, values)
+        if unit:
+            habits[UNIT.format(name)] = unit
+        if kind == "date":
+            habits[FIRST_YEAR.format(name)] = str(getattr(values.min(), "year", 9999))
+        if parser.styles.get(name) == HOURS:
+            habits[CLOCK.format(name)], kind = HOURS, "duration" if (values > 24).any() else kind
+        if title or values.count():
             detail = guesser.describe(cells, values, unit)
-            accounts.append(ColumnAccount(name, _kind(values), values.null_count(), detail, role))
+            accounts.append(ColumnAccount(name, kind, values.null_count(), detail, role))
     features = pl.DataFrame({a.name: typed[a.name] for a in accounts if a.role == "feature"})
     if not features.width:
         raise ValueError(
             f"{path} has no column to learn from besides {target!r}. Empty columns and "
             "identifiers are left out, unless --text or --number names them."
         )
-    copied = pl.DataFrame({names[j]: rows[str(j)] for j in grouped})
-    y = typed[target].alias(target)
     others = {a.name: typed[a.name] for a in accounts if a.role not in ("feature", "target")}
-    for j, name in enumerate(names):
-        if name not in typed and not is_opaque(dropped := rows[str(j)]):
-            dropped = dropped.dt.to_string("iso") if dropped.dtype == pl.Duration else dropped
-            others[name] = guesser.parser.unmarked(as_text(dropped), MARKERS)
+    for name, key in dropped.items():
+        if not is_opaque(rows[key]):
+            others[name] = parser.unmarked(as_text(rows[key]), MARKERS)
+    copied = pl.DataFrame({name: rows[key] for name, key in grouped.items()})
+    y = typed[target].alias(target)
     return TrainingTable(features, y, copied, pl.DataFrame(others), accounts, habits, source.notes)
 
 
@@ -133,21 +140,34 @@ def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
     """Catch a row of totals that has no label."""
     if not target.dtype.is_float() or not target[-1]:
         return
-    if math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6) and target.n_unique() > 5:
+    is_sum = math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6)
+    if is_sum and target.n_unique() > 5 and (target[:-1].abs() < abs(target[-1]) / 2).all():
         is_last = cells.records == cells.records[-1]
         parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
 
 
-def _reason_to_leave_out(name: str, values: pl.Series) -> str | None:
+def _reason_to_leave_out(name: str, values: pl.Series, is_index: bool) -> str | None:
     count = values.count()
-    if count < _LEAST_ROWS_TO_JUDGE:
+    if not count or (count < _LEAST_ROWS_TO_JUDGE and not is_index):
         return None if count else "empty"
-    is_label = values.dtype.is_numeric() and _ROW_LABEL.fullmatch(name) and are_whole(values)
-    if is_label and count_levels(values) == count:
+    may_be_label = values.dtype.is_numeric() and (
+        is_index or _ROW_LABEL.fullmatch(name) or _may_count_rows(values)
+    )
+    if may_be_label and are_whole(values) and count_levels(values) == count:
         return "a row identifier"
     if values.dtype == pl.String and count_levels(values) > 0.9 * count:
         return "nearly every value differs"
     return None
+
+
+def _may_count_rows(numbers: Any) -> bool:
+    """Tell whether numbers other than years have no room for gaps, or are in order and have few."""
+    if numbers[0] and numbers[0] % 1:
+        return False
+    low, high, count = numbers.min(), numbers.max(), numbers.count()
+    if not count <= high - low + 1 <= 2 * count or 1800 <= low <= high <= 2100:
+        return False
+    return high - low + 1 == count or numbers.is_sorted() or numbers.is_sorted(descending=True)
 
 
 def _kind(values: pl.Series) -> str:

@@ -6,6 +6,12 @@ import polars as pl
 
 from stumpworks.toolkit import Threads
 
+MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
+# These may be real levels of a text column, but they are never numbers or dates.
+NUMERIC_MARKERS = (*MARKERS, "na", "NAN", "-nan", "NaT", "None", "none", "Null", "missing", ".")
+SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+# A program that has held codes as floats writes 10 as 10.0.
+WHOLE_NUMBER = r"^(-?[0-9]+)[.,]00?$"
 _ROWS_WORTH_THREADS = 10_000
 
 
@@ -18,7 +24,7 @@ def as_text(values: pl.Series) -> pl.Series:
     """Write any column as text, with no ".0" after a whole number."""
     if values.dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String)
+    return values.dt.to_string("iso") if values.dtype == pl.Duration else values.cast(pl.String)
 
 
 def are_whole(numbers: pl.Series) -> bool:
@@ -30,6 +36,12 @@ def are_whole(numbers: pl.Series) -> bool:
 def count_levels(values: pl.Series) -> int:
     """Count the different values that are not missing."""
     return values.n_unique() - values.has_nulls()
+
+
+def are_abbreviations(levels: pl.Series) -> bool:
+    """Tell whether levels are codes such as EU and APAC, among which NA is one more."""
+    is_code = levels.str.contains(r"^[A-Z][A-Z\d&/_-]+$")
+    return 2 * is_code.sum() >= len(levels) > 0 and "YES" not in levels
 
 
 def is_text(values: pl.Series) -> bool:

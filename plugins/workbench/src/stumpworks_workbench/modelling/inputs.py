@@ -1,8 +1,9 @@
 """The rows of a file, whether a table or series, as a model needs them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ import polars as pl
 from sklearn.base import is_clusterer
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
-from stumpworks.toolkit import Column, Schema
+from stumpworks.toolkit import Column, Schema, split_credit
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import extension
 from stumpworks_workbench.files.names import name_key, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
-from stumpworks_workbench.modelling.parts import classes_of, estimator_of
+from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
 from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.modelling.training import Labelled
+
+# In fewer rows, a column that had gaps in training may be empty by chance.
+_LEAST_ROWS_OF_KNOWN_GAPS = 20
 
 
 def read_series(
@@ -76,7 +80,7 @@ class ModelInput:
             reader = SchemaReader(
                 self.path, self.schema, self.options, self.reading.habits, target, copy, optional
             )
-            yield from reader
+            yield from self._watching_gaps(reader)
             self.notes += reader.notes
         elif copy:
             raise ValueError(f"A file of series has no column {copy[0]!r}.")
@@ -105,6 +109,34 @@ class ModelInput:
         X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
         return Labelled(X, _like_classes(y, classes), copied)
 
+    def _watching_gaps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Count the rows whose gaps the model never met, and refuse a column that is all gaps."""
+        used = [] if self.reading.series_columns else _used_columns(self.model)
+        complete = [column.name for column in used if not column.has_missing]
+        allowed = set(map(name_key, self.options.allow_empty))
+        empty = [column for column in used if name_key(column.name) not in allowed]
+        n_rows, n_affected, gapped = 0, 0, set()
+        # Looking ahead puts a refusal before the last batch, which is mostly the only one.
+        for batch, following in pairwise(chain(batches, [None])):
+            assert batch is not None
+            n_rows, gaps = n_rows + len(batch.X), batch.X.null_count().row(0, named=True)
+            empty = [column for column in empty if gaps[column.name] == len(batch.X)]
+            if names := [name for name in complete if gaps[name]]:
+                n_affected += int(np.any([batch.X[name].is_null() for name in names], 0).sum())
+                gapped.update(names)
+            for column in empty if following is None else ():
+                if n_rows >= (_LEAST_ROWS_OF_KNOWN_GAPS if column.has_missing else 2):
+                    raise ValueError(
+                        f"Column {column.name!r} of {self.path} is empty, but the model reads it. "
+                        f"Fill it, or pass --allow-empty {column.name!r}."
+                    )
+            yield batch
+        if n_affected:
+            self.notes.append(
+                f"{n_affected:,} row(s) have a missing value in {quoted(sorted(gapped))}, which "
+                "the model reads and which had none in training. No training row was like them."
+            )
+
     def _series(self, labelled: bool | None) -> tuple[np.ndarray, pl.Series | None]:
         X, y = read_series(self.path, self.options, labelled is not False)
         if labelled is not None or extension(self.path) != ".tsv":
@@ -121,6 +153,16 @@ class ModelInput:
             )
         self.notes.append("By its width the file has no labels; if it has, pass --labelled.")
         return read_series(self.path, self.options, labelled=False)
+
+
+def _used_columns(model: Any) -> list[Column]:
+    estimator = estimator_of(model)
+    columns = estimator.schema_.columns
+    if is_tree(model):
+        credit = split_credit(estimator.tree_, estimator.schema_).sum(axis=0)
+    else:
+        credit = getattr(estimator, "feature_importances_", np.ones(len(columns)))
+    return [c for c, share in zip(columns, credit, strict=False) if share and c.kind != "empty"]
 
 
 def _like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:

@@ -1,189 +1,160 @@
-"""CSV and TSV, gzipped or not. Arrow splits the lines that are not plain."""
+"""CSV and its kin, gzipped or not. Polars splits the text, once it follows RFC 4180."""
 
 import codecs
-import csv
 import gzip
-import io
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO, Any
 
+import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.csv
 
 from stumpworks_workbench.files.formats.header import HEAD_ROWS, find_header
-from stumpworks_workbench.files.formats.plain_lines import plain_batches
-from stumpworks_workbench.files.formats.quotes import Quotes
-from stumpworks_workbench.files.formats.source import Source, numbered, rows_worth_a_batch
+from stumpworks_workbench.files.formats.source import RECORD, Source, rows_worth_a_batch
+from stumpworks_workbench.files.options import ReadOptions
 
-SEPARATORS = ",;\t|"
 MAX_ROW_BYTES = 2**22
+_USUAL_CELL_BYTES = 6
+_END = "\0"  # Polars pads a short row in silence, so this is added to each row as a last cell.
 
 
-def open_delimited(path: Path, wanted: Collection[str], encoding: str) -> Source:
+def open_delimited(path: Path, wanted: Collection[str], options: ReadOptions) -> Source:
     """Find the separator and the header, and stream the rows below it as text."""
-    try:
-        "-".encode(encoding)
-    except LookupError as error:
-        raise ValueError(f"There is no encoding {encoding!r}.") from error
-    text = _Text(path, codecs.lookup(encoding).name)
-    head = text.head()
-    marks = [mark for mark in SEPARATORS if mark == "," or mark in head]
-    splits = {mark: list(islice(_records(head, mark, padded=True), HEAD_ROWS)) for mark in marks}
-    headers = {mark: find_header([r for _, r in rows], wanted) for mark, rows in splits.items()}
-    separator = max(headers, key=lambda mark: headers[mark].merit)
-    header, rows = headers[separator], splits[separator]
-    if not header.width:
-        raise ValueError(f"{path} is empty.")
-    first_line, names = rows[header.position]
-    n_skipped = first_line + sum(name.count("\n") for name in names)
-    body = _Body(text, separator, len(names), n_skipped)
-    source = Source(path, names, numbered(body.frames()), body.locate)
-    if separator == ";":  # It is used where the comma is the decimal mark, but not only there.
-        source.decimal = None
-    if any(cell.strip() for _, row in rows[: header.position] for cell in row):
-        source.notes.append(f"Skipped the text above the header, which is on line {first_line}.")
+    head = b"".join(islice(_blocks(path, options.encoding, 2**14), 4))
+    splits = {s: _first_rows(head, s) for s in ",;\t| " if s.encode() in b"," + head}
+    headers = {s: find_header(rows, wanted, options.header, s) for s, rows in splits.items()}
+    spaced = headers.pop(" ", None)
+    separator, header = max(headers.items(), key=lambda item: item[1].merit)
+    if spaced and not header.n_wanted and spaced.n_regular_rows > header.n_regular_rows:
+        separator, header = " ", spaced  # The last resort, since names and values hold spaces too.
+    names, above = header.checked_names(path), splits[separator][: header.first_row]
+    skip = len(above) + sum(cell.count("\n") for row in above for cell in row)
+    batches = _batches(path, options.encoding, separator, len(names), skip)
+    # A semicolon is used where the comma is the decimal mark, but not only there.
+    source = Source(path, names, batches, "line", decimal=None if separator == ";" else ".")
+    if any(cell.strip() for row in above[: header.position] for cell in row):
+        source.notes.append(f"Skipped the text above the table, whose data follows line {skip}.")
     return source
 
 
-class _Text:
-    """A text file, and the wording of the failures to read it."""
-
-    def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self.encoding = path, encoding
-        self.is_gzipped = path.suffix.lower() == ".gz"
-
-    def open(self) -> IO[str]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return io.TextIOWrapper(self.open_bytes(), encoding)
-
-    def open_bytes(self) -> Any:
-        return gzip.open(self.path) if self.is_gzipped else self.path.open("rb")
-
-    def head(self) -> str:
-        with self.explaining(), self.open() as file:
-            return file.read(2**16) + file.readline(MAX_ROW_BYTES) + file.readline(MAX_ROW_BYTES)
-
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (UnicodeError, pa.ArrowInvalid, OSError, EOFError, zlib.error) as error:
-            if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-                raise ValueError(
-                    f"{self.path} is not {self.encoding} text. Save it as CSV UTF-8, or name its "
-                    "encoding, such as --encoding cp1252 or --encoding utf-16."
-                ) from error
-            if "straddl" in str(error):
-                raise ValueError(
-                    f"{self.path} has a quote that is never closed, or a row longer than the "
-                    f"limit of {MAX_ROW_BYTES >> 20} MiB."
-                ) from error
-            raise ValueError(f"Cannot read {self.path}: {error}") from error
-
-
-class _Body:
-    """The rows below the header."""
-
-    def __init__(self, text: _Text, separator: str, width: int, n_skipped: int) -> None:
-        self.text, self.separator, self.width, self.n_skipped = text, separator, width, n_skipped
-        self.is_ragged = False
-
-    def frames(self) -> Iterator[pl.DataFrame]:
-        with self.text.explaining():
-            n_read: int | None = 0
-            if self.text.encoding == "utf-8":
-                with self.text.open_bytes() as file:
-                    layout = self.n_skipped, self.separator, self.width
-                    n_read = yield from plain_batches(file, *layout, MAX_ROW_BYTES)
-            if n_read is None:
-                return
-            try:
-                yield from self._parse(n_read)
-            except pa.ArrowInvalid as error:
-                if self.is_ragged:
-                    self._refuse_ragged_row()
-                if not re.search("Empty CSV file|Could not skip", str(error)):
-                    raise
-
-    def locate(self, record: int) -> str:
-        """Count the lines only when a message needs them."""
-        lines = (line for line, cells in self._rows() if len(cells) == self.width or not cells)
-        line = next(islice(lines, record, None), None)
-        return f"line {line}" if line else f"row {record + 1} of the data"
-
-    def _parse(self, n_read: int) -> Iterator[pl.DataFrame]:
-        names = list(map(str, range(self.width)))
-        reading = pyarrow.csv.ReadOptions(
-            block_size=MAX_ROW_BYTES,
-            skip_rows=self.n_skipped,
-            skip_rows_after_names=n_read,
-            column_names=names,
-            encoding=self.text.encoding,
-        )
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.separator,
-            newlines_in_values=True,
-            ignore_empty_lines=self.width > 1,
-            invalid_row_handler=self._judge_ragged_row,
-        )
-        as_text = pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        )
-        stream = pa.input_stream(self.text.path, "gzip" if self.text.is_gzipped else None)
-        quotes = Quotes(self.text.path, self.separator, self.width)
-        with pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
-            yield from map(quotes.checked, _gathered(reader, rows_worth_a_batch(self.width)))
-
-    def _judge_ragged_row(self, row: Any) -> str:
-        if not row.text.replace(self.separator, "").strip():
-            return "skip"
-        self.is_ragged = True
-        return "error"
-
-    def _refuse_ragged_row(self) -> None:
-        for line, cells in self._rows():
-            if len(cells) != self.width and "".join(cells).strip():
-                raise ValueError(
-                    f"{self.text.path}, line {line} has {len(cells)} cell(s), but the header has "
-                    f"{self.width}: {self.separator.join(cells)[:60]!r}. Delete a line that is "
-                    f"not data, and put quotes around a value that holds {self.separator!r}, "
-                    "with no space before the first quote."
-                )
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        with self.text.open() as file:
-            for line, cells in _records(islice(file, self.n_skipped, None), self.separator):
-                if cells or self.width == 1:
-                    yield line + self.n_skipped, cells
-
-
-def _gathered(batches: Iterable[Any], least_rows: int) -> Iterator[Any]:
-    waiting = []
-    for batch in batches:
-        waiting.append(batch)
-        if sum(map(len, waiting)) >= least_rows:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-    if waiting:
-        yield pa.Table.from_batches(waiting)
-
-
-def _records(lines: Any, separator: str, padded: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record with its first line's number, as far as the text is well formed."""
-    lines = io.StringIO(lines) if isinstance(lines, str) else lines
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded)
-    line = 1
+def _blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+    """Yield whole lines as UTF-8, about ``size`` bytes at a time."""
+    rest = b""
     try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        return
+        "-".encode(encoding)  # Unlike a look-up, this refuses a codec that is not for text.
+        decoder = codecs.getincrementaldecoder(encoding)()
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            while data := file.read(size):
+                is_last = not file.peek(1)
+                if encoding != "utf-8" or is_last or not data.isascii():
+                    data = decoder.decode(data, is_last).removeprefix("\ufeff").encode()
+                data += b"\n" if is_last and not data.endswith(b"\n") else b""
+                if end := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1:
+                    yield b"".join([rest, memoryview(data)[:end]])
+                if len(rest := data[end:] if end else rest + data) > MAX_ROW_BYTES:
+                    raise OSError(f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MiB.")
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {encoding} text. Save it as CSV UTF-8, or name its encoding, such as "
+            "--encoding cp1252 or --encoding utf-16."
+        ) from error
+    except (LookupError, OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def _batches(path: Path, encoding: str, sep: str, width: int, skip: int) -> Iterator[pl.DataFrame]:
+    line, rest = 1, b""
+    size = max(MAX_ROW_BYTES, rows_worth_a_batch(width) * width * _USUAL_CELL_BYTES)
+    for block in _blocks(path, encoding, size):
+        text, rest = _standardise(rest + block, sep)
+        rows, next_line = _split(text, sep, width, line)
+        rows = rows.slice(int((rows[RECORD] <= skip).sum()))
+        if not (is_regular := rows.drop_in_place(str(width)).eq_missing(_END)).all():
+            lines, odd = text.split(b"\n"), rows[RECORD].filter(~is_regular)
+            if bad := next((n for n in odd if lines[n - line].strip(f" \t\r{sep}".encode())), 0):
+                cells = _first_rows(b"\n".join(lines[bad - line :]), sep)[0]
+                raise ValueError(
+                    f"{path}, line {bad} has {len(cells)} cell(s), but the header has {width}: "
+                    f"{sep.join(cells)[:60]!r}. Delete a line that is not data, and put quotes "
+                    f"around a value that holds {sep!r}."
+                )
+            rows = rows.filter(is_regular)
+        line = next_line
+        yield rows
+        if len(rest) > MAX_ROW_BYTES:
+            break
+    if rest:
+        raise ValueError(f"{path}, line {line} has a quote that is not closed.")
+
+
+def _standardise(text: bytes, sep: str) -> tuple[bytes, bytes]:
+    """Rewrite lines as RFC 4180 has them. Return the whole rows, and any that a quote leaves open.
+
+    Padding around a quoted cell is removed, and any other quote is an ordinary character.
+    """
+    if sep == " ":  # Columns may be aligned, and R writes a quote in a cell as \".
+        spaces, lines = r'(?mR)("[^"]*"?)|^ +| +$|( ) +', text.decode().replace(r"\"", '""')
+        text = pl.Series([lines]).str.replace_all(spaces, "${1}${2}")[0].encode()
+    codes = np.frombuffer(text, np.uint8)
+    has_bare_return = b"\r" in text and (
+        text[-1] == 13 or (codes[1:][codes[:-1] == 13] != 10).any()
+    )
+    if b'"' not in text:
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_return else text, b""
+    ends, pad = rf"{sep}\r\n", " *" * (sep != " ")
+    quotes, is_edge = np.flatnonzero(codes == 34), np.isin(range(256), [34, 10, 13, ord(sep)])
+    quotes[::2] -= 1  # What is before each opening quote, and after each closing one.
+    quotes[1::2] += 1
+    if has_bare_return or not is_edge.take(codes.take(quotes)).all():
+        quoted = rf'{pad}("[^"]*+(?:""[^"]*+)*+(?:"|\Z)){pad}(?![^{ends}])'
+        cell = rf'(?<![^{ends}])(?:{quoted}|([^"{ends}]*+"[^{ends}]*))|\r(?!\n)'
+        text = re.sub(cell.encode(), _mended, text)
+    elif not len(quotes) % 2:
+        return text, b""
+    end, n_open = len(text), text.count(b'"')
+    while n_open % 2:
+        start = text.rfind(b"\n", 0, end - 1) + 1
+        end, n_open = start, n_open - text.count(b'"', start, end)
+    return text[:end], text[end:]
+
+
+def _mended(cell: re.Match[bytes]) -> bytes:
+    quoted, bare = cell.groups()
+    return quoted or (b'"' + bare.replace(b'"', b'""') + b'"' if bare else b"\n")
+
+
+def _split(text: bytes, sep: str, width: int, line: int) -> tuple[pl.DataFrame, int]:
+    """Return the rows from ``line`` on, each with one further cell, and the line after them."""
+    names, end = list(map(str, range(width + 1))), (sep + _END).encode()
+    marked = text.replace(b"\n", end + b"\n")
+    n_lines = (len(marked) - len(text)) // len(end)
+    marked = marked.replace(b"\r" + end, end + b"\r") if b"\r" in text else marked
+    rows = pl.read_csv(
+        f"{sep.join(names)}\n".encode() + marked,
+        separator=sep,
+        schema=dict.fromkeys(names, pl.String),
+        null_values=[""] if b'"' in text else None,
+        truncate_ragged_lines=True,
+    )
+    lines = np.arange(line, line + len(rows))
+    if len(rows) < n_lines:  # Some cells hold line breaks.
+        counts = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        lines[1:] += rows.select(counts.cum_sum()).to_numpy()[:-1, 0]
+        rows = rows.select(pl.all().str.replace_all(sep + _END, "", literal=True))
+    return rows.hstack([pl.Series(RECORD, lines)]), line + n_lines
+
+
+def _first_rows(text: bytes, sep: str) -> list[list[str]]:
+    """Split rows of any widths, by reading each cell as a line."""
+    text, end = _standardise(text, sep)[0], sep + _END + sep
+    text = f"cell{sep}".encode() + text.replace(b"\n", end.encode())
+
+    cells = (
+        pl.read_csv(text, separator="\1", eol_char=sep, infer_schema=False)["cell"]
+        .fill_null("")
+        .to_list()
+    )
+    stops = [j for j, cell in enumerate(cells) if cell == _END][:HEAD_ROWS]
+    return [[c.replace(end, "\n") for c in cells[a + 1 : b]] for a, b in pairwise([-1, *stops])]

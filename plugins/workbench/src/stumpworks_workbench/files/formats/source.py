@@ -1,7 +1,7 @@
 """A table of any format as batches of cells that are not yet typed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,30 +19,17 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|totaal|totale", re.IGN
 
 @dataclass
 class Source:
-    """An opened table.
+    """An opened table, whose ``notes`` for the user grow as its batches are read.
 
-    Attributes
-    ----------
-    path : Path
-        The file.
-    names : list of str
-        The names in its header.
-    batches : iterator of DataFrame
-        Its rows. Columns are named by position, and ``RECORD`` numbers the rows.
-    locate : callable
-        Turns a record's number into the place where the user finds it, such as "line 7".
-    typed : bool
-        Whether the format has types of its own, so that text in it is meant as text.
-    decimal : str or None
-        The decimal mark that goes with the format, for numbers that could be read with either.
-    notes : list of str
-        What the user should know of the reading. It grows as the batches are read.
+    A batch's columns are named by position, and ``RECORD`` has each row's number in the ``unit``
+    of "line" or "row". A ``typed`` format has types of its own, so that its text is meant as text.
+    ``decimal`` is the mark that goes with the format, for numbers that could be read with either.
     """
 
     path: Path
     names: list[str]
     batches: Iterator[pl.DataFrame]
-    locate: Callable[[int], str]
+    unit: str
     typed: bool = False
     decimal: str | None = "."
     notes: list[str] = field(default_factory=list)
@@ -74,13 +61,17 @@ class Source:
         yield last
 
     def _refuse_totals(self, rows: pl.DataFrame) -> None:
-        for position, cell in enumerate(rows.row(-1)[:-1]):
-            label = (cell or "").strip()
-            if _TOTAL.fullmatch(label) and (rows[:, position] == cell).sum() == 1:
-                raise ValueError(
-                    f"{self.path}, {self.locate(rows[RECORD][-1])} has {label!r}, so it "
-                    "seems to hold totals and not data. Delete it, or if it is data, move it up."
-                )
+        """Refuse a last row that has a label such as "Total", and a gap or a largest number."""
+        *cells, record = rows.row(-1)
+        for position, label in enumerate(cells):
+            if _TOTAL.fullmatch((label or "").strip()) and (rows[:, position] == label).sum() == 1:
+                sizes = pl.col(pl.String).str.replace_all(r"[^\d.]", "").cast(float, strict=False)
+                peaks = rows.select(sizes.last() > sizes.shift().max()).row(0)
+                if None in cells or any(peaks):
+                    raise ValueError(
+                        f"{self.path}, {self.unit} {record} has {label!r}, so it seems to hold "
+                        "totals and not data. Delete it, or if it is data, move it up."
+                    )
 
 
 def rows_worth_a_batch(width: int) -> int:
@@ -88,13 +79,10 @@ def rows_worth_a_batch(width: int) -> int:
     return min(4 * width, _MOST_CELLS // width)
 
 
-def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Name the columns by position, and number the rows across the frames."""
-    done = 0
-    for frame in frames:
-        frame.columns = list(map(str, range(frame.width)))
-        yield frame.hstack([pl.Series(RECORD, np.arange(done, done + len(frame)))])
-        done += len(frame)
+def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    """Name the columns by position, and number the rows."""
+    frame.columns = list(map(str, range(frame.width)))
+    return frame.hstack([pl.Series(RECORD, np.arange(first, first + len(frame)))])
 
 
 def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -109,11 +97,12 @@ def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _without_empty_rows(batch: pl.DataFrame) -> pl.DataFrame:
     """Test each further column only on the rows that are empty so far, which are few."""
-    empty = batch[RECORD]
+    empty = pl.Series(np.arange(len(batch)))
     for column in batch.get_columns()[:-1]:
-        cells = column if len(empty) == len(batch) else column.gather(empty - batch[RECORD][0])
-        is_filled = cells.str.contains(r"\S")
-        if is_filled.sum() == len(cells):
+        cells = column if len(empty) == len(batch) else column.gather(empty)
+        empty = empty.filter((cells < "!").fill_null(True))  # Far quicker than the next test.
+        if len(empty):
+            empty = empty.filter(column.gather(empty).str.strip_chars().fill_null("") == "")
+        if not len(empty):
             return batch
-        empty = empty.filter(~is_filled.fill_null(False))
-    return batch.filter(~pl.col(RECORD).is_in(empty.implode()))
+    return batch.filter(~pl.col(RECORD).is_in(batch[RECORD].gather(empty).implode()))

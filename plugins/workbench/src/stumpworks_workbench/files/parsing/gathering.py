@@ -8,9 +8,8 @@ import polars as pl
 
 from stumpworks_workbench.files.formats.source import Source
 from stumpworks_workbench.files.parsing.guessing import may_be_codes
-from stumpworks_workbench.files.parsing.notations import NUMBERS
 from stumpworks_workbench.files.parsing.parser import Parser
-from stumpworks_workbench.files.parsing.spellings import read_plain_numbers
+from stumpworks_workbench.files.parsing.spellings import NUMBERS, read_plain_numbers
 from stumpworks_workbench.files.values import threads_for
 
 
@@ -32,7 +31,8 @@ def gather_columns(
         if text.name in marks:
             readings = read_plain_numbers(text, marks.pop(text.name))
             numbers = next(iter(readings.values()), text)
-            if _are_exact(numbers) and not may_be_codes(text) and not parser.has_own_markers(text):
+            are_exact = numbers.dtype == pl.Float64 and math.isfinite(numbers.sum())
+            if are_exact and not may_be_codes(text) and not parser.has_own_markers(text):
                 marks[text.name] = list(readings)
                 return numbers
         return text
@@ -46,9 +46,6 @@ def gather_columns(
         parts |= {name: [text[name]] for name in mixed}
     for key, (mark, *others) in marks.items():
         if not others:
-            parser.record(converted[key], NUMBERS, mark)
+            parser.styles[converted[key]] = mark
+            parser.shown.add(mark)
     return {name: pl.concat(each) if len(each) > 1 else each[0] for name, each in parts.items()}
-
-
-def _are_exact(numbers: pl.Series) -> bool:
-    return numbers.dtype == pl.Float64 and math.isfinite(numbers.sum())

@@ -1,17 +1,27 @@
 """The type of a column that no schema describes."""
 
+import re
 from typing import Any
 
 import polars as pl
 
 from stumpworks_workbench.files.names import quoted
-from stumpworks_workbench.files.parsing.notations import DATES, NUMBERS, TIMES, Notation
-from stumpworks_workbench.files.parsing.parser import MARKERS, NUMERIC_MARKERS, Cells, Parser
-from stumpworks_workbench.files.parsing.spellings import Readings
+from stumpworks_workbench.files.parsing.parser import Cells, Parser
+from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS, TIMES, Notation, Readings
 from stumpworks_workbench.files.parsing.units import LOCAL, ZONED
-from stumpworks_workbench.files.values import as_text, is_opaque, is_text
+from stumpworks_workbench.files.values import (
+    MARKERS,
+    NUMERIC_MARKERS,
+    WHOLE_NUMBER,
+    are_abbreviations,
+    as_text,
+    is_opaque,
+    is_text,
+)
 
 _SAMPLE = 500
+_MOST_SECTIONS = 100
+_POSSIBLE_CLASSES = {"NA", "N/A", "n/a", "NULL", "null", "nan", "?"}
 _LIKE_A_DATE = r"\b(19|20)\d\d[-/.]\d\d?[-/.]\d|\d.*[-/., ](19|20)\d\d\b"
 _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
 
@@ -19,35 +29,39 @@ _SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
 class Guesser:
     """Types a column by all of its values, and refuses one that is nearly of some type.
 
-    ``orders`` holds "text" or "number" for the columns whose type the user gave.
+    ``orders`` holds "text" or "number" for the columns whose type the user gave. No class of the
+    ``target`` may be lost to a marker or to another class.
     """
 
-    def __init__(self, parser: Parser, orders: dict[str, str]) -> None:
-        self.parser, self.orders = parser, orders
+    def __init__(self, parser: Parser, orders: dict[str, str], target: str) -> None:
+        self.parser, self.orders, self.target = parser, orders, target
 
-    def read(self, cells: Cells, patient: bool) -> pl.Series:
-        """Return a column as numbers, dates, booleans or text. See `Parser.choose` on patience."""
+    def read(self, cells: Cells) -> pl.Series | Readings:
+        """Return a column as booleans or text, or its readings as numbers or dates."""
         name, values, order = cells.name, cells.values, self.orders.get(cells.name)
         if is_opaque(values):
             raise ValueError(f"Column {name!r} holds {values.dtype} values. Pass --drop {name!r}.")
         if not is_text(values) and order != "text":
-            return self.parser.cleaned(cells, values)
-        is_coded = values.dtype in (pl.Categorical, pl.Enum)
+            return values
         cells = cells._replace(values=as_text(values))
-        notation: Notation | None = NUMBERS if order == "number" else None
-        plain: Readings = {}
-        if order is None and not is_coded and not self._are_codes(cells.values):
-            notation, plain = self._notation(cells)
-        if notation is None:
-            return self._levels(cells.values, may_be_boolean=order is None)
         advice = (
             "Correct it, or pass --na with it if it marks a missing value, "
             f"or --text {name!r} if the column is text."
         )
-        parsed = self.parser.choose(
-            cells, notation, plain or self.parser.parse(cells, notation, advice), patient
-        )
-        return self.parser.cleaned(cells, parsed)
+        if order == "number":
+            return self.parser.parse(cells, NUMBERS, advice)
+        if (
+            not order
+            and values.dtype not in (pl.Categorical, pl.Enum)
+            and not self._are_codes(cells)
+        ):
+            for notation in NUMBERS, DATES:
+                plain = self.parser.parse_plain(cells, notation)
+                if any(values.count() for values in plain.values()):
+                    return plain
+            if usual := self._notation(cells.values):
+                return self.parser.parse(cells, usual, advice)
+        return self._levels(cells, is_ordered=bool(order))
 
     def describe(self, cells: Cells, values: pl.Series, unit: str | None) -> str:
         """Say what the user may want to check of a column's reading. See `learn_unit`."""
@@ -74,48 +88,53 @@ class Guesser:
                 details.append(f"missing as {quoted(spellings, 4)}")
         return ", ".join(details)
 
-    def _are_codes(self, cells: pl.Series) -> bool:
+    def _are_codes(self, cells: Cells) -> bool:
         """Tell whether digits are codes: zip codes, say, or text in a format that has numbers."""
-        is_meant_as_text = self.parser.source.typed
-        if not is_meant_as_text and not may_be_codes(cells):
+        if cells.name == self.target and _are_sections(cells.values):
+            return True
+        if not self.parser.source.typed and not may_be_codes(cells.values):
             return False
-        text = self.parser.unmarked(cells).drop_nulls()
-        is_coded = may_be_codes(text) or len(text) == cells.count()
+        if not self.parser.unmarked(cells.values.head(_SAMPLE)).str.contains(r"^\d+$").all():
+            return False
+        text = self.parser.unmarked(cells.values).drop_nulls()
+        is_coded = may_be_codes(text) or len(text) == cells.values.count()
         return is_coded and _sample(text).str.contains(r"^\d+$").all()
 
-    def _notation(self, cells: Cells) -> tuple[Notation | None, Readings]:
-        """Return what most of a column is, and its readings if they needed no cleaning."""
-        for notation in NUMBERS, DATES:
-            plain = self.parser.parse_plain(cells, notation)
-            if any(values.count() for values in plain.values()):
-                return notation, plain
-        sample = self.parser.unmarked(_sample(cells.values.drop_nulls())).drop_nulls()
-        if len(sample) < _SAMPLE // 10 < cells.values.count():  # It is nearly all markers.
-            sample = _sample(self.parser.unmarked(cells.values).drop_nulls())
-        for notation in NUMBERS, DATES, TIMES:
-            if 2 * sample.str.contains(notation.never).sum() > len(sample) or sample.is_empty():
+    def _notation(self, cells: pl.Series) -> Notation | None:
+        """Return what nearly all of a column is."""
+        sample = self.parser.unmarked(_sample(cells.drop_nulls())).drop_nulls()
+        if len(sample) < _SAMPLE // 10 < cells.count():  # It is nearly all markers.
+            sample = _sample(self.parser.unmarked(cells).drop_nulls())
+        for notation in (NUMBERS, DATES, TIMES) if len(sample) else ():
+            is_other = 2 * sample.str.contains(notation.never).sum() > len(sample)
+            if is_other or 2 * len(_strays(sample, notation)) > len(sample) or _are_seasons(sample):
                 continue
-            if 2 * len(_strays(sample, notation)) > len(sample):
-                continue
-            text = self.parser.unmarked(cells.values).drop_nulls()
+            text = self.parser.unmarked(cells).drop_nulls()
             strays = _strays(text, notation)
-            if len(strays) <= max(1, len(text) // 20):
-                return notation, {}
-            if strays.n_unique() <= 3 and text.n_unique() > 15:  # They may be markers.
-                return notation, {}
-        return None, {}
+            may_be_markers = len(strays) and strays.n_unique() <= 3 and text.n_unique() > 15
+            if len(strays) <= max(1, len(text) // 20) or may_be_markers:
+                return notation
+        return None
 
-    def _levels(self, cells: pl.Series, may_be_boolean: bool) -> pl.Series:
-        distinct = cells.drop_nulls().unique()
-        levels = self.parser.unmarked(distinct, MARKERS).drop_nulls()
-        markers = list(MARKERS)
-        if len(levels) and levels.str.contains("^([A-Z]{2}|EMEA|APAC|LATAM)$").all():
-            markers.remove("NA")  # Namibia or North America.
+    def _levels(self, cells: Cells, is_ordered: bool) -> pl.Series:
+        text = cells.values
+        distinct = text.drop_nulls().unique()
         words = self.parser.unmarked(distinct, NUMERIC_MARKERS).str.to_lowercase()
-        if may_be_boolean and words.count() and words.is_in(["true", "false"]).all():
-            return cells.replace_strict(distinct, words == "true", return_dtype=pl.Boolean)
+        if not is_ordered and words.count() and words.is_in(["true", "false"]).all():
+            return text.replace_strict(distinct, words == "true", return_dtype=pl.Boolean)
+        levels = self.parser.unmarked(distinct, MARKERS).drop_nulls()
+        markers = set(MARKERS) - ({"NA"} if are_abbreviations(levels) else set())
+        if cells.name == self.target and len(levels):
+            doubtful = (markers & _POSSIBLE_CLASSES) - set(self.parser.options.na)
+            if not is_ordered and distinct.str.strip_chars().is_in(doubtful).any():
+                advice = f"if it marks a missing value, or --text {cells.name!r} if it is a class."
+                faulty = text.str.strip_chars().is_in(doubtful)
+                self.parser.refuse(cells, faulty, f"may be a class. Pass --na with it {advice}")
+            markers -= doubtful
         clean = self.parser.unmarked(distinct, markers).str.normalize("NFC")
-        return cells if clean.equals(distinct) else cells.replace_strict(distinct, clean)
+        whole = clean.str.replace(WHOLE_NUMBER, "${1}")
+        clean = whole.zip_with(whole.is_in(clean.implode()).fill_null(False), clean)
+        return text if clean.equals(distinct) else text.replace_strict(distinct, clean)
 
 
 def may_be_codes(text: pl.Series) -> bool:
@@ -124,6 +143,24 @@ def may_be_codes(text: pl.Series) -> bool:
     if len(set(head)) > 3 and not any(map(str.isdigit, head)):
         return False
     return bool(text.str.contains(r"^\s*0\d").any())
+
+
+def _are_sections(text: pl.Series) -> bool:
+    """Tell whether a few labels such as 1.1 and 1.10 would be one number."""
+    if text.head(1000).n_unique() > _MOST_SECTIONS:
+        return False
+    labels = text.unique().str.strip_chars().unique()
+    dotted = labels.filter(labels.str.contains(r"^\d+\.\d*[1-9]\d*$"))
+    are_few = len(labels) <= min(_MOST_SECTIONS, max(20, len(text) // 4))
+    return are_few and dotted.str.strip_chars_end("0").n_unique() < len(dotted)
+
+
+def _are_seasons(text: pl.Series) -> bool:
+    """Tell whether values such as 2010-11 and 2011-12 each span two years, and are no months."""
+    labels = set(text)
+    return len(labels) > 1 and all(
+        re.fullmatch(r"\d{4}[-/]\d\d", x) and (int(x[:4]) + 1) % 100 == int(x[5:]) for x in labels
+    )
 
 
 def _sample(text: pl.Series) -> pl.Series:

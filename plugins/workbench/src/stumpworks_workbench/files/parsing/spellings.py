@@ -4,17 +4,28 @@ Each function reads text in every style that it is given, with null for a value 
 """
 
 import re
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
 Readings = dict[str, pl.Series]
 
-# Quick to find, and found in no number, in no date, or in no time of day.
-NO_NUMBER = r"\d[-/:]\d|[A-Za-z&&[^eEinftyINFTY]]"
-NO_DATE = r"^(\w*|\D*)$"
-NO_TIME = "^[^:]*$"
+
+class Notation(NamedTuple):
+    """A kind of value that has several styles, and the option that chooses among them.
+
+    ``read_plain`` is a quick ``read`` of clean columns only, and ``never`` is a pattern that no
+    value of this kind has.
+    """
+
+    noun: str
+    option: str
+    styles: dict[str, str]
+    read: Callable[[pl.Series, Sequence[str]], Readings]
+    read_plain: Callable[[pl.Series, Sequence[str], Collection[str]], Readings]
+    never: str
+
 
 _GAP = "[ '\u2019]"
 _NUMBER = {
@@ -27,7 +38,7 @@ _HEAD = 100
 _GROUPING = {".": f",|{_GAP}", ",": rf"\.|{_GAP}"}
 _CURRENCY = "[$€£¥₹]"
 _LOSS_IN_ACCOUNTS = rf"^\((.*({_CURRENCY}|[.,]).*)\)$"  # A bare (1) may be a footnote.
-_CLOCK = r"^([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?$"
+_CLOCK = r"^(?:(-?[0-9]+) days?,? \+?)?([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$"
 
 # Each shape of a date, as it is once its parts are joined by "-", with its format in each order.
 _DATES = {
@@ -85,7 +96,8 @@ def read_plain_dates(
     first = "".join(_head(text, markers)[:1])
     for shape, layout in _ISO.items():
         if re.match(shape, first):
-            fits = text.str.contains(shape)
+            fits = text.str.len_bytes() == len(first)
+            fits = fits if fits.all() else text.str.contains(shape)
             fitting = text if fits.all() else text.set(~fits.fill_null(False), None)
             moments = _moments(fitting, layout)
             return dict.fromkeys(orders, moments) if _is_complete(moments, text, markers) else {}
@@ -118,6 +130,10 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         distinct.str.replace(_VERSION, "")
         .str.replace(_WEEKDAY, "")
         .str.replace(r"(?i)\bsept\b", "Sep")
+        .str.replace(r"^((?:19|20)\d\d)[-/M](\d\d)$", "${1}-${2}-1")
+        .str.replace(r"^(\d\d?)[-/]((?:19|20)\d\d)$", "${2}-${1}-1")
+        .str.replace(r"^([A-Za-z]{3,9})(?:[-/]|[.,]? )((?:19|20)\d\d)$", "1-${1}-${2}")
+        .str.replace(r"^((?:19|20)\d\d)[-/ ]([A-Za-z]{3,9})$", "1-${2}-${1}")
         .str.replace(_DATE_PARTS, "${1}-${2}-${3} ${4}")
         .str.replace(r" ?(Z|UTC)$", "")
         .str.replace(r" ([AaPp][Mm]|[+-][\d:]+)?$", "${1}")
@@ -136,14 +152,15 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         ]
         nothing = joined.clear(len(joined)).cast(pl.Datetime("us"))
         moments = pl.select(pl.coalesce(*parsed, nothing))[:, 0]
-        readings[order] = text.replace_strict(distinct, moments, return_dtype=moments.dtype)
+        readings[order] = text.replace_strict(distinct, moments).cast(moments.dtype)
     return readings
 
 
 def read_times(text: pl.Series, styles: Sequence[str]) -> Readings:
-    """Read times of day as hours: 8:30 is 8.5."""
-    hours, minutes, seconds = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
-    return dict.fromkeys(styles, hours + minutes / 60 + seconds.fill_null(0) / 3600)
+    """Read times of day and durations as hours: 8:30 is 8.5."""
+    days, hours, minutes, seconds = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64)
+    total = 24 * days.fill_null(0) + hours + minutes / 60 + seconds.fill_null(0) / 3600
+    return dict.fromkeys(styles, total)
 
 
 def _head(text: pl.Series, markers: Collection[str]) -> list[str]:
@@ -180,3 +197,14 @@ def _cast(text: pl.Series) -> pl.Series:
 
 def _moments(text: pl.Series, layout: str) -> pl.Series:
     return text.str.to_datetime(layout, time_unit="us", strict=False).dt.replace_time_zone(None)
+
+
+HOURS = "hours"
+_MARKS = {".": "a decimal point", ",": "a decimal comma"}
+_ORDERS = {"dmy": "the day first", "mdy": "the month first"}
+_NO_NUMBER = r"\d[-/:]\d|[A-Za-z&&[^eEinftyINFTY]]"
+NUMBERS = Notation("number", "decimal", _MARKS, read_numbers, read_plain_numbers, _NO_NUMBER)
+DATES = Notation("date", "date_order", _ORDERS, read_dates, read_plain_dates, r"^(\w*|\D*)$")
+TIMES = Notation(
+    "time", "clock", {HOURS: "8:30 as 8.5 hours"}, read_times, lambda *_: {}, "^[^:]*$"
+)
