@@ -13,8 +13,9 @@ from stumpworks.data.targets import class_weights, read_labels, read_values, rea
 from stumpworks.engine.assembling import ColumnTest, assemble_tree
 from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
-from stumpworks.engine.kernels.compiling import helper, inlined, kernel, on_compile
+from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
+from stumpworks.engine.kernels.numba_internals import on_compile
 from stumpworks.engine.problem import Limits, Target, count_repeats
 from stumpworks.engine.restating import restate
 from stumpworks.engine.search import Split, best_split, column_gains, partition_gain, sides_allowed

@@ -2,18 +2,23 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, event
+from numba.extending import intrinsic
+
+from stumpworks.engine.kernels.numba_internals import accepted, guard_cache
+from stumpworks.engine.uncompiled import uncompiled
 
 
 def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> Any:
     """Compile a function with numba: without the GIL, and cached on disk where that is possible.
+
+    With ``NUMBA_DISABLE_JIT=1`` it runs as Python, and with ``NUMBA_BOUNDSCHECK=1`` it checks
+    every index.
 
     Parameters
     ----------
@@ -26,13 +31,19 @@ def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> 
     """
     if function is None:
         return partial(kernel, allocates=allocates, **options)
-    # numba notices changes to a kernel's own file only, not to the kernels that it calls.
+    is_helper = options.get("no_cpython_wrapper")
+    if numba.config.DISABLE_JIT:
+        return function if is_helper else uncompiled(function)
+    # numba's cache notices neither changes to the kernels that this one calls, nor bounds checks.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    compiled = numba.njit(function, _nrt=allocates, **options)
-    if not (numba.config.DISABLE_JIT or options.get("no_cpython_wrapper")):
-        with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
-            compiled._cache = (caching.FunctionCache if allocates else _BareCache)(function)
+    function.__qualname__ += "_checked" if numba.config.BOUNDSCHECK else ""
+    usual = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    options = accepted(usual | options)
+    try:
+        compiled = numba.njit(function, cache=not is_helper, **options)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return numba.njit(function, **options)
+    guard_cache(compiled, needs_runtime=options.get("_nrt", True))
     return compiled
 
 
@@ -41,28 +52,9 @@ helper = partial(kernel, no_cpython_wrapper=True)
 inlined = partial(kernel, no_cpython_wrapper=True, forceinline=True)
 
 
-@contextmanager
-def on_compile(notify: Callable[[], object]) -> Iterator[None]:
-    """Call ``notify`` once if the block has to compile a kernel that is not yet cached."""
-    notify_once = cache(notify)
-
-    class Listener(event.Listener):
-        def on_start(self, _: Any) -> None:
-            notify_once()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
-
-
-class _BareCache(caching.FunctionCache):
-    """Loads machine code without setting up numba's compiler and runtime, which takes 0.4 s."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+def compiled_as(emit: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Replace a function by a numba intrinsic, unless compilation is off."""
+    return lambda function: function if numba.config.DISABLE_JIT else intrinsic(emit)
 
 
 @cache

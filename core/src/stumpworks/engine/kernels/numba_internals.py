@@ -1,0 +1,154 @@
+"""All that leans on numba's internals. Private options and methods are used only if present."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, event
+
+# They only save time: reference counting, and entry points that nothing would call.
+_PRIVATE_OPTIONS = ("_nrt", "no_cfunc_wrapper", "no_cpython_wrapper")
+
+
+def accepted(options: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the private options that this release of numba does not know."""
+    return {k: v for k, v in options.items() if k not in _PRIVATE_OPTIONS or _is_option(k)}
+
+
+@cache
+def _is_option(name: str) -> bool:
+    try:
+        return hasattr(numba.njit(lambda: None).targetdescr.options, name)
+    except AttributeError:
+        return False
+
+
+def guard_cache(compiled: Any, needs_runtime: bool) -> None:
+    """Wrap a function's disk cache in a `_GuardedCache`, or leave it to serve as it is."""
+    own = getattr(compiled, "_cache", None)
+    if all(hasattr(own, name) for name in ("load_overload", "save_overload", "flush")):
+        compiled._cache = _GuardedCache(own, needs_runtime)
+
+
+class _GuardedCache:
+    """A disk cache in which an unreadable entry is a miss, and a failed write only a warning."""
+
+    def __init__(self, own: Any, needs_runtime: bool) -> None:
+        self._own, self._load = own, own.load_overload
+        if not needs_runtime:  # Skips setting up numba's compiler and runtime, which takes 0.4 s.
+            self._load = getattr(own, "_load_overload", self._load)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return self._load(*arguments)
+        except Exception:  # Unpickling a broken file can raise anything.
+            self._reset_index()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            self._own.save_overload(*arguments)
+        except Exception as error:
+            self._reset_index()  # It may now name a file that holds other code.
+            warnings.warn(
+                f"Compiled code cannot be cached: {getattr(error, 'strerror', error)}. Each run "
+                "will compile it again. NUMBA_CACHE_DIR names another folder for it.",
+                stacklevel=1,
+            )
+
+    def _reset_index(self) -> None:
+        with suppress(OSError):
+            self._own.flush()
+
+
+@contextmanager
+def on_compile(notify: Callable[[], object]) -> Iterator[None]:
+    """Call ``notify`` once if the block has to compile a kernel that is not yet cached."""
+    notify_once = cache(notify)
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            notify_once()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+# The machine code of the functions in processor.py.
+
+
+def add_to_cell(_: Any, cells: Any, index: Any, terms: Any) -> Any:
+    """Emit one vector addition."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), len(terms))
+        addend = vector([0.0] * len(terms))
+        for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            addend = builder.insert_element(addend, term, cgutils.int32_t(lane))
+        array = context.make_array(cells)(context, builder, arguments[0])
+        place = context.cast(builder, arguments[1], index, types.intp)
+        if numba.config.BOUNDSCHECK:
+            size = builder.mul(array.nitems, array.itemsize)
+            n_places = builder.udiv(size, size.type(8 * len(terms)))
+            cgutils.do_boundscheck(context, builder, place, n_places)
+        cell = builder.gep(builder.bitcast(array.data, vector.as_pointer()), [place])
+        builder.store(builder.fadd(builder.load(cell, align=8), addend), cell, align=8)
+
+    return types.void(cells, index, terms), build
+
+
+def prefetch(_: Any, array: Any) -> Any:
+    """Emit a prefetch."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        number, address = cgutils.int32_t, cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [address, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep_near, is_data = number(0), number(3), number(1)
+        builder.call(function, [builder.bitcast(data, address), read, keep_near, is_data])
+
+    return types.void(array), build
+
+
+def read_shared(_: Any, counter: Any) -> Any:
+    """Emit an atomic load."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.load_atomic(data, "acquire", align=8)
+
+    return types.int64(counter), build
+
+
+def raise_to(_: Any, counter: Any, number: Any) -> Any:
+    """Emit an atomic maximum."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("max", data, arguments[1], "acq_rel")
+
+    return types.int64(counter, types.int64), build
+
+
+def give_way(_: Any) -> Any:
+    """Emit the system call that yields the processor."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
+        kind = ir.FunctionType(cgutils.int32_t, [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [])
+
+    return types.void(), build
