@@ -1,9 +1,15 @@
 """The generated, the example and the tutorial's plugin: each is built, installed and tested."""
 
 import json
+import runpy
+import sys
+import zipfile
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
+from installer.sources import WheelFile
 
 from stumpworks.commands.main import main
 from tests.installing import Site
@@ -27,6 +33,25 @@ def test_a_generated_plugin_passes_as_written(site, tmp_path):
     (listed,) = json.loads(site.stumpworks("plugins", "my-idea", "--json"))
     assert listed["distribution"] == "stumpworks-my-idea"
     assert {each["kind"] for each in listed["components"]} >= {"stump", "reference_case"}
+
+
+def test_a_generated_plugin_brings_stumpworks_along_and_names_no_path(site, tmp_path, monkeypatch):
+    site.stumpworks("new-plugin", "idea", cwd=tmp_path)
+    monkeypatch.chdir((tmp_path / "idea").rename(tmp_path / "moved"))
+    monkeypatch.delenv("STUMPWORKS_SOURCE", raising=False)
+    monkeypatch.setitem(sys.modules, "nox", Mock(session=lambda **_: lambda function: function))
+    runpy.run_path("noxfile.py")["tests"](session := Mock(posargs=[]))
+    wheel, _ = session.install.call_args.args
+    with WheelFile.open(wheel) as source:
+        source.validate_record()
+    with zipfile.ZipFile(wheel) as archive:
+        contents = list(map(archive.read, archive.namelist()))
+        archive.extractall(site.folder)
+    contents += [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    for folder in ROOT, tmp_path, sys.prefix + "/lib":
+        assert not any(str(folder).encode() in each for each in contents)
+    assert str(site.folder) in site.python("-c", "import stumpworks; print(stumpworks.__file__)")
+    assert "axis" in site.stumpworks("plugins", "core")
 
 
 @pytest.mark.parametrize(

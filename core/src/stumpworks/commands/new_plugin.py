@@ -1,23 +1,23 @@
 """``stumpworks new-plugin``."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import click
 import importlib_metadata
 
+from stumpworks.commands.wheel import write_wheel
 from stumpworks.plugins.discovery import ONLY_VARIABLE
 from stumpworks.plugins.registry import list_plugins, list_registered
+from stumpworks.saving.cleanup import cleaning_up, scratch_folder
 
 _TEMPLATE = Path(__file__).with_name("template")
+_COMPILED = shutil.ignore_patterns("__pycache__")
 
 
 @click.command()
@@ -31,17 +31,18 @@ def new_plugin(name: str, output: Path | None) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ValueError(f"{folder} exists and is not an empty folder. Choose another with -o.")
     # Drafted elsewhere, so that a failure leaves nothing behind.
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, "draft")
+    with scratch_folder() as scratch:
+        draft = scratch / "draft"
         for source in _TEMPLATE.rglob("*.tmpl"):
             relative = source.relative_to(_TEMPLATE).with_suffix("").as_posix()
             target = draft / relative.replace("package", fields["package"])
             target.parent.mkdir(parents=True, exist_ok=True)
             text = Template(source.read_text(encoding="utf-8")).substitute(fields)
             target.write_text(text, encoding="utf-8")
+        write_wheel(draft / fields["wheel"])
         click.echo("Fitting the reference case...", err=True)
         _write_references(draft, fields)
-        shutil.copytree(draft, folder, ignore=shutil.ignore_patterns("__*__"), dirs_exist_ok=True)
+        _copy(draft, folder)
     click.echo(f'Wrote {folder}. In that folder, run: pip install -e ".[test]" && pytest')
 
 
@@ -56,27 +57,27 @@ def _fields(given: str) -> dict[str, str]:
     taken = [p for p in list_plugins() if name == p.name or distribution == p.distribution]
     if owner := owners.get(name) or next(iter(taken), None):
         raise ValueError(f"The name {name!r} is already used by {owner.distribution}.")
-    core = importlib_metadata.distribution("stumpworks")
+    version = importlib_metadata.version("stumpworks")
     return {
         "name": name,
         "distribution": distribution,
         "package": distribution.replace("-", "_"),
-        "version": core.version,
-        "source": json.dumps(_requirement(core)),
+        "version": version,
+        "wheel": f"vendor/stumpworks-{version}-py3-none-any.whl",
     }
 
 
-def _requirement(core: Any) -> str:
-    """Say where a distribution was installed from, in the form that pip takes."""
-    origin = core.origin
-    if origin is None:
-        return f"{core.name}=={core.version}"
-    url = origin.url
-    if hasattr(origin, "vcs_info"):
-        url = f"{origin.vcs_info.vcs}+{url}@{origin.vcs_info.commit_id}"
-    if hasattr(origin, "subdirectory"):
-        url += f"#subdirectory={origin.subdirectory}"
-    return f"{core.name} @ {url}"
+def _copy(draft: Path, folder: Path) -> None:
+    """Copy all of the draft or, if that is cut short, none of it."""
+    written = [folder / each.name for each in draft.iterdir()] if folder.exists() else [folder]
+
+    def undo() -> None:
+        for path in filter(Path.exists, written):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    with cleaning_up(undo):
+        shutil.copytree(draft, folder, ignore=_COMPILED, dirs_exist_ok=True)
+        written.clear()
 
 
 def _write_references(draft: Path, fields: dict[str, str]) -> None:
@@ -87,11 +88,14 @@ def _write_references(draft: Path, fields: dict[str, str]) -> None:
     (metadata / "METADATA").write_text(f"Name: {fields['distribution']}\nVersion: 0\n")
     (metadata / "entry_points.txt").write_text(f"[stumpworks]\n{name} = {package}.plugin\n")
     path = os.pathsep.join([str(draft / "src"), str(draft.parent), *sys.path])
-    run = subprocess.run(
+    process = subprocess.Popen(
         [sys.executable, "-m", "stumpworks", "references", "--plugin", name],
         env=os.environ | {"PYTHONPATH": path, ONLY_VARIABLE: name},
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
     )
-    if run.returncode:
-        raise click.ClickException(f"The reference case failed:\n{run.stdout}{run.stderr}")
+    with process, cleaning_up(process.kill):
+        output, _ = process.communicate()
+    if process.returncode:
+        raise click.ClickException(f"The reference case failed:\n{output}")

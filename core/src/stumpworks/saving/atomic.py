@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from stumpworks.saving.cleanup import cleaning_up
+
 # These lead to whatever file the shell opened, which must not be replaced.
 _STREAM = re.compile(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+")
 
@@ -29,7 +31,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary file to write, which replaces ``path`` only if the block succeeds."""
     target = check_writable(path)
     temporary = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
-    try:
+    with cleaning_up(lambda: temporary.unlink(missing_ok=True)):
         temporary.touch()
         if target.exists():
             shutil.copymode(target, temporary)
@@ -37,5 +39,3 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         os.replace(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)

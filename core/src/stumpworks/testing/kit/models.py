@@ -2,15 +2,14 @@
 
 import pickle
 import random
-import tempfile
 from copy import deepcopy
-from pathlib import Path
 
 import joblib
 import numpy as np
 
 from stumpworks.data.modalities import Modalities
 from stumpworks.data.rows import take_rows
+from stumpworks.saving.cleanup import scratch_folder
 from stumpworks.saving.reading import load
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
@@ -64,8 +63,8 @@ def check_batching(case: ReferenceCase) -> None:
 def check_save_and_load(case: ReferenceCase) -> None:
     """Check that a saved model is the same model, with the same rules."""
     model = case.fit_model()
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.json"))
+    with scratch_folder() as folder:
+        model.save(path := folder / "model.json")
         loaded = load(path, trusted={type(part) for part in parts_of(model)})
     difference = output_difference(case.outputs(model), case.outputs(loaded), 0)
     difference = difference or model_difference(model, loaded, 0)
