@@ -18,7 +18,7 @@ from stumpworks.plugins.registry import find_plugin
 from stumpworks.saving.model import SaveableModel
 from stumpworks.testing.cases import ReferenceCase, sample_case
 from stumpworks.testing.check import Check, CheckFailedError, run_checks
-from stumpworks.testing.kit import models, offers, scorers, stumps
+from stumpworks.testing.kit import features, models, offers, scorers, stumps
 from stumpworks.testing.reference import checks as reference_checks
 from stumpworks.testing.reference.checks import Reference, references_of
 from stumpworks.testing.samples import MAKERS, sample_data
@@ -35,7 +35,7 @@ def check_component(component: Any, X: Any = None, y: Any = None) -> None:
         An unfitted transformer, splitter, stump, scorer or model, or a `ReferenceCase`.
     X, y : array-like, optional
         A few dozen rows to use in place of `sample_data`. ``X`` is of the component's first data
-        type, and floats in ``y`` mean regression.
+        type. If it serves both tasks, floats in ``y`` mean regression.
 
     Raises
     ------
@@ -140,8 +140,8 @@ def _component_checks(name: str, component: Any, X: Any = None, y: Any = None) -
         yield from _checks(name, models.CHECKS, case)
     elif X is not None:
         stump = _as_stump(component)
-        trial = stumps.Trial(stump, _task_of(y), stump.supported_data_types[0], X, np.asarray(y))
-        yield from _stump_checks(name, trial)
+        task, data_type = stump.task or _task_of(y), stump.supported_data_types[0]
+        yield from _stump_checks(name, stumps.Trial(stump, task, data_type, X, np.asarray(y)))
     else:
         stump = _as_stump(component)
         is_splitter = isinstance(component, BaseSplitter)
@@ -153,7 +153,7 @@ def _component_checks(name: str, component: Any, X: Any = None, y: Any = None) -
 
 def _stump_checks(name: str, trial: stumps.Trial) -> Iterator[Check]:
     subject = f"{name}/{trial.task}/{trial.data_type}"
-    yield from _checks(subject, stumps.CHECKS, trial)
+    yield from _checks(subject, stumps.CHECKS + features.CHECKS, trial)
     yield from _checks(subject, models.CHECKS, trial.case)
 
 

@@ -44,13 +44,21 @@ class Trial:
         """Fit a tree on some of the rows."""
         return self.tree(**options).fit(self.inputs(rows), self.y[rows], weight)
 
-    def fit_alone(self, component: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+    def fit_alone(
+        self, component: Any, context: NodeContext | None = None
+    ) -> tuple[Any, np.ndarray, np.ndarray]:
         """Fit a stump or transformer as at a root, on writable data, which is returned too."""
-        X, y = self.root.data[self.data_type].copy(), self.root.target.labels.copy()
+        context = context or self.root
+        X, y = context.data[self.data_type].copy(), context.target.labels.copy()
         fitted = seeded_clone(component, 0)
-        others = {"data_type": self.data_type, "cache": {}, "context": self.root}
+        others = {"data_type": self.data_type, "cache": {}, "context": context}
         call_fit(fitted, X, y, None, None, others)
         return fitted, X, y
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The targets, with a column for each."""
+        return self.y.reshape(len(self.y), -1)
 
     @cached_property
     def root(self) -> NodeContext:
@@ -118,7 +126,7 @@ def check_routing_and_statistics(trial: Trial) -> None:
     tree = trial.fit(max_depth=3)
     reached = tree.decision_path(trial.inputs()).toarray().astype(bool)
     for node in tree.root.walk():
-        y = trial.y[reached[:, node.index]]
+        y = trial.targets[reached[:, node.index]]
         advice = (
             "apply must send each row the same way in every call: keep no state that it changes, "
             "and none that the stumps of other nodes share through the cache or the class. "
@@ -130,10 +138,11 @@ def check_routing_and_statistics(trial: Trial) -> None:
             + advice,
         )
         if trial.task == MODEL_TYPE_CLF:
-            value = (y[:, None] == tree.classes_).mean(axis=0)
-            impurity = 1 - value @ value
+            classes = map(np.unique, trial.targets.T)
+            value = np.hstack([y[:, [j]] == each for j, each in enumerate(classes)]).mean(axis=0)
+            impurity = 1 - value @ value / y.shape[1]
         else:
-            value, impurity = [y.mean()], y.var()
+            value, impurity = y.mean(axis=0), y.var(axis=0).mean()
         require(
             np.allclose([*node.value, node.impurity], [*value, impurity]),
             f"Node {node.node_id} has the statistics of other rows than reach it. {advice}",
@@ -142,7 +151,7 @@ def check_routing_and_statistics(trial: Trial) -> None:
 
 def check_tiny_and_constant_nodes(trial: Trial) -> None:
     """Check nodes of two, three and a few rows, and one whose rows are all alike."""
-    other = int(np.argmax(trial.y != trial.y[0]))
+    other = int(np.argmax((trial.targets != trial.targets[0]).any(axis=1)))
     samples = {
         "two rows": ([0, other], [0, other]),
         "three rows, two of them equal": ([0, other, other], [0, other, other]),
@@ -197,7 +206,7 @@ def check_chosen_feature(trial: Trial) -> None:
         column = transformer.input_column(feature)
         if column is not None and trial.data_type == DATA_TYPE_TABULAR:
             require(
-                _alike(features[:, feature], X[:, column]),
+                column in range(X.shape[1]) and _alike(features[:, feature], X[:, column]),
                 f"input_column({feature}) is {column}, but the feature is not that column, so the "
                 "rule would mislead. Return None for a feature that is computed.",
             )
