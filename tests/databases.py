@@ -9,10 +9,12 @@ import importlib.util
 import os
 import secrets
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -123,23 +125,25 @@ def _postgres_server(programs):
     password = secrets.token_hex()
     # Unlike pytest's folders, this one has no parent that is closed to the owner.
     with tempfile.TemporaryDirectory() as folder:
-
-        def run(program, *arguments):
-            command = [programs / program, "--pgdata=data", *arguments]
-            subprocess.run(command, cwd=folder, user=owner, check=True)
-
         if owner:
             shutil.chown(folder, owner)
-        secret = Path(folder, "password")
+        secret, log = Path(folder, "password"), Path(folder, "log")
         secret.write_text(password)
         secret.chmod(0o644)
         access = "--username=tests", "--pwfile=password", "--auth=scram-sha-256"
-        run("initdb", *access, "--encoding=UTF8", "--no-locale", "--no-sync")
+        create = programs / "initdb", "data", *access, "--encoding=UTF8", "--no-locale", "--no-sync"
+        subprocess.run(create, cwd=folder, user=owner, check=True)
         with socket.create_server((LOOPBACK, 0)) as free:
-            port = free.getsockname()[1]
-        settings = f"-h {LOOPBACK} -p {port} -k '' -c fsync=off -c jit=off -c timezone={ZONE}"
-        run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
+            port = str(free.getsockname()[1])
+        listen = "-h", LOOPBACK, "-p", port, "-k", ""
+        serve = programs / "postgres", "-Ddata", *listen, "-F", "--jit=off", f"--timezone={ZONE}"
+        # As a child, unlike under pg_ctl, the server gets the signal that ends the tests.
+        with log.open("w") as errors:
+            server = subprocess.Popen(serve, cwd=folder, user=owner, stderr=errors)
         try:
+            while "ready to accept connections" not in log.read_text():
+                assert server.poll() is None, log.read_text()
+                time.sleep(0.05)
             yield {
                 "host": LOOPBACK,
                 "port": port,
@@ -148,7 +152,8 @@ def _postgres_server(programs):
                 "password": password,
             }
         finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+            server.send_signal(signal.SIGINT)
+            server.wait()
 
 
 @pytest.fixture(scope="session")

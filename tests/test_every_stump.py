@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from stumpworks import Modalities, RuleTreeClassifier, RuleTreeRegressor, load
@@ -96,7 +97,7 @@ def test_calibration(use, tmp_path):
 
 
 @for_each(use for use in USES if use[2] == "tabular")
-def test_sql_agrees_with_predict_or_is_refused(use):
+def test_sql_agrees_with_predict_or_is_refused(use, database):
     to_sql = pytest.importorskip("stumpworks_workbench").to_sql
     table = messy_table(use.X.parts["tabular"], use.y)
     tree = use.tree().fit(table[:80], use.y[:80])
@@ -105,7 +106,5 @@ def test_sql_agrees_with_predict_or_is_refused(use):
         with pytest.raises(ValueError, match="SQL"):
             to_sql(tree)
         return
-    with pytest.importorskip("duckdb").connect() as database:
-        database.register("t", table)
-        leaves = database.sql(to_sql(tree, table="t")).df()["leaf"]
-    np.testing.assert_array_equal(leaves, tree.apply(table))
+    found = database.run(to_sql(tree, dialect=database.dialect, keep=[]), pl.from_pandas(table))
+    np.testing.assert_array_equal(found["leaf"], tree.apply(table))

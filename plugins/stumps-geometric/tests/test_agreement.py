@@ -3,12 +3,12 @@
 import ast
 import math
 import re
-import sqlite3
 
-import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import sqlglot
 
 from stumpworks import Stump, load
 from stumpworks_geometric import ObliquePivotTransformer, PivotTransformer
@@ -75,20 +75,17 @@ def check_text(model, X):
             assert holds(rule["not_textual_rule"], row) != goes_left, (rule, row)
 
 
-def check_sql(model, X):
+def check_sql(database, model, X):
     table = model.encode(X)["tabular"]
-    frame = pd.DataFrame(table).add_prefix("c")
-    with sqlite3.connect(":memory:") as lite, duckdb.connect() as duck:
-        frame.to_sql("frame", lite)
-        duck.register("frame", frame)
-        for split in splits(model):
-            transformer, feature = split.transformer_, split.splitter_.feature_
-            query = f"SELECT {transformer.sql_expression(feature, 'c{}'.format)} FROM frame"
-            expected = transformer.transform(table)[:, feature]
-            found = [np.array(db.execute(query).fetchall(), float)[:, 0] for db in (duck, lite)]
-            np.testing.assert_array_equal(found[0], expected)
-            np.testing.assert_array_equal(found[1], expected)
-    lite.close()
+    formulas, expected = [], {}
+    for k, split in enumerate(splits(model)):
+        transformer, feature = split.transformer_, split.splitter_.feature_
+        formulas.append(f"{transformer.sql_expression(feature, 'column_{}'.format)} AS f{k}")
+        expected[f"f{k}"] = transformer.transform(table)[:, feature]
+    (query,) = sqlglot.transpile(f"SELECT {', '.join(formulas)} FROM t", write=database.dialect)
+    found = database.run(query, pl.DataFrame(table, orient="row").fill_nan(None))
+    for name, values in expected.items():
+        np.testing.assert_array_equal(np.array(found[name], float), values)
 
 
 @pytest.fixture
@@ -98,7 +95,7 @@ def new_people(people):
     return X
 
 
-def test_text_sql_and_file_agree_with_predict(fit, stump, people, new_people, tmp_path):
+def test_text_and_file_agree_with_predict(fit, stump, people, new_people, tmp_path):
     model = fit(stump, *people())
     assert model.get_n_leaves() > 3
     model.save(tmp_path / "model.json")
@@ -106,15 +103,19 @@ def test_text_sql_and_file_agree_with_predict(fit, stump, people, new_people, tm
     assert loaded.format_rules() == model.format_rules()
     assert (loaded.apply(new_people) == model.apply(new_people)).all()
     check_text(loaded, new_people)
-    check_sql(loaded, new_people)
+
+
+def test_sql_agrees_with_transform(database, fit, stump, people, new_people, tmp_path):
+    fit(stump, *people()).save(tmp_path / "model.json")
+    check_sql(database, load(tmp_path / "model.json"), new_people)
 
 
 @pytest.mark.parametrize("kind", [PivotTransformer, ObliquePivotTransformer])
-def test_manhattan_distances_agree_too(fit, kind, people, new_people):
+def test_manhattan_distances_agree_too(database, fit, kind, people, new_people):
     model = fit(Stump(kind(metric="manhattan")), *people())
     assert "manhattan(" in model.format_rules()
     check_text(model, new_people)
-    check_sql(model, new_people)
+    check_sql(database, model, new_people)
 
 
 def test_a_row_alone_has_the_same_feature_to_the_bit(fit, stump, people):

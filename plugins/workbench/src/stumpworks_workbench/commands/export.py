@@ -10,7 +10,6 @@ from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
 
 _FORMATS = ("sql", "dot", "svg", "png", "pdf")
-_OTHER_FORMATS = ("jpg", "jpeg", "gif", "webp", "tif", "tiff", "eps", "html", "json")
 
 
 @click.command()
@@ -30,6 +29,7 @@ _OTHER_FORMATS = ("jpg", "jpeg", "gif", "webp", "tif", "tiff", "eps", "html", "j
 )
 @click.option("--table", default="t", show_default=True, help="The table to select from.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Select this column, not them all.")
+@click.option("--na", metavar="TEXT", multiple=True, help="A further marker of a missing value.")
 @click.option("--prediction-only", is_flag=True, help="Leave the interval or set out of the SQL.")
 @shared.alpha_option()
 def export(
@@ -39,15 +39,18 @@ def export(
     dialect: str,
     table: str,
     keep: tuple[str, ...],
+    na: tuple[str, ...],
     prediction_only: bool,
     alpha: float | None,
 ) -> None:
     """Write MODEL as a SQL query, as Graphviz text, or as a picture."""
     shared.check_outputs([output], [model_file])
-    suffix = output.suffix.lower()[1:] if output else ""
-    if not form and suffix in _OTHER_FORMATS:
-        raise click.UsageError(f"Cannot write .{suffix}. The formats are {', '.join(_FORMATS)}.")
-    form = form or (suffix if suffix in _FORMATS else "sql")
+    form = form or (output and output.suffix.lower()[1:]) or "sql"
+    if form not in _FORMATS:
+        raise click.UsageError(
+            f"Cannot write .{form}. The formats are {', '.join(_FORMATS)}; --format chooses one "
+            "for a file of any name."
+        )
     if form in ("png", "pdf") and not output:
         raise click.UsageError(f"A {form} picture needs -o.")
     with running() as console:
@@ -56,10 +59,12 @@ def export(
         from stumpworks_workbench.modelling.parts import estimator_of
         from stumpworks_workbench.modelling.saved import load_model
 
-        model, _ = load_model(model_file, alpha)
+        model, reading = load_model(model_file, alpha)
         if form == "sql":
             model = estimator_of(model) if prediction_only else model
-            write_text(workbench.to_sql(model, table, dialect, keep=keep or None) + "\n", output)
+            markers = _with_dates([*reading.na, *na], reading.habits)
+            query = workbench.to_sql(model, table, dialect, keep=keep or None, na=markers)
+            write_text(query + "\n", output)
         elif form in ("dot", "svg"):
             write = workbench.export_graphviz if form == "dot" else workbench.tree_svg
             write_text(write(model), output)
@@ -70,3 +75,16 @@ def export(
                 tree_figure(model).savefig(temporary, format=form, dpi=150)
             if any("Glyph" in str(warning.message) for warning in caught):
                 console.note("The font lacks some characters. An .svg file will show them.")
+
+
+def _with_dates(markers: list[str], habits: dict[str, str]) -> list[str]:
+    """Add the ISO spelling of each marker that is a date in a file, such as 31/12/9999."""
+    if not markers:
+        return markers
+    import polars as pl
+
+    from stumpworks_workbench.files.parsing.spellings import DATES
+
+    order = habits.get(DATES.option)
+    readings = DATES.read(pl.Series(markers), [order] if order else list(DATES.styles))
+    return [*markers, *(str(day) for days in readings.values() for day in days.drop_nulls())]

@@ -13,11 +13,18 @@ ALIAS = "t"
 
 # SQLite has dates as ISO text, and would round their fractions of a second.
 _WITHOUT_FRACTION = "SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')"
-# Microseconds since 1970, exactly.
+# Spark's TIMESTAMP has a zone. Its other types would get the session's if they were cast to it.
+_SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_SPARK_MICROSECONDS = (
+    "CASE TYPEOF({0}) WHEN 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP)) ELSE "
+    f"CAST(CAST(CAST({{0}} AS TIMESTAMP_NTZ) - {_SPARK_EPOCH} AS DECIMAL(19, 6)) * 1000000 "
+    "AS BIGINT) END"
+)
+# Microseconds since 1970, exactly, and in any session.
 _MICROSECONDS = {
     "duckdb": "EPOCH_US({0})",
     "postgres": "(EXTRACT(EPOCH FROM {0}) * 1000000)",
-    "spark": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
+    "spark": _SPARK_MICROSECONDS,
     "sqlite": f"(STRFTIME('%s', {_WITHOUT_FRACTION}) "
     "* 1000000 + CASE SUBSTR({0}, 20, 1) WHEN '.' "
     "THEN CAST(ROUND(CAST(SUBSTR({0}, 20) AS REAL) * 1000000) AS INTEGER) ELSE 0 END)",
@@ -32,11 +39,23 @@ _MOMENTS = {
         "TO_TIMESTAMP(FLOOR(EXTRACT(EPOCH FROM {0}))) AT TIME ZONE 'UTC'",
         "TO_TIMESTAMP(FLOOR({0})) AT TIME ZONE 'UTC'",
     ),
-    "spark": ("CAST({0} AS TIMESTAMP)", "TIMESTAMP_SECONDS(FLOOR({0}))"),
+    "spark": (
+        f"{_SPARK_EPOCH} + {_SPARK_MICROSECONDS} * INTERVAL '0.000001' SECOND",
+        f"{_SPARK_EPOCH} + FLOOR({{0}}) * INTERVAL '1' SECOND",
+    ),
     "sqlite": (_WITHOUT_FRACTION, "FLOOR({0}), 'unixepoch'"),
 }
 _SQLITE_FIELDS = {"HOUR": "%H", "ISODOW": "%w", "DAY": "%d", "MONTH": "%m"}
-_EPOCH = datetime.datetime(1970, 1, 1)
+# PostgreSQL has no cast to a double that a boolean and a number both allow, except from text.
+_POSTGRES_NUMBER = (
+    "CASE CAST(PG_TYPEOF({0}) AS TEXT) WHEN 'boolean' THEN CAST({0} AS INTEGER) "
+    "WHEN 'real' THEN CAST(CAST({0} AS TEXT) AS REAL) "
+    "ELSE CAST(CAST({0} AS TEXT) AS DOUBLE PRECISION) END"
+)
+_POSTGRES_NAME_BYTES = 63
+# Databases refuse an expression 1,000 deep, and Spark runs out of stack far sooner.
+_LONGEST_SUM, _LONGEST_CHAIN = 600, 32
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
@@ -67,25 +86,31 @@ class Dialect:
         """Quote a name."""
         return self.write(exp.to_identifier(_without_nul(name), quoted=True))
 
+    def name_key(self, name: str) -> str:
+        """Return as much of a column's name as the database goes by."""
+        if self.name == "postgres":
+            return name.encode()[:_POSTGRES_NAME_BYTES].decode(errors="ignore")
+        return name.lower()
+
     def table(self, name: str) -> str:
         """Write ``orders`` or ``sales.orders`` as it is, and quote any other text as one name."""
         try:
             table = exp.to_table(name, dialect=self.name)
         except sqlglot.errors.SqlglotError:
-            return self.identifier(name)
+            return self._qualified(self.identifier(name))
         is_name = all(isinstance(part, exp.Identifier) for part in table.parts)
         if not is_name or name != ".".join(map(self.write, table.parts)):
-            return self.identifier(name)
+            return self._qualified(self.identifier(name))
         # Quoted, in case it is a keyword, and so in the case that the database would give it.
         parts = [
             p.name if p.args["quoted"] or self.name != "postgres" else p.name.lower()
             for p in table.parts
         ]
-        return ".".join(map(self.identifier, parts))
+        return self._qualified(".".join(map(self.identifier, parts)))
 
     def column(self, name: str) -> str:
         """Refer to a column. Unqualified, SQLite would take an absent one for a string."""
-        return f"{ALIAS}.{self.identifier(name)}"
+        return self._qualified(f"{ALIAS}.{self.identifier(name)}")
 
     def literal(self, value: Any) -> str:
         """Write a label, a level or a number."""
@@ -95,7 +120,13 @@ class Dialect:
             return "TRUE" if value else "FALSE"
         if isinstance(value, int):
             return str(value)
-        return self.write(exp.Literal.string(_without_nul(str(value))))
+        text = self.write(exp.Literal.string(_without_nul(str(value))))
+        # Spark replaces ${name} anywhere in a query, and afterwards joins adjacent strings.
+        return text.replace("${", "$' '{") if self.name == "spark" else text
+
+    def time(self, value: datetime.date | datetime.timedelta) -> str:
+        """Write a date, a moment or a duration, to compare with `microseconds`."""
+        return f"{to_microseconds(value)} /* {value} */"
 
     def double(self, value: float) -> str:
         """Write a float so that the database reads back the very same one."""
@@ -113,6 +144,16 @@ class Dialect:
     def as_double(self, sql: str) -> str:
         """Cast to a double."""
         return f"CAST({sql} AS {self._double_type})"
+
+    def as_number(self, sql: str) -> str:
+        """Turn a number or a boolean into a number."""
+        if self.name == "sqlite":
+            return sql
+        return _POSTGRES_NUMBER.format(sql) if self.name == "postgres" else self.as_double(sql)
+
+    def as_text(self, sql: str) -> str:
+        """Cast to text."""
+        return f"CAST({sql} AS {'STRING' if self.name == 'spark' else 'TEXT'})"
 
     def microseconds(self, sql: str) -> str:
         """Turn a date, a moment or a duration into its microseconds."""
@@ -133,17 +174,27 @@ class Dialect:
         """Return a column and a threshold in forms that compare exactly."""
         if isinstance(bound, Decimal):  # The column holds integers too large for a double.
             return sql, str(math.floor(bound))
-        if isinstance(bound, datetime.timedelta):
-            return self.microseconds(sql), str(bound // _MICROSECOND)
-        if not isinstance(bound, datetime.date):
-            return sql, self.double(float(bound))
-        moment = datetime.datetime.fromisoformat(bound.isoformat())
-        if self.name == "sqlite":
-            return self.microseconds(sql), f"{(moment - _EPOCH) // _MICROSECOND} /* {bound} */"
-        return sql, f"TIMESTAMP '{moment}'"
+        if isinstance(bound, datetime.date | datetime.timedelta):
+            return self.microseconds(sql), self.time(bound)
+        return sql, self.double(float(bound))
+
+    def sum(self, terms: list[str]) -> str:
+        """Add doubles from left to right."""
+        if self.name == "spark" and len(terms) > _LONGEST_CHAIN:
+            first, others = self.as_double(terms[0]), ", ".join(terms[1:])
+            return f"AGGREGATE(ARRAY({others}), {first}, (total, term) -> total + term)"
+        return " + ".join(f"({' + '.join(run)})" for run in _runs(terms, _LONGEST_SUM))
+
+    def concatenate(self, texts: list[str]) -> str:
+        """Join texts that are never NULL."""
+        while len(texts) > _LONGEST_CHAIN:
+            texts = [f"({self.concatenate(run)})" for run in _runs(texts, _LONGEST_CHAIN)]
+        return "\n    || ".join(texts)
 
     def call(self, function: str, arguments: list[str]) -> str:
         """Write ``GREATEST`` or ``LEAST`` of values that are never NULL."""
+        while len(arguments) > _LONGEST_CHAIN:  # SQLite limits the number of arguments.
+            arguments = [self.call(function, run) for run in _runs(arguments, _LONGEST_CHAIN)]
         if self.name == "sqlite":
             function = {"GREATEST": "MAX", "LEAST": "MIN"}[function]
         return arguments[0] if len(arguments) == 1 else f"{function}({', '.join(arguments)})"
@@ -152,6 +203,23 @@ class Dialect:
     def fence(self) -> str:
         """The end of a subquery whose columns must be computed once, not at every mention."""
         return {"sqlite": "\nLIMIT -1 OFFSET 0", "postgres": "\nOFFSET 0"}.get(self.name, "")
+
+    def _qualified(self, quoted: str) -> str:
+        """Keep Spark from replacing ${name} in a quoted name, which has no escape for it."""
+        is_variable = self.name == "spark" and "${" in quoted
+        return f"IDENTIFIER({self.literal(quoted)})" if is_variable else quoted
+
+
+def to_microseconds(value: datetime.date | datetime.timedelta) -> int:
+    """Count the microseconds of a duration, or since 1970. A moment without a zone is in UTC."""
+    if isinstance(value, datetime.date):
+        moment = datetime.datetime.fromisoformat(value.isoformat())
+        value = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH
+    return value // _MICROSECOND
+
+
+def _runs(items: list[str], length: int) -> list[list[str]]:
+    return [items[start : start + length] for start in range(0, len(items), length)]
 
 
 def _without_nul(text: str) -> str:

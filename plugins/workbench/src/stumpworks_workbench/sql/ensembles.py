@@ -1,5 +1,6 @@
 """A sum of trees: its scores, and the answers that follow from them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from stumpworks import MODEL_TYPE_REG
@@ -9,8 +10,7 @@ from stumpworks_workbench.sql.dialect import Dialect
 from stumpworks_workbench.sql.splits import Splits
 from stumpworks_workbench.sql.trees import tree_case
 
-# Databases refuse an expression 1,000 deep, so a longer sum is made of several.
-_LONGEST_SUM = 600
+_TOP, _TOTAL = "stumpworks_top", "stumpworks_total"
 
 
 def ensemble_scores(ensemble: Any, splits: Splits) -> dict[str, str]:
@@ -22,11 +22,14 @@ def ensemble_scores(ensemble: Any, splits: Splits) -> dict[str, str]:
         case = tree_case(root, splits, "    ")
         for slot, values in enumerate(tree.value.T.tolist(), first_slot):
             terms[slot].append(case.filled({leaf: double(values[leaf]) for leaf in case.leaves}))
-    return {f"stumpworks_score_{slot}": _sum(each) for slot, each in enumerate(terms)}
+    return {f"stumpworks_score_{slot}": splits.dialect.sum(each) for slot, each in enumerate(terms)}
 
 
-def ensemble_answers(model: Any, scores: list[str], dialect: Dialect) -> dict[str, str]:
-    """Return the SQL of the prediction, and of the interval or set of a calibrated model."""
+def ensemble_answers(model: Any, scores: list[str], dialect: Dialect) -> list[dict[str, str]]:
+    """Return the columns of each SELECT after that of the scores. The last has the answers.
+
+    What every class needs is a column of an earlier SELECT, so that it is written only once.
+    """
     ensemble, classes = estimator_of(model), classes_of(model)
     if ensemble.link_ not in ("identity", "mean", "logistic", "softmax"):
         raise ValueError(f"The link {ensemble.link_!r} has no SQL form.")
@@ -36,31 +39,35 @@ def ensemble_answers(model: Any, scores: list[str], dialect: Dialect) -> dict[st
         if len(values) > 1:
             if is_calibrated(model):
                 raise ValueError("Intervals for several targets have no SQL form.")
-            return {f"prediction_{k}": value for k, value in enumerate(values, 1)}
+            return [{f"prediction_{k}": value for k, value in enumerate(values, 1)}]
         interval = _interval(model, values[0], dialect) if is_calibrated(model) else {}
-        return {"prediction": values[0], **interval}
-    labels = list(map(dialect.literal, classes))
+        return [{"prediction": values[0], **interval}]
+    steps, top = [], dialect.call("GREATEST", scores)
     if ensemble.link_ == "logistic":
-        winner = f"CASE WHEN {scores[0]} > 0 THEN {labels[1]} ELSE {labels[0]} END"
-        share = f"1 / (1 + EXP({dialect.call('LEAST', [f'-{scores[0]}', '700'])}))"
-        values = [f"(1 - {share})", share]
-    else:
-        top = dialect.call("GREATEST", scores)
-        choices = (
-            f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True)
+        exponent = dialect.call(
+            "GREATEST", [dialect.call("LEAST", [f"-{scores[0]}", "700"]), "-700"]
         )
-        winner = f"CASE {top} {' '.join(choices)} END"
-        if ensemble.link_ == "softmax":
-            powers = [f"EXP({dialect.call('GREATEST', [f'{s} - {top}', '-700'])})" for s in scores]
-            values = [f"{power} / ({' + '.join(powers)})" for power in powers]
-    if not is_calibrated(model):
-        return {"prediction": winner}
-    return {"prediction": winner, "set": _set(model, values, winner, dialect)}
+        share = f"1 / (1 + EXP({exponent}))"
+        values = [f"(1 - {share})", share]
+    elif ensemble.link_ == "softmax" and is_calibrated(model):
+        steps.append({_TOP: top})
+        top = dialect.column(_TOP)
+        powers = [f"EXP({dialect.call('GREATEST', [f'{s} - {top}', '-700'])})" for s in scores]
+        steps.append({_TOTAL: dialect.sum(powers)})
+        values = [f"{power} / {dialect.column(_TOTAL)}" for power in powers]
 
+    def of_winner(choices: list[str]) -> str:
+        if ensemble.link_ == "logistic":
+            return f"CASE WHEN {scores[0]} > 0 THEN {choices[1]} ELSE {choices[0]} END"
+        pairs = zip(scores, choices, strict=True)
+        return (
+            f"CASE {top} {' '.join(f'WHEN {score} THEN {choice}' for score, choice in pairs)} END"
+        )
 
-def _sum(terms: list[str]) -> str:
-    runs = [terms[start : start + _LONGEST_SUM] for start in range(0, len(terms), _LONGEST_SUM)]
-    return " + ".join("(" + " + ".join(run) + ")" for run in runs)
+    answers = {"prediction": of_winner(list(map(dialect.literal, classes)))}
+    if is_calibrated(model):
+        answers["set"] = _set(model, values, of_winner, dialect)
+    return [*steps, answers]
 
 
 def _interval(model: Any, prediction: str, dialect: Dialect) -> dict[str, str]:
@@ -73,20 +80,18 @@ def _interval(model: Any, prediction: str, dialect: Dialect) -> dict[str, str]:
     return ends
 
 
-def _set(model: Any, shares: list[str], winner: str, dialect: Dialect) -> str:
+def _set(
+    model: Any, shares: list[str], of_winner: Callable[[list[str]], str], dialect: Dialect
+) -> str:
     """Join the members' names as ``predict`` writes them, such as {a, b}."""
-    members = []
-    thresholds = model.marginal_thresholds().tolist()
-    for label, share, threshold in zip(model.classes_.tolist(), shares, thresholds, strict=True):
-        name = dialect.literal(", " + format_levels([label])[1:-1])
-        members.append((f"1 - {share} <= {dialect.double(threshold)}", label, name))
-    if model.never_empty:
-        none = " AND ".join(f"NOT ({test})" for test, _, _ in members)
-        members = [
-            (f"{test} OR ({none} AND {winner} = {dialect.literal(label)})", label, name)
-            for test, label, name in members
+    names = [dialect.literal(", " + format_levels([x])[1:-1]) for x in model.classes_.tolist()]
+    thresholds = map(dialect.double, model.marginal_thresholds().tolist())
+    joined = dialect.concatenate(
+        [
+            f"CASE WHEN 1 - {share} <= {threshold} THEN {name} ELSE '' END"
+            for share, threshold, name in zip(shares, thresholds, names, strict=True)
         ]
-    joined = "\n    || ".join(
-        f"CASE WHEN {test} THEN {name} ELSE '' END" for test, _, name in members
     )
+    if model.never_empty:
+        joined = f"COALESCE(NULLIF({joined}, ''), {of_winner(names)})"
     return f"'{{' || SUBSTR({joined}, 3) || '}}'"

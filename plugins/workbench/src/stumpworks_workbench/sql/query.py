@@ -1,10 +1,14 @@
 """A whole model as one SELECT."""
 
+import datetime
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from stumpworks import DATA_TYPE_TABULAR
 from stumpworks_workbench.modelling.parts import answers_by_rule, estimator_of, is_tree
+from stumpworks_workbench.sql.columns import Columns
 from stumpworks_workbench.sql.dialect import ALIAS, Dialect
 from stumpworks_workbench.sql.ensembles import ensemble_answers, ensemble_scores
 from stumpworks_workbench.sql.splits import Splits
@@ -12,7 +16,12 @@ from stumpworks_workbench.sql.trees import tree_case
 
 
 def to_sql(
-    model: Any, table: str = "t", dialect: str = "duckdb", *, keep: Sequence[str] | None = None
+    model: Any,
+    table: str = "t",
+    dialect: str = "duckdb",
+    *,
+    keep: Sequence[str] | None = None,
+    na: Sequence[str | float | datetime.date] = (),
 ) -> str:
     """Write a model as a query that gives what ``predict`` gives, for every row of a table.
 
@@ -26,6 +35,9 @@ def to_sql(
         The database.
     keep : sequence of str, optional
         The table's columns to select after the answers. By default, all of them.
+    na : sequence of str, numbers or dates
+        Markers of a missing value, such as ``[-999, "unknown", "9999-12-31"]``. Each applies to
+        every column that could hold it. ``stumpworks export`` passes those of ``fit --na``.
 
     Returns
     -------
@@ -42,22 +54,24 @@ def to_sql(
     if not is_tree(model) and not hasattr(estimator, "trees_"):
         raise ValueError(f"{type(estimator).__name__} has no SQL form: it is no stumpworks model.")
     _refuse_other_data(estimator)
-    splits, source = Splits(estimator.schema_, spelling), spelling.table(table)
+    keep, na = [keep] if isinstance(keep, str) else keep, np.array(na, object, ndmin=1).tolist()
+    columns = Columns([*estimator.schema_.names, *(keep or ())], spelling, na)
+    splits = Splits(estimator.schema_, columns)
     if is_tree(model):
-        answers = _tree_answers(model, splits)
+        steps = [_tree_answers(model, splits)]
     else:
         scores = ensemble_scores(estimator, splits)
-        answers = ensemble_answers(model, list(map(spelling.column, scores)), spelling)
-        source = f"(\n{_select(scores, None, source, spelling)}{spelling.fence}\n)"
-    return _select(answers, [keep] if isinstance(keep, str) else keep, source, spelling)
+        steps = [scores, *ensemble_answers(model, list(map(spelling.column, scores)), spelling)]
+    source, everything = f"{spelling.table(table)} AS {ALIAS}{columns.join}", [f"{ALIAS}.*"]
+    for step in steps[:-1]:
+        source = f"(\n{_select(step, everything, source, spelling)}{spelling.fence}\n) AS {ALIAS}"
+    kept = everything if keep is None else list(map(columns.reference, keep))
+    return _select(steps[-1], kept, source, spelling)
 
 
-def _select(
-    named: dict[str, str], keep: Sequence[str] | None, source: str, dialect: Dialect
-) -> str:
+def _select(named: dict[str, str], kept: list[str], source: str, dialect: Dialect) -> str:
     columns = [f"{sql} AS {dialect.identifier(name)}" for name, sql in named.items()]
-    columns += [f"{ALIAS}.*"] if keep is None else map(dialect.column, keep)
-    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source} AS {ALIAS}"
+    return "SELECT\n  " + ",\n  ".join(columns + kept) + f"\nFROM {source}"
 
 
 def _tree_answers(model: Any, splits: Splits) -> dict[str, str]:
