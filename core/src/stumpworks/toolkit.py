@@ -13,6 +13,7 @@ from stumpworks.data.targets import class_weights, read_labels, read_values, rea
 from stumpworks.engine.assembling import ColumnTest, assemble_tree
 from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.identifiers import FEW_LEVELS
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
@@ -26,7 +27,7 @@ from stumpworks.engine.tree_state import tree_from_state, tree_state
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.inspection import TreeInspection
 from stumpworks.models.leaf_constants import check_predicts_leaf_values, predicts_leaf_values
-from stumpworks.models.parameters import check_number, read_seed
+from stumpworks.models.parameters import check_number, check_tree_size, read_seed
 from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import read_stumps, supported_types
 from stumpworks.models.training import make_training
@@ -43,6 +44,7 @@ from stumpworks.saving.model import SaveableModel
 from stumpworks.saving.saveable import Saveable
 
 __all__ = [
+    "FEW_LEVELS",
     "TIE",
     "BaseRuleTree",
     "Column",
@@ -74,6 +76,7 @@ __all__ = [
     "categorical_positions",
     "check_number",
     "check_predicts_leaf_values",
+    "check_tree_size",
     "check_writable",
     "class_weights",
     "column_gains",

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import RegressionSplitter, RuleTreeClassifier, RuleTreeRegressor, Stump
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame({"x": rng.normal(size=300), "g": rng.choice(list("abcdefgh"), 300)})
@@ -127,3 +127,24 @@ def test_bad_targets_are_refused_and_leave_the_model_as_it_was(kind, y, weights,
     with pytest.raises(ValueError, match=cause):
         model.fit(X, y, weights)
     assert model.predict(X).tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"base_stumps": [(3, "axis"), (1, "axis")]}, "only with stump_selection='random'"),
+        ({"base_stumps": Stump(None, RegressionSplitter("poisson")), "max_bins": 8}, "max_bins"),
+        ({"base_stumps": Stump(None, RegressionSplitter("poisson")), "max_features": 1}, "axis"),
+        ({"refine": "no"}, "True or False"),
+    ],
+)
+def test_a_parameter_without_effect_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        RuleTreeRegressor(**options).fit([[0], [1]], [0, 1])
+
+
+def test_too_many_classes_for_the_size_of_the_tree_are_refused():
+    X, y = np.arange(20_000.0)[:, None], np.arange(20_000) // 2
+    with pytest.raises(ValueError, match=r"10,000 classes.*max_leaf_nodes to at most 5,000"):
+        RuleTreeClassifier().fit(X, y)
+    assert RuleTreeClassifier(max_leaf_nodes=2).fit(X, y).get_n_leaves() == 2

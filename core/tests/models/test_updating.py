@@ -125,3 +125,34 @@ def test_a_subtree_needs_a_node_of_this_tree():
 def test_a_batch_may_miss_a_leaf_of_a_poisson_tree():
     model = RuleTreeRegressor(criterion="poisson").fit([[0], [1]], [1, 5])
     assert model.partial_fit([[1]], [7]).predict([[0], [1]]).tolist() == [1, 6]
+
+
+@pytest.mark.parametrize(("first", "size", "least"), [(1, 1, 1), (30, 1, 1), (8, 8, 5)])
+def test_a_stream_of_batches_that_cannot_split_is_refused(first, size, least):
+    model = RuleTreeClassifier(min_samples_leaf=least)
+
+    def stream():
+        for part in np.split(np.arange(400), range(first, 400, size)):
+            model.partial_fit(X[part], LABELS[part])
+
+    with pytest.raises(ValueError, match="larger, shuffled batches"):
+        stream()
+    assert model.root.n_samples <= 2 * max(first, 10)
+
+
+def test_single_rows_may_top_up_a_tree_or_feed_a_full_one():
+    growing = RuleTreeRegressor().fit(X[:300], VALUES[:300])
+    full = RuleTreeRegressor(max_depth=1).fit(X[:9], VALUES[:9])
+    for row in range(300, 340):
+        for model in growing, full:
+            model.partial_fit(X[[row]], VALUES[[row]])
+    assert (growing.root.n_samples, full.root.n_samples) == (340, 49)
+
+
+@pytest.mark.parametrize("classes", [None, ["bad", "good"]])
+def test_a_misspelt_class_weight_is_refused(classes):
+    tree, y = RuleTreeClassifier(class_weight={"Bad": 5}), np.where(LABELS, "good", "bad")
+    with pytest.raises(ValueError, match="class_weight names 'Bad'"):
+        tree.partial_fit(X, y, classes=classes)
+    assert not hasattr(tree, "tree_")
+    assert len(tree.partial_fit(X, y, classes=["Bad"]).classes_) == 3

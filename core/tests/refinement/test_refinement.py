@@ -146,3 +146,22 @@ def test_a_column_of_many_levels_that_matters_is_not_blurred():
         greedy, refined = (t.fit(X[:700], y[:700]).score(X[700:], y[700:]) for t in trees)
         gains.append(refined - greedy)
     assert np.mean(gains) >= 0
+
+
+@pytest.mark.parametrize(
+    ("outlier", "options"),
+    [(99999, {}), (-300, {}), (99999, {"min_samples_leaf": 5}), (9e4, {"criterion": "poisson"})],
+    ids=str,
+)
+def test_an_outlier_leaves_refinement_no_worse_than_greedy(outlier, options):
+    draw = np.random.default_rng(0)
+    X = draw.normal(size=(1500, 2))
+    y = 20 + 3 * X[:, 0] + draw.normal(size=1500)
+    y[0] = outlier
+    errors = []
+    for refine in False, True:
+        tree = RuleTreeRegressor(max_leaf_nodes=16, refine=refine, **options).fit(X, y)
+        elsewhere = tree.apply(X) != tree.apply(X[:1])
+        errors.append(1 - tree.score(X[elsewhere], y[elsewhere]))
+        assert elsewhere.sum() > 1490
+    assert errors[1] <= errors[0] + 0.002

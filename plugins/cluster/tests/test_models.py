@@ -163,3 +163,13 @@ def test_fair_clusters_keep_their_limit():
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         RuleTreeCluster(**bad).fit(blobs()[0])
+
+
+@pytest.mark.parametrize("weight", [None, 2])
+def test_an_identifier_changes_no_cluster(weight):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 2)) + 8 * rng.integers(2, size=(200, 1)))
+    named = X.assign(ref=np.arange(200).astype(str))
+    plain, other = (RuleTreeCluster().fit(each, sample_weight=weight) for each in (X, named))
+    assert np.array_equal(plain.labels_, other.labels_)
+    assert plain.get_n_leaves() == 2

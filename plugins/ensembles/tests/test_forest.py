@@ -8,7 +8,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
 from stumpworks import Modalities, RuleTreeRegressor, Stump
-from stumpworks_ensembles import ForestClassifier, ForestRegressor
+from stumpworks_ensembles import (
+    AdditiveClassifier,
+    AdditiveRegressor,
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+)
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
@@ -97,3 +104,29 @@ def test_series_beside_a_table():
 def test_bad_parameters_are_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         ForestRegressor(**params).fit(TABLE, Y)
+
+
+def test_a_saved_regression_forest_holds_no_single_target():
+    rng = np.random.default_rng(0)
+    X, salaries = rng.normal(size=(400, 3)), rng.uniform(2e4, 9e4, 400)
+    forest = ForestRegressor(20, random_state=0).fit(X, salaries)
+    assert min(tree.n_samples.min() for tree in forest.trees_) == 3
+    values = np.concatenate([tree.value[:, 0] for tree in forest.trees_])
+    assert not np.isin(salaries.round(6), values.round(6)).any()
+
+
+@pytest.mark.parametrize("weight", [None, 2])
+@pytest.mark.parametrize(
+    "kind", [ForestClassifier, ForestRegressor, BoostingRegressor, AdditiveRegressor]
+)
+def test_no_member_splits_on_an_identifier(kind, weight):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"ref": np.arange(600).astype(str), "x": rng.normal(size=600)})
+    model = kind(10, random_state=0).fit(X, X["x"] + rng.normal(size=600) > 0, weight)
+    assert {j for tree in model.trees_ for j in tree.used_columns} == {1}
+
+
+@pytest.mark.parametrize("kind", [ForestClassifier, BoostingClassifier, AdditiveClassifier])
+def test_too_many_classes_are_refused(kind):
+    with pytest.raises(ValueError, match=r"2,000 classes.*the limit is"):
+        kind().fit(np.arange(4000.0)[:, None], np.arange(4000) // 2)

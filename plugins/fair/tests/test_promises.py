@@ -205,3 +205,10 @@ def test_a_group_of_one_row_does_not_bar_every_split():
     X.loc[0, "group"] = None
     tree = RuleTreeRegressor(max_leaf_nodes=6, base_stumps=fair_stump("group")).fit(X, y)
     assert tree.get_n_leaves() == 6
+
+
+def test_an_identifier_is_refused_as_the_sensitive_column():
+    X, y = people()
+    X = X.assign(name=np.arange(len(X)).astype(str))
+    with pytest.raises(ValueError, match="like an identifier"):
+        RuleTreeRegressor(base_stumps=fair_stump("name")).fit(X, y)

@@ -247,3 +247,20 @@ def test_a_damaged_state_is_refused_or_harmless(stump):
 def test_listing_imports_no_numerics():
     code = "import sys, stumpworks_ts.plugin; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("with_table", [False, True])
+def test_axis_leaves_series_to_a_stump_that_is_made_for_them(with_table):
+    X, y, _ = planted()
+    X[:, 0, 0] = y / 100  # A time point that parts these rows by accident.
+    inputs = Modalities(tabular=X[:, 0, 1:2], ts=X) if with_table else X
+    tree = RuleTreeClassifier(base_stumps=["axis", "shapelet"], random_state=0).fit(inputs, y)
+    assert list(tree.tree_.stumps) == [0]
+    assert tree.get_n_leaves() == 2
+
+
+def test_axis_still_tests_the_table_beside_series():
+    X, y, _ = planted()
+    inputs = Modalities(tabular=y[:, None], ts=X)
+    tree = RuleTreeClassifier(base_stumps=["shapelet", "axis"], random_state=0).fit(inputs, y)
+    assert tree.tree_.column[0] == 0

@@ -107,6 +107,22 @@ def class_weights(
     return product
 
 
+def check_weighted_classes(class_weight: Any, classes: list[np.ndarray]) -> None:
+    """Refuse a weight for an unknown class beside a class without one, as ``fit`` does.
+
+    While only one class is known, weights decide nothing.
+    """
+    specs = class_weight if isinstance(class_weight, list) else [class_weight] * len(classes)
+    for spec, labels in zip(specs, classes, strict=True):
+        known = labels.tolist()
+        unknown = [label for label in spec if label not in known] if isinstance(spec, dict) else []
+        if unknown and len(known) > 1 and not spec.keys() >= set(known):
+            raise ValueError(
+                f"class_weight names {unknown[0]!r}, which is none of the classes {labels}. "
+                "If it is still to come, list it in partial_fit's classes=."
+            )
+
+
 def _target_columns(y: Any, n_rows: int) -> list[Cells]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")

@@ -1,14 +1,15 @@
 """The grower: one node at a time, best first, over rows that are partitioned in place."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.contracts.context import NodeContext
 from stumpworks.data.column import TIMES, Column
-from stumpworks.data.schema import Data, Schema
+from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS, Columns
 from stumpworks.engine.contest import Entrant, Proposal, in_random_order
@@ -21,6 +22,8 @@ from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
 from stumpworks.engine.threads import Threads
 from stumpworks.engine.tree import Tree
+
+_LAST_RESORT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Training:
         The root's seed.
     n_threads : int
         The number of threads. The tree does not depend on it.
+    identifiers : tuple of int
+        The table's columns whose levels no stump sees. ``axis`` may test whether they are missing.
     """
 
     data: Data
@@ -55,22 +60,55 @@ class Training:
     random_selection: bool = False
     seed: int = 0
     n_threads: int = 1
+    identifiers: tuple[int, ...] = ()
 
     @cached_property
     def flat(self) -> np.ndarray:
         """The columns that ``axis`` searches; none if it does not compete."""
         if all(entrant.stump is not None for entrant in self.entrants):
             return np.empty((len(self.target.y), 0))
-        flat = self.schema.flatten(self.data)
+        ceded = self._ceded if self.axis_trust == 1 else ()
+        constants = {name: np.zeros_like(self.data[name]) for name in ceded}
+        flat = self.schema.flatten(self.data | constants)
+        if identifiers := list(self.identifiers):
+            flat = flat.copy(order="K")
+            flat[:, identifiers] = ~np.isnan(flat[:, identifiers])  # Missing values go left.
         if excluded := self.limits.excluded_columns:
             flat = flat.copy(order="K")
             flat[:, excluded] = 0  # A constant column has no split.
         return flat
 
     @cached_property
+    def unmasked_flat(self) -> np.ndarray:
+        """Every column that a fitted tree may test, whether or not ``axis`` searches it now."""
+        return self.schema.flatten(self.data)
+
+    @cached_property
+    def axis_trust(self) -> float:
+        """The share of its gain that ``axis`` keeps: a trace, if it has no input to itself."""
+        return 1.0 if self.data.keys() & set(FLAT_TYPES) - self._ceded else _LAST_RESORT
+
+    @cached_property
+    def _ceded(self) -> set[str]:
+        """The series or images that ``axis`` leaves to rival stumps that are made for them.
+
+        Among hundreds of time points, one often parts a node's rows as well as a pattern does,
+        and then fails on new rows.
+        """
+        return {
+            entrant.data_type
+            for entrant in self.entrants
+            if entrant.stump is not None
+            and not self.random_selection
+            and entrant.data_type in FLAT_TYPES
+            and DATA_TYPE_TABULAR not in entrant.stump.supported_data_types
+        }
+
+    @cached_property
     def categorical(self) -> list[int]:
         """The categories among the columns of `flat`."""
-        return categorical_positions(self.schema.columns[: self.flat.shape[1]])
+        positions = categorical_positions(self.schema.columns[: self.flat.shape[1]])
+        return [j for j in positions if j not in self.identifiers]
 
     @cached_property
     def times(self) -> dict[int, Column]:
@@ -79,8 +117,11 @@ class Training:
 
     @cached_property
     def protected_data(self) -> Data:
-        """The inputs as components get them: in double precision, and read-only."""
+        """The inputs as components get them: float64, read-only, and with constant identifiers."""
         arrays = {n: a.astype(float) if a.dtype == np.float32 else a for n, a in self.data.items()}
+        if self.identifiers:
+            table = arrays[DATA_TYPE_TABULAR] = arrays[DATA_TYPE_TABULAR].copy(order="K")
+            table[:, self.identifiers] = 0
         return {name: read_only(array) for name, array in arrays.items()}
 
     @property
@@ -145,7 +186,13 @@ class Grower:
             snap_to_edges(self.growth.nodes.table[: self.growth.progress["nodes"]], self.bins)
         stumps = {index: proposal.placed for index, proposal in self.proposals.items()}
         flat, times, target = self.training.flat, self.training.times, self.training.target
-        return flatten_growth(self.growth, stumps, flat, self.rows.is_category, times, target)
+        tree = flatten_growth(self.growth, stumps, flat, self.rows.is_category, times, target)
+        if not self.training.identifiers:
+            return tree
+        # On a category, "is missing" is a list of no levels.
+        tests_missing = np.isin(tree.column, self.training.identifiers)
+        threshold = np.where(tests_missing, np.nan, tree.threshold)
+        return replace(tree, threshold=threshold, missing_left=tree.missing_left | tests_missing)
 
     def _split_all(self) -> None:
         growth, columns = self.growth, self.columns
@@ -192,7 +239,8 @@ class Grower:
             proposal = None
             if entrant.stump is None:
                 self.columns.search(growth, index)
-                offer = node["gain"], node["trust"], node["column"]
+                share = training.axis_trust
+                offer = node["gain"] * share, node["trust"] * share, node["column"]
             elif proposal := self._propose(entrant, context):
                 scale = node["weight"] * training.target.loss_per_impurity
                 offer = proposal.gain * proposal.trust * scale, proposal.trust, STUMP

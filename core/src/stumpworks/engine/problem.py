@@ -112,6 +112,11 @@ class Limits:
     excluded_columns: tuple[int, ...] = ()
 
     @property
+    def least_rows_to_split(self) -> int:
+        """The size of the smallest node that may be split."""
+        return max(self.min_samples_split, 2 * self.min_samples_leaf)
+
+    @property
     def least_leaf_weight(self) -> float:
         """`min_weight_leaf`, eased so that a sum taken in another order does not fall short."""
         return self.min_weight_leaf * (1 - 1e-12)
@@ -132,7 +137,7 @@ def kernel_spec(target: Target, limits: Limits, large_node: int = UNLIMITED) -> 
         min(limits.max_depth, UNLIMITED),
         min(limits.max_leaf_nodes, UNLIMITED),
         limits.max_features,
-        max(limits.min_samples_split, 2 * limits.min_samples_leaf),
+        limits.least_rows_to_split,
         limits.min_samples_leaf,
         limits.least_leaf_weight,
         limits.min_impurity_decrease * target.total_weight * target.loss_per_impurity,

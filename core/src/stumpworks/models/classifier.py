@@ -8,7 +8,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from stumpworks.constants import MODEL_TYPE_CLF
-from stumpworks.data.targets import class_weights, read_labels, unite_classes
+from stumpworks.data.targets import (
+    check_weighted_classes,
+    class_weights,
+    read_labels,
+    unite_classes,
+)
 from stumpworks.engine.problem import Target, count_repeats
 from stumpworks.engine.tree import Tree
 from stumpworks.models.updating import UpdatableTree
@@ -125,6 +130,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         elif self.n_outputs_ == 1:
             announced = [announced]
         self._classes = list(map(unite_classes, earlier._classes, batch, announced))
+        check_weighted_classes(self.class_weight, self._classes)
 
         def widen(table: np.ndarray) -> np.ndarray:
             wider = np.zeros((len(table), self._n_slots), table.dtype)

@@ -21,8 +21,11 @@ from stumpworks.engine.tree import Tree
 from stumpworks.models.base import BaseRuleTree
 from stumpworks.models.parameters import check_number
 from stumpworks.models.training import make_training
-from stumpworks.refinement.absorbing import absorb
+from stumpworks.refinement.absorbing import absorb, can_grow
 from stumpworks.rules.nodes import Node
+
+# So few rows are always pooled, even in batches that cannot split.
+_FEW_ROWS = 10
 
 
 def _can_pool_batches(model: "UpdatableTree") -> bool:
@@ -43,6 +46,7 @@ class UpdatableTree(BaseRuleTree):
     """A tree that can take further rows. The inputs are given as to ``fit``."""
 
     _is_batch = False
+    _n_unsplit_rows = 0  # Of the latest batches in a row that could not have split any leaf.
 
     @available_if(_can_pool_batches)
     def partial_fit(
@@ -57,6 +61,8 @@ class UpdatableTree(BaseRuleTree):
 
         The splits stay. Leaves are split further on the batch, as far as the limits allow, and
         every node's statistics are pooled with the batch's. New classes and levels are welcome.
+        Batches that cannot split, such as single rows, are refused once they would make up most
+        of a tree that may still grow.
 
         Parameters
         ----------
@@ -70,12 +76,11 @@ class UpdatableTree(BaseRuleTree):
         with self._on_a_batch() as model:
             if first := not hasattr(self, "tree_"):
                 model.fit(X, y, sample_weight, **others)
-                if classes is None:
-                    return self
             tree, batch = model._read_batch(X, y, sample_weight, others, classes)
             if not first:
                 tree = absorb(tree, batch)
                 tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
+            model._count_unsplit_rows(tree, batch)
             model._set_tree(model._prune_useless(tree), batch.schema)
         return self
 
@@ -119,6 +124,30 @@ class UpdatableTree(BaseRuleTree):
         branch = copy.copy(self)
         branch._set_tree(self.tree_.subtree(index), self.schema_)
         return branch
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
+        training = super()._read_training(X, y, sample_weight, **others)
+        self._n_unsplit_rows = 0
+        if all(entrant.stump is not None for entrant in training.entrants):
+            for name in "max_features", "max_bins":
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{name} applies to the axis stump, which base_stumps lacks.")
+        return training
+
+    def _count_unsplit_rows(self, tree: Tree, batch: Training) -> None:
+        """Refuse a run of batches from which the tree cannot grow as it would from their union."""
+        y, limits = batch.target.y, batch.limits
+        if len(y) >= limits.least_rows_to_split and (y != y[0]).any():
+            self._n_unsplit_rows = 0
+            return
+        self._n_unsplit_rows += len(y)
+        is_most = self._n_unsplit_rows > max(_FEW_ROWS, tree.n_samples[0] / 2)
+        if is_most and can_grow(tree, limits):
+            raise ValueError(
+                "partial_fit splits a leaf on the rows of one batch, and most rows have come in "
+                "batches that are too small to split or hold one target value. Pass larger, "
+                "shuffled batches."
+            )
 
     @contextmanager
     def _on_a_batch(self) -> Iterator[Self]:

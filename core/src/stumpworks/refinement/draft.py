@@ -87,8 +87,8 @@ class Site(NamedTuple):
             return np.zeros(len(self.rows), bool)
         if isinstance(test, PlacedStump):
             return test.goes_left(self.training.data, self.rows)
-        values = self.training.flat[:, test.column][self.rows].astype(np.float64, copy=False)
-        return test.goes_left(values)
+        values = self.training.unmasked_flat[:, test.column][self.rows]
+        return test.goes_left(values.astype(np.float64, copy=False))
 
     def children(self) -> list["Site"]:
         """Return the sites of the left and the right child; none for a leaf."""

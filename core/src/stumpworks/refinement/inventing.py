@@ -12,13 +12,14 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.identifiers import many_level_columns
 from stumpworks.engine.problem import Limits
 from stumpworks.refinement.losses import likeliest_classes
 
 _TREES = 100
 _GROUPINGS = 40
 _NEIGHBOURS = 10
-_FEW_LEVELS = 12
+_MAX_CLASSES = 100  # With more, the forest takes far more time and memory than the tree.
 _MAX_ROWS, _MAX_PER_ROW, _MAX_CELLS = 6000, 30, 2_000_000
 
 
@@ -31,7 +32,9 @@ def can_invent_rows(training: Training) -> bool:
     is_table = training.schema.bare_type == DATA_TYPE_TABULAR
     if not is_table or not all(stump.learns_from_invented_rows for stump in stumps):
         return False
-    many = _with_many_levels(training)
+    if sum(training.target.n_classes) > _MAX_CLASSES:
+        return False
+    many = many_level_columns(training)
     return not many or not set(many) & set(grow_tree(_plain(training)).used_columns)
 
 
@@ -48,7 +51,7 @@ def with_invented_rows(training: Training) -> Training:
     swapped = rng.random((n_invented, real.shape[1])) < 0.5
     invented = np.where(swapped, real[mates], real[parents])
     # Copies of a rare level would pass for evidence about it.
-    for j in _with_many_levels(training):
+    for j in many_level_columns(training):
         invented[:, j] = rng.choice(real[:, j], n_invented)
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
     both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
@@ -66,12 +69,6 @@ def with_invented_rows(training: Training) -> Training:
 
 def _plain(training: Training) -> Training:
     return replace(training, entrants=(Entrant(),), n_threads=1)
-
-
-def _with_many_levels(training: Training) -> list[int]:
-    return [
-        j for j, column in enumerate(training.schema.columns) if len(column.levels) > _FEW_LEVELS
-    ]
 
 
 def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The loss of each row, which refinement lowers."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -13,6 +14,21 @@ from stumpworks.refinement.draft import Site
 _BRIER_SHARE = 0.15
 # Keeps the Poisson loss finite for a count that reaches a leaf of zeros.
 _LEAST_RATE = 1e-9
+# An outlier is this many times as far from the median as nine in ten of the distinct targets.
+_OUTLIER_DISTANCE = 10
+
+
+def clip_outliers(target: Target) -> Target:
+    """Pull gross outliers in to the other targets' range. Without any, return the same object."""
+    if target.n_classes:
+        return target
+    bounds = []
+    for values in map(np.unique, target.y.T):
+        distances = np.abs(values - np.median(values))
+        usual = values[distances <= _OUTLIER_DISTANCE * np.quantile(distances, 0.9, method="lower")]
+        bounds.append((usual[0], usual[-1]))
+    clipped = target.y.clip(*np.transpose(bounds))
+    return target if np.array_equal(clipped, target.y) else replace(target, y=clipped)
 
 
 def leaf_values(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:

@@ -84,4 +84,6 @@ class Proposer:
         column = self.training.schema.flat_column(split.feature)
         bound = column.tidy_threshold(split.threshold, X[:, split.feature])
         test = ColumnTest(split.feature, bound, split.missing_left)
-        return Candidate(test, split.gain, split.trust)
+        if split.feature in self.training.identifiers:
+            test = ColumnTest(split.feature, (), missing_left=True)
+        return Candidate(test, split.gain, split.trust * self.training.axis_trust)

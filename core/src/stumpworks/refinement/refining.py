@@ -7,7 +7,7 @@ from stumpworks.engine.tree import Tree
 from stumpworks.refinement.alternating import alternate
 from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.inventing import can_invent_rows, with_invented_rows
-from stumpworks.refinement.losses import subtree_loss
+from stumpworks.refinement.losses import clip_outliers, fitted_losses
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.rebuilding import keep_better, rebuild
 from stumpworks.refinement.reshaping import cut_back, regrow, remove_dead
@@ -29,10 +29,14 @@ def grow_refined_tree(training: Training) -> Tree:
                 f"refine=True could break the constraints of {entrant.stump!r}. Pass refine=False."
             )
     few_rows = len(training.target.y) < _FEW_ROWS
-    studied = with_invented_rows(training) if few_rows and can_invent_rows(training) else training
+    # A forest would spread an outlier over its neighbours, and its loss would set a leaf's price.
+    clipped = clip_outliers(training.target)
+    invents = few_rows and clipped is training.target and can_invent_rows(training)
+    studied = with_invented_rows(training) if invents else training
     top, proposer = Site.root(Draft.of(grow_tree(studied)), studied), Proposer(studied)
-    size, price = top.node.count_leaves(), _LEAF_PRICE * subtree_loss(top) / len(top.rows)
-    caution = 1.0 if few_rows and studied is training else 0.0
+    losses = fitted_losses(studied.target if invents else clipped, *top.leaves())
+    size, price = top.node.count_leaves(), _LEAF_PRICE * float(losses.sum()) / len(losses)
+    caution = 1.0 if few_rows and not invents else 0.0
     alternate(top, proposer, caution)
     regrow(top, proposer, size)
     cut_back(top, size, price)

@@ -67,4 +67,5 @@ class Site:
         position, values = first + split.feature, X[:, split.feature].astype(np.float64)
         threshold = training.schema.flat_column(position).tidy_threshold(split.threshold, values)
         test = ColumnTest(position, threshold, split.missing_left)
-        return Division(test.goes_left(values), split.gain * split.trust, entrant, test)
+        explained = split.gain * split.trust * training.axis_trust
+        return Division(test.goes_left(values), explained, entrant, test)

@@ -76,6 +76,8 @@ class _ClusterGrowth(BaseRuleTree):
             by_bic=self.clus_impurity == "bic",
             bic_eps=None if self.bic_eps is None else check_number("bic_eps", self.bic_eps, -1),
         )
+        if training.identifiers:  # They play no part in the components either.
+            training = replace(training, data=training.protected_data, identifiers=())
         return grow_clusters(training, divider)
 
     def _grow(self, training: Training) -> Tree:

@@ -85,6 +85,7 @@ class BaseAdditive(BoostedModel):
     def _fit(self, training: Training, is_used: np.ndarray, **by_row: Any) -> None:
         n_pairs = check_number("n_pairs", self.n_pairs, 0, whole=True)
         n_leaves = check_number("max_leaf_nodes", self.max_leaf_nodes, 2, whole=True)
+        training = replace(training, identifiers=())  # A term tests its levels in every round.
         booster, base, seen, held_data = self._start(training, **by_row)
         limits, columns = seen.limits, range(seen.flat.shape[1])
         terms = self._cycle([Term((j,), seen, held_data, limits) for j in columns], booster)

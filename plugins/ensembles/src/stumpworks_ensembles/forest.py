@@ -12,6 +12,7 @@ from stumpworks.toolkit import (
     Training,
     Tree,
     check_number,
+    check_tree_size,
     count_threads,
     read_stumps,
     tree_from_state,
@@ -106,6 +107,7 @@ class BaseForest(TreeEnsemble):
 
     def _fit(self, training: Training, is_used: np.ndarray) -> None:
         count = check_number("n_estimators", self.n_estimators, 1, whole=True)
+        check_tree_size(training.target, training.limits, count)
         seeds, self._given_rows = random_integers(training.seed, count), np.flatnonzero(is_used)
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
@@ -193,6 +195,8 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
 class ForestRegressor(BaseForest, EnsembleRegressor):
     """A forest of regression trees, for one or more targets. See `BaseForest`.
 
+    By default a leaf has at least three different rows, so that its mean is no one row's target.
+
     Attributes
     ----------
     oob_prediction_ : ndarray
@@ -209,7 +213,7 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
+        min_samples_leaf: int | float = 3,
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         max_features: int | float | str | None = 1.0,

@@ -9,6 +9,7 @@ from scipy.special import logsumexp, softmax
 # A row's Newton step is at most the inverse of this, so that no one row swamps a node's loss.
 _LEAST_HESSIAN = 1e-6
 _LEAST_SHARE = 1e-12
+_MAX_CLASSES = 1000
 
 
 class Loss(ABC):
@@ -115,6 +116,11 @@ class SoftmaxLoss(Loss):
     longest_step = LogisticLoss.longest_step
 
     def __init__(self, n_classes: int) -> None:
+        if n_classes > _MAX_CLASSES:
+            raise ValueError(
+                f"y has {n_classes:,} classes, and every round grows a tree for each: the limit is "
+                f"{_MAX_CLASSES:,}. Merge rare classes. For a numeric target, use a regressor."
+            )
         self.n_classes = n_classes
 
     def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:

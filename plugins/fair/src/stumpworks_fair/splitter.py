@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR, BaseSplitter, BaseTransformer, NoSplitFoundWarning
-from stumpworks.toolkit import NodeContext, check_number, partition_gain
+from stumpworks.toolkit import FEW_LEVELS, NodeContext, check_number, partition_gain
 from stumpworks_fair.blindfold import Blindfold
 from stumpworks_fair.groups import Groups, locate
 from stumpworks_fair.kernels.layout import BALANCE, MAX_COST, PRIVACY, Fairness
@@ -128,6 +128,13 @@ class FairSplitter(BaseSplitter):
         """Return the groups of all the training rows, and their reference shares."""
         positions = locate(self.sensitive, context.columns)
         table = context.data[DATA_TYPE_TABULAR][:, positions]
+        for j, values in zip(positions, table.T, strict=True):
+            column = context.columns[j]
+            if len(column.levels) > FEW_LEVELS and (values == values[0]).all():
+                raise ValueError(
+                    f"The sensitive column {column.name!r} has a level for every few rows, like an "
+                    "identifier, or one level in all of them. Merge its levels into a few groups."
+                )
         groups = Groups.learn(table, [context.columns[j] for j in positions])
         if fairness.strict:
             _check_attainable(groups, fairness)
