@@ -106,10 +106,11 @@ def test_bad_parameters_are_named(params):
         ForestRegressor(**params).fit(TABLE, Y)
 
 
-def test_a_saved_regression_forest_holds_no_single_target():
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_saved_regression_forest_holds_no_single_target(copies):
     rng = np.random.default_rng(0)
     X, salaries = rng.normal(size=(400, 3)), rng.uniform(2e4, 9e4, 400)
-    forest = ForestRegressor(20, random_state=0).fit(X, salaries)
+    forest = ForestRegressor(20, random_state=0).fit(X.repeat(copies, 0), salaries.repeat(copies))
     assert min(tree.n_samples.min() for tree in forest.trees_) == 3
     values = np.concatenate([tree.value[:, 0] for tree in forest.trees_])
     assert not np.isin(salaries.round(6), values.round(6)).any()

@@ -264,3 +264,12 @@ def test_axis_still_tests_the_table_beside_series():
     inputs = Modalities(tabular=y[:, None], ts=X)
     tree = RuleTreeClassifier(base_stumps=["shapelet", "axis"], random_state=0).fit(inputs, y)
     assert tree.tree_.column[0] == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noise_column_does_not_beat_a_discounted_shapelet(seed):
+    rng, y = np.random.default_rng(seed), np.arange(32) % 4
+    X = rng.normal(size=(32, 1, 100)) + 2 * np.sin(np.arange(100) * (y[:, None, None] + 1) / 8)
+    inputs = Modalities(tabular=rng.normal(size=(32, 3)), ts=X)
+    tree = RuleTreeClassifier(base_stumps=["axis", "shapelet"], random_state=0).fit(inputs, y)
+    assert not (tree.tree_.column >= 0).any()

@@ -1,5 +1,6 @@
 """The grower: one node at a time, best first, over rows that are partitioned in place."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -87,6 +88,18 @@ class Training:
     def axis_trust(self) -> float:
         """The share of its gain that ``axis`` keeps: a trace, if it has no input to itself."""
         return 1.0 if self.data.keys() & set(FLAT_TYPES) - self._ceded else _LAST_RESORT
+
+    def table_trust(self, explained: float, n_rows: int) -> float:
+        """Return the trust in a split of the table that explains this share of a node's loss.
+
+        Stumps for series discount their gains heavily. Beside them, a split that is no better than
+        chance among so many columns and thresholds keeps only a trace of its own.
+        """
+        if not self._ceded or explained >= 1:
+            return 1.0
+        evidence = -n_rows * math.log1p(-explained)
+        price = 2 * math.log(n_rows * max(len(self.schema.columns), 1))
+        return 1.0 if evidence > price else _LAST_RESORT
 
     @cached_property
     def _ceded(self) -> set[str]:
@@ -239,13 +252,16 @@ class Grower:
             proposal = None
             if entrant.stump is None:
                 self.columns.search(growth, index)
-                share = training.axis_trust
-                offer = node["gain"] * share, node["trust"] * share, node["column"]
+                offer = node["gain"], node["trust"], node["column"]
             elif proposal := self._propose(entrant, context):
                 scale = node["weight"] * training.target.loss_per_impurity
                 offer = proposal.gain * proposal.trust * scale, proposal.trust, STUMP
             else:
                 continue
+            if entrant.data_type == DATA_TYPE_TABULAR and offer[0] > 0:
+                share = training.table_trust(offer[0] / node["loss"], len(rows))
+                share = min(share, training.axis_trust) if entrant.stump is None else share
+                offer = offer[0] * share, offer[1] * share, offer[2]
             if offer[0] > best[0] + TIE * node["loss"]:
                 best, winner = offer, proposal
                 if drawn:

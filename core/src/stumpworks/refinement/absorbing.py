@@ -17,7 +17,7 @@ from stumpworks.refinement.reshaping import regrow
 def can_grow(tree: Tree, limits: Limits) -> bool:
     """Tell whether a leaf has rows that differ in their targets, and the limits let it be split."""
     is_open = tree.is_leaf & (tree.impurity > 0) & (tree.n_samples >= limits.least_rows_to_split)
-    has_room = np.count_nonzero(tree.is_leaf) < limits.max_leaf_nodes
+    has_room = int(tree.is_leaf.sum()) < limits.max_leaf_nodes
     return has_room and any(is_open[layer].any() for layer in tree.layers[: limits.max_depth])
 
 

@@ -86,4 +86,5 @@ class Proposer:
         test = ColumnTest(split.feature, bound, split.missing_left)
         if split.feature in self.training.identifiers:
             test = ColumnTest(split.feature, (), missing_left=True)
-        return Candidate(test, split.gain, split.trust * self.training.axis_trust)
+        share = self.training.table_trust(split.gain / split.impurity[0], len(rows))
+        return Candidate(test, split.gain, split.trust * min(share, self.training.axis_trust))

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from stumpworks.engine import Nursery
 from stumpworks.toolkit import Training, Tree, check_number
 from stumpworks_ensembles.base import take_data
-from stumpworks_ensembles.sampling import Urn
+from stumpworks_ensembles.sampling import Urn, first_copies
 
 _TASKS_PER_WORKER = 6
 # On a smaller table a tree is mostly Python, and workers only wait for each other.
@@ -55,21 +55,28 @@ def grow_members(
     if bootstrap:  # The least weight of a leaf is a share of the sample's.
         least = training.limits.min_weight_leaf * bootstrap.size / len(bootstrap.urn.rows)
         training = replace(training, limits=replace(training.limits, min_weight_leaf=least))
-    nursery = Nursery(training)
+    # Copies of one row must not fill a leaf, which would then show their target.
+    pools_copies = training.limits.min_samples_leaf > 1 and not training.target.n_classes
+    job = Nursery(training), bootstrap, first_copies(training) if pools_copies else None
     if training.axis_only and training.flat.size < _CELLS_WORTH_WORKERS:
         n_jobs = 1
     batches = np.array_split(seeds, min(len(seeds), _TASKS_PER_WORKER * effective_n_jobs(n_jobs)))
-    tasks = (delayed(_grow_batch)(nursery, bootstrap, batch, out_of_bag) for batch in batches)
+    tasks = (delayed(_grow_batch)(*job, batch, out_of_bag) for batch in batches)
     return [member for batch in Parallel(n_jobs, prefer="threads")(tasks) for member in batch]
 
 
 def _grow_batch(
-    nursery: Nursery, bootstrap: Bootstrap | None, seeds: np.ndarray, out_of_bag: bool
+    nursery: Nursery,
+    bootstrap: Bootstrap | None,
+    firsts: np.ndarray | None,
+    seeds: np.ndarray,
+    out_of_bag: bool,
 ) -> list[Member]:
     training, members = nursery.training, []
     for seed in seeds.tolist():
         weight = bootstrap.urn.weigh(bootstrap.rows(seed)) if bootstrap else training.target.weight
-        tree = nursery.grow(replace(training.target, weight=weight), seed)
+        pooled = weight if firsts is None else np.bincount(firsts, weight, len(firsts)) * 1.0
+        tree = nursery.grow(replace(training.target, weight=pooled), seed)
         if out_of_bag and weight is not None and (unseen := weight == 0).any():
             leaves = tree.apply(take_data(training.data, unseen), training.schema)
             members.append(Member(tree, unseen, leaves.astype(np.int32)))

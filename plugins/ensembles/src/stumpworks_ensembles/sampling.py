@@ -8,6 +8,8 @@ from stumpworks.toolkit import Training
 # put every row in every sample.
 _MOST_REPEATS = 10
 _CELLS_PER_BATCH = 2**16
+# Rows that agree in greater numbers are taken to coincide by chance.
+_MOST_COPIES = 5
 
 
 def random_integers(seed: int, size: int, stop: int = 2**32) -> np.ndarray:
@@ -33,7 +35,7 @@ class Urn:
     def __init__(self, training: Training) -> None:
         target = training.target
         self.n_rows = len(target.y)
-        self.rows = np.lexsort([*target.y.T, *map(_digests, training.data.values())])
+        self.rows = _by_contents(training)
         self.unit_weight = 1.0 if target.weight is None else target.weight
         if target.repeats is not None and target.repeats.mean() <= _MOST_REPEATS:
             self.rows = np.repeat(self.rows, target.repeats[self.rows].astype(np.intp))
@@ -52,6 +54,27 @@ class Urn:
     def weigh(self, drawn: np.ndarray) -> np.ndarray:
         """Return every row's weight in a sample."""
         return np.bincount(drawn, minlength=self.n_rows) * self.unit_weight
+
+
+def first_copies(training: Training) -> np.ndarray:
+    """Return each row's own number or, if it is one of a few equal rows, that of the first."""
+    order = _by_contents(training)
+    places = np.arange(1, len(order))  # Of the rows that may equal the one before.
+    for array in training.target.y, *training.data.values():
+        one, other = array[order[places - 1]], array[order[places]]
+        is_equal = (one == other) | ((one != one) & (other != other))
+        places = places[is_equal.all(axis=tuple(range(1, array.ndim)))]
+    starts = np.delete(np.arange(len(order)), places)
+    sizes = np.diff(starts, append=len(order))
+    firsts = np.empty_like(order)
+    firsts[order] = np.where(
+        (sizes <= _MOST_COPIES).repeat(sizes), order[starts].repeat(sizes), order
+    )
+    return firsts
+
+
+def _by_contents(training: Training) -> np.ndarray:
+    return np.lexsort([*training.target.y.T, *map(_digests, training.data.values())])
 
 
 def _digests(array: np.ndarray) -> np.ndarray:
