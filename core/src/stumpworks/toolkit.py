@@ -31,6 +31,7 @@ from stumpworks.models.parameters import check_number, check_tree_size, read_see
 from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import read_stumps, supported_types
 from stumpworks.models.training import make_training
+from stumpworks.models.unread_levels import without_unread_levels
 from stumpworks.plugins.registry import find_registered, list_registered
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.nodes import Node
@@ -124,4 +125,5 @@ __all__ = [
     "take_rows",
     "tree_from_state",
     "tree_state",
+    "without_unread_levels",
 ]

@@ -61,11 +61,11 @@ def test_later_batches_may_bring_classes_levels_and_gaps():
     model = RuleTreeClassifier().partial_fit(first, ["cat", "cat", "dog", "dog"], classes=["eel"])
     assert model.predict_proba(first[:1]).tolist() == [[1, 0, 0]]
     model.partial_fit(second, ["ant"] * 9 + ["dog"] * 9 + ["eel"] * 9)
+    assert model.schema_.columns[0].levels == ("m", "n", "a")
     model = RuleTreeClassifier.from_dict(model.to_dict())
     assert model.classes_.tolist() == ["ant", "cat", "dog", "eel"]
     rows = pd.DataFrame({"g": ["a", "m", "n", None], "x": 1.0})
     assert model.predict(rows).tolist() == ["ant", "cat", "dog", "eel"]
-    assert model.schema_.columns[0].levels == ("m", "n", "a")
     assert [column.kind for column in model.schema_.columns] == ["category", "number"]
     assert "g is missing" in model.format_rules()
     with pytest.raises(ValueError, match="another type"):

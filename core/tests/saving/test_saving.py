@@ -238,7 +238,7 @@ def test_a_stump_that_is_unfitted_or_reads_an_absent_column_is_refused():
 
 def test_a_category_without_levels_is_refused():
     document = RuleTreeRegressor().fit(FRAME, np.ones(80)).to_dict()
-    del document["model"]["state"]["schema"]["columns"][1]["levels"]
+    del document["model"]["state"]["schema"]["columns"][1]["unread_types"]
     with pytest.raises(ModelFileError, match="schema"):
         RuleTreeRegressor.from_dict(document)
 

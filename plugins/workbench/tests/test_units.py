@@ -12,6 +12,7 @@ from stumpworks_workbench.files.training import read_training_table
 
 LOCAL, UTC, ZONED = (f"2024-01-06 00:30:00{zone}" for zone in ("", "Z", "+01:00"))
 MOMENT = datetime.datetime(2024, 1, 6, 0, 30)
+IN_UTC = MOMENT.replace(tzinfo=datetime.UTC)
 IN_ROME = pl.Series([MOMENT]).dt.replace_time_zone("Europe/Rome")
 
 
@@ -63,8 +64,8 @@ def test_a_change_of_unit_is_refused(read, first, later, cause):
         (["12%", "45%"], ["0.5"], [0.5], "lacks the % signs"),
         (["0.1", "0.4"], ["12%"], [0.12], "12% was read as 0.12"),
         ([LOCAL], [UTC, LOCAL + "+00:00"], [MOMENT] * 2, ""),
-        ([UTC], [LOCAL], [MOMENT], ""),
-        (IN_ROME, ["2024-01-06 02:30+02:00", None], [MOMENT, None], ""),
+        ([UTC], [LOCAL], [IN_UTC], ""),
+        (IN_ROME, ["2024-01-06 02:30+02:00", None], [IN_UTC, None], ""),
     ],
 )
 def test_values_in_one_unit_are_read(read, first, later, values, remark):

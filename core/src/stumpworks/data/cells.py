@@ -27,7 +27,18 @@ class Distinct(NamedTuple):
         return np.append(per_value, missing)[self.positions]
 
 
+class ZonedTimes(np.ndarray):
+    """Times that had a time zone, in UTC."""
+
+
 Cells = np.ndarray | Distinct
+
+
+def zones_of(cells: Cells) -> set[bool]:
+    """Return whether each of a column's times has a time zone, as a set."""
+    if isinstance(cells, Distinct):
+        return {getattr(value, "tzinfo", None) is not None for value in cells.values}
+    return {isinstance(cells, ZonedTimes)}
 
 
 def read_cells(column: Any) -> Cells:
@@ -90,7 +101,8 @@ def _from_series(series: Any) -> Cells:
         return series.to_numpy()
     if dtype == nw.Datetime and dtype.time_zone is not None:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    elif dtype == nw.Date:
+        return series.to_numpy().view(ZonedTimes)
+    if dtype == nw.Date:
         series = series.cast(nw.Datetime("us"))
     if dtype.is_integer() and not series.null_count() and dtype not in (nw.Int128, nw.UInt128):
         return np.asarray(series.to_numpy())

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from decimal import MAX_PREC, Context, Decimal
 from functools import cached_property
@@ -10,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.data import times
-from stumpworks.data.cells import EXACT_INTEGERS, Cells, Distinct, as_distinct
-from stumpworks.data.levels import as_level, other_spellings
+from stumpworks.data.cells import EXACT_INTEGERS, Cells, Distinct, as_distinct, zones_of
+from stumpworks.data.levels import MARKER_OUTLINES, as_level, checksum, other_spellings, outline
 
 NUMBER, CATEGORY, DATE, DATETIME, DURATION, EMPTY = KINDS = (
     "number",
@@ -23,7 +24,9 @@ NUMBER, CATEGORY, DATE, DATETIME, DURATION, EMPTY = KINDS = (
 )
 TIMES = (DATE, DATETIME, DURATION)
 UNSEEN = -1.0
+MAX_CHECKSUMS = 64
 
+_LEVEL_TYPES = {kind.__name__: kind for kind in (str, bool, int, float)}
 _DESCRIPTIONS = {NUMBER: "numbers", CATEGORY: "text", DATETIME: "dates", DURATION: "durations"}
 
 
@@ -46,6 +49,12 @@ class Column:
         Zero, unless the column held integers too large for float64.
     has_missing : bool
         Whether training had a missing value here.
+    zoned : bool or None
+        Whether its times had a time zone. None for other kinds, and if a file does not say.
+    unread_types : tuple of str
+        In a loaded model, the types of the levels that its file left out. See `keeping`.
+    unread_checksums : tuple of int
+        The checksums of those levels, if the file has them. See `is_unseen`.
     """
 
     name: str
@@ -53,10 +62,19 @@ class Column:
     levels: tuple[Any, ...] = ()
     origin: int = 0
     has_missing: bool = False
+    zoned: bool | None = None
+    unread_types: tuple[str, ...] = ()
+    unread_checksums: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         types = type(self.name), type(self.levels), type(self.origin), type(self.has_missing)
-        if types != (str, tuple, int, bool) or self.kind not in KINDS:
+        if (
+            types != (str, tuple, int, bool)
+            or self.kind not in KINDS
+            or self.zoned not in (None, False, True)
+            or not _LEVEL_TYPES.keys() >= set(self.unread_types)
+            or not all(type(each) is int for each in self.unread_checksums)
+        ):
             raise ValueError(f"The description of the column {self.name!r} is not valid.")
         if self.levels and len(self._codes) < len(self.levels):
             raise ValueError(f"The column {self.name!r} repeats a level.")
@@ -80,7 +98,8 @@ class Column:
             levels = sorted(set(map(as_level, cells.values)), key=lambda x: (isinstance(x, str), x))
             column = cls(name, kind, tuple(levels))
         else:
-            column = cls(name, kind, origin=_origin(cells) if kind == NUMBER else 0)
+            zoned = any(zones_of(cells)) if kind == DATETIME else None
+            column = cls(name, kind, zoned=zoned, origin=_origin(cells) if kind == NUMBER else 0)
         values = column.encode(cells)
         if column.origin and len(np.unique(values[values == values])) < _count_distinct(cells):
             raise ValueError(
@@ -131,6 +150,12 @@ class Column:
                 f"Column {self.name!r} held {_DESCRIPTIONS[expected]} in training, but now holds "
                 f"{_DESCRIPTIONS[found]}, such as {as_distinct(cells).values[0]!r}."
             )
+        if self.zoned is not None and zones_of(cells) != {self.zoned}:
+            had, has = ("a", "without") if self.zoned else ("no", "with")
+            raise ValueError(
+                f"Column {self.name!r} has times {has} a time zone, but in training it had {had} "
+                "zone, so they would be shifted. Give all times a zone, or none."
+            )
         if isinstance(cells, Distinct):
             return cells.spread([self._encode_value(value) for value in cells.values], np.nan)
         if self.kind in TIMES:
@@ -173,6 +198,42 @@ class Column:
                 return moment + step
         return low
 
+    def keeping(self, codes: Collection[int] | None) -> Self:
+        """Return a category without the levels that are not among these codes, for a model file.
+
+        None stands for a column that is not read at all. Booleans stay, and so does a level
+        that would otherwise be mistaken for a kept one, or for a missing value.
+        """
+        if bool in self.level_types and len(self.level_types) == 1:
+            return self
+        wanted = MARKER_OUTLINES.union(outline(self.levels[code]) for code in codes or ())
+        kept = {level: outline(level) in wanted for level in self.levels}
+        if not (unread := [level for level in self.levels if not kept[level]]):
+            return self
+        checksums: set[int] = set()
+        is_known = self.unread_checksums or not self.unread_types
+        if codes is not None and is_known and len(unread) <= MAX_CHECKSUMS:
+            checksums = {*self.unread_checksums, *map(checksum, unread)}
+        return replace(
+            self,
+            levels=tuple(level for level in self.levels if kept[level]),
+            unread_types=tuple(sorted({*self.unread_types, *(type(x).__name__ for x in unread)})),
+            unread_checksums=tuple(sorted(checksums)) if len(checksums) <= MAX_CHECKSUMS else (),
+        )
+
+    def is_unseen(self, value: Any) -> bool:
+        """Tell whether training surely lacked a level. A loaded model may be unable to say so."""
+        if (level := self._known_level(value)) in self._codes:
+            return False
+        if not self.unread_checksums:
+            return not self.unread_types
+        return checksum(level) not in self.unread_checksums
+
+    @cached_property
+    def level_types(self) -> set[type]:
+        """The types of the training levels."""
+        return {*map(type, self.levels), *(_LEVEL_TYPES[name] for name in self.unread_types)}
+
     def get_state(self) -> dict[str, Any]:
         """Return the constructor's arguments, leaving out those at their defaults."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
@@ -184,7 +245,7 @@ class Column:
 
     @cached_property
     def _level_is_text(self) -> set[bool]:
-        return {isinstance(level, str) for level in self.levels}
+        return {kind is str for kind in self.level_types}
 
     def _known_level(self, value: Any) -> Any:
         """Spell a value as training did, if it is the same but for its type."""
@@ -198,8 +259,9 @@ class Column:
         for level, code in zip(levels, codes, strict=True):
             # Otherwise 1 against "1" would pass as an unseen level on every row.
             if code == UNSEEN and isinstance(level, str) not in self._level_is_text:
+                had = f"such as {self.levels[0]!r}" if self.levels else f"of {self.unread_types[0]}"
                 raise ValueError(
-                    f"Column {self.name!r} had levels such as {self.levels[0]!r} in training, "
+                    f"Column {self.name!r} had levels {had} in training, "
                     f"but now holds {level!r}, which is of another type."
                 )
         return cells.spread(codes, np.nan)

@@ -192,7 +192,7 @@ class Schema:
             or shapes.get(DATA_TYPE_TABULAR, (0,)) != (len(columns),)
             or (columns and next(iter(shapes)) != DATA_TYPE_TABULAR)
             or len({column.name for column in columns}) < len(columns)
-            or any(column.kind == CATEGORY and not column.levels for column in columns)
+            or any(column.kind == CATEGORY and not column.level_types for column in columns)
             or not all(type(size) is int and size > 0 for size in sizes)
             or any(math.prod(shape) >= 2**30 for shape in shapes.values())
             or any(len(shapes[name]) != rank for name, rank in ranks.items() if name in shapes)

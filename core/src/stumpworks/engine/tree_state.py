@@ -79,12 +79,12 @@ def _check_structure(tree: Tree, schema: Schema) -> None:
 
 
 def _check_levels(tree: Tree, schema: Schema) -> None:
-    known = np.array([len(c.levels) if c.kind == CATEGORY else 0 for c in schema.columns] + [0])
+    known = np.array([len(c.levels) if c.kind == CATEGORY else -1 for c in schema.columns] + [-1])
     in_table = (tree.column >= 0) & (tree.column < len(schema.columns))
     n_known = known[np.where(in_table, tree.column, -1)]
     _require(
-        np.array_equal(np.isnan(tree.threshold), n_known > 0)
-        and ((tree.n_levels >= 0) & (tree.n_levels <= n_known)).all()
+        np.array_equal(np.isnan(tree.threshold), n_known >= 0)
+        and ((tree.n_levels >= 0) & (tree.n_levels <= n_known.clip(min=0))).all()
         and tree.n_levels.sum() == len(tree.levels),
         "categories do not match its columns",
     )

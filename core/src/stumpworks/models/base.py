@@ -18,6 +18,7 @@ from stumpworks.models.parameters import check_number
 from stumpworks.models.reading import SchemaModel
 from stumpworks.models.stumps import Weighted, read_stumps
 from stumpworks.models.training import make_training
+from stumpworks.models.unread_levels import without_unread_levels
 from stumpworks.refinement.refining import grow_refined_tree
 
 
@@ -136,6 +137,11 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         """Return the schema and the tree."""
         schema, tree = self.schema_.get_state(), tree_state(self.tree_)
         return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree}
+
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state without the category levels that no rule reads."""
+        schema, (tree,) = without_unread_levels(self.schema_, [self.tree_])
+        return self.get_state() | {"schema": schema.get_state(), "tree": tree_state(tree)}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""

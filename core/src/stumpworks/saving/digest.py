@@ -29,7 +29,7 @@ def model_digest(model: SaveableModel) -> str:
     if not isinstance(model, SaveableModel):
         raise TypeError(f"Only a stumpworks model has a digest, not a {type(model).__name__}.")
     check_is_fitted(model)
-    return hashlib.sha256(json.dumps(_canonical(model.get_state())).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(_canonical(model.get_saved_state())).encode()).hexdigest()
 
 
 def _canonical(value: Any, in_component: bool = False) -> Any:
@@ -52,7 +52,7 @@ def _canonical(value: Any, in_component: bool = False) -> Any:
         pairs = [pair for pair in value.items() if pair[0] != "is_adjusted"]
         return _canonical(sorted(pairs, key=lambda pair: repr(_canonical(pair[0]))), in_component)
     if isinstance(value, Saveable):
-        return [_settings(value), _canonical(value.get_state(), True)]
+        return [_settings(value), _canonical(value.get_saved_state(), True)]
     return value.isoformat() if isinstance(value, datetime.date) else type(value).__name__
 
 

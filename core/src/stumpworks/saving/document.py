@@ -8,7 +8,8 @@ from stumpworks.saving.packing import MAX_PACKED
 from stumpworks.saving.values import OBJECT
 
 FORMAT = "stumpworks"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+COLUMN_FIELDS_OF_VERSION_3 = frozenset({"zoned", "unread_types"})
 MAX_FILE_BYTES = 2**30
 KINDS = ("transformer", "splitter", "stump", "scorer", "model")
 UNREGISTERED = "class"

@@ -27,6 +27,10 @@ class Saveable(BaseEstimator):
         """Return all that fitting learned."""
         return {}
 
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state to save: `get_state`, less what no answer depends on."""
+        return self.get_state()
+
     def set_state(self, state: dict[str, Any]) -> Self:
         """Restore what `get_state` returned. It comes from a file: raise if it is unsound."""
         return self

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.data.schema import Schema
 from stumpworks.errors import ModelFileError
 from stumpworks.plugins.registry import registration_of
 from stumpworks.saving.document import (
+    COLUMN_FIELDS_OF_VERSION_3,
     FORMAT,
-    FORMAT_VERSION,
     KINDS,
     count_packed,
     tagged_entries,
@@ -25,8 +26,8 @@ def to_document(model: Saveable) -> dict[str, Any]:
     entry = writer.fitted(model)
     return {
         "format": FORMAT,
-        # Version 2 only adds packed arrays. Without any, earlier releases can read the file.
-        "format_version": FORMAT_VERSION if count_packed(tagged_entries(entry)) else 1,
+        # The oldest version that has all that the file uses, so that earlier releases can read it.
+        "format_version": max(writer.version, 2 if count_packed(tagged_entries(entry)) else 1),
         "requires": dict(sorted(writer.requires.items())),
         "model": entry,
     }
@@ -34,6 +35,7 @@ def to_document(model: Saveable) -> dict[str, Any]:
 
 class _Writer:
     def __init__(self) -> None:
+        self.version = 1
         self.references: dict[type, str] = {}
         self.classes: dict[str, type[Saveable]] = {}
         self.requires: dict[str, str] = {}
@@ -51,7 +53,11 @@ class _Writer:
         }
 
     def fitted(self, value: Any) -> dict[str, Any]:
-        entry = self.unfitted(value) | {"state": encode(value.get_state(), self.fitted)}
+        entry, state = self.unfitted(value), value.get_saved_state()
+        entry["state"] = encode(state, self.fitted)
+        if isinstance(getattr(value, "schema_", None), Schema) and "schema" in state:
+            fields = set().union(*state["schema"]["columns"])
+            self.version = 3 if fields & COLUMN_FIELDS_OF_VERSION_3 else self.version
         # Whole models are left to their own tests: rebuilding them would double the time.
         if not entry[OBJECT].startswith("model/"):
             _check_nothing_lost(value, build(entry, self.classes))

@@ -61,7 +61,7 @@ def _parts(value: Any, fitted: bool) -> Iterator[Saveable]:
 def _differences(old: Any, new: Any, place: str, tolerance: float) -> Iterator[str]:
     if isinstance(old, Saveable) or isinstance(new, Saveable):
         if type(old) is type(new):
-            yield from _differences(old.get_state(), new.get_state(), place, tolerance)
+            yield from _differences(old.get_saved_state(), new.get_saved_state(), place, tolerance)
         else:
             yield f"{place} went from {type(old).__name__} to {type(new).__name__}"
     elif isinstance(old, dict) and isinstance(new, dict):

@@ -11,7 +11,7 @@ from stumpworks.toolkit import Training, check_number
 from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, BoostedRegressor
 from stumpworks_ensembles.booster import Booster
 from stumpworks_ensembles.lookup import shape_tree
-from stumpworks_ensembles.shapes import Shape
+from stumpworks_ensembles.shapes import Shape, without_unread_cells
 from stumpworks_ensembles.terms import Term, screen_pairs
 
 _MOST_SCREENED = 48
@@ -74,6 +74,12 @@ class BaseAdditive(BoostedModel):
         """Return the schema, the intercept and the shapes."""
         shapes = [shape.get_state() for shape in self.shapes_]
         return super().get_state() | {"intercept": self.intercept_, "shapes": shapes}
+
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state without the category levels that no shape tells from unseen ones."""
+        schema, shapes = without_unread_cells(self.schema_, self.shapes_)
+        states = [shape.get_state() for shape in shapes]
+        return self.get_state() | {"schema": schema.get_state(), "shapes": states}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""

@@ -21,6 +21,8 @@ from stumpworks.toolkit import (
     feature_importances,
     make_training,
     take_rows,
+    tree_state,
+    without_unread_levels,
 )
 
 # For the parameters of a single tree that an ensemble does not have.
@@ -110,6 +112,13 @@ class TreeEnsemble(SchemaModel):
     def get_state(self) -> dict[str, Any]:
         """Return the schema."""
         return {"schema": self.schema_.get_state()}
+
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state, with its ``trees``, without the category levels that none reads."""
+        if "trees" not in (state := self.get_state()):
+            return state
+        schema, trees = without_unread_levels(self.schema_, self.trees_)
+        return state | {"schema": schema.get_state(), "trees": list(map(tree_state, trees))}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""

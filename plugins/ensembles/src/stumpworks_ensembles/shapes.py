@@ -1,13 +1,15 @@
 """Shape functions: tables of scores over the cells of one column, or of a pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from stumpworks.toolkit import Schema
+from stumpworks.toolkit import Schema, categorical_positions
 
 Edges = np.ndarray | None
+# Up to so many, a shape that varies reads every level: its picture shows them all.
+_MOST_LEVELS_SHOWN = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,28 @@ class Shape:
         ):
             raise ValueError("a shape does not match its columns")
         return cls(term_name(schema, columns), columns, edges, values, state["weights"])
+
+
+def without_unread_cells(schema: Schema, shapes: list[Shape]) -> tuple[Schema, list[Shape]]:
+    """Merge the levels that every shape scores as an unseen one into the cell of unseen levels."""
+    columns, shapes = list(schema.columns), list(shapes)
+    for j in categorical_positions(columns):
+        axes = {k: shape.columns.index(j) for k, shape in enumerate(shapes) if j in shape.columns}
+        levels = columns[j].levels
+        differs = np.zeros(len(levels), bool)
+        for k, axis in axes.items():
+            cells = np.moveaxis(shapes[k].values, axis, 0).reshape(len(levels) + 2, -1)
+            differs |= (cells[:-2] != cells[-1]).any(axis=1)
+        differs |= differs.any() and len(levels) <= _MOST_LEVELS_SHOWN
+        columns[j] = columns[j].keeping(np.flatnonzero(differs).tolist() or None)
+        kept = set(columns[j].levels)
+        is_kept = np.array([*(level in kept for level in levels), True, True])
+        for k, axis in axes.items():
+            values, weights = shapes[k].values.compress(is_kept, axis), shapes[k].weights
+            merged = weights.compress(is_kept, axis)
+            np.moveaxis(merged, axis, 0)[-1] += weights.compress(~is_kept, axis).sum(axis)
+            shapes[k] = replace(shapes[k], values=values, weights=merged)
+    return replace(schema, columns=tuple(columns)), shapes
 
 
 def is_category(schema: Schema, position: int) -> bool:

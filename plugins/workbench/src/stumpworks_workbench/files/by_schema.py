@@ -14,7 +14,15 @@ from stumpworks_workbench.files.names import find_columns, name_key, tidy
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
 from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS, TIMES, Readings
-from stumpworks_workbench.files.parsing.units import CLOCK, UNIT, check_unit, in_century
+from stumpworks_workbench.files.parsing.units import (
+    CLOCK,
+    LOCAL,
+    UNIT,
+    ZONED,
+    check_unit,
+    in_century,
+    in_zone,
+)
 from stumpworks_workbench.files.values import (
     MARKERS,
     WHOLE_NUMBER,
@@ -95,7 +103,7 @@ class SchemaReader:
             return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
         if is_opaque(values):
             raise ValueError(f"Column {cells.name!r} holds {values.dtype} values, unlike training.")
-        level_types = set(map(type, column.levels))
+        level_types = column.level_types
         if level_types != {bool} and str not in level_types and not is_text(values):
             return values
         cells = cells._replace(values=as_text(values))
@@ -110,10 +118,13 @@ class SchemaReader:
     def _in_unit(self, cells: Cells, values: pl.Series) -> pl.Series:
         if self.columns[cells.name].kind == "duration" and is_text(cells.values):
             return (values * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
-        unit = self.parser.habits.get(UNIT.format(cells.name), "")
+        zoned = self.columns[cells.name].zoned  # All that a model from Python has to say so.
+        known = "" if zoned is None else ZONED if zoned else LOCAL
+        unit = self.parser.habits.get(UNIT.format(cells.name), known)
         if note := check_unit(self.parser, cells, values, unit, "training"):
             self.doubts[cells.name] = note
-        return in_century(self.parser, cells, values)
+        values = in_century(self.parser, cells, values)
+        return values if zoned is None else in_zone(values, zoned)
 
     def _booleans(self, cells: Cells) -> pl.Series:
         words = self.parser.unmarked(cells.values).str.to_lowercase()
@@ -153,9 +164,10 @@ class SchemaReader:
             level = padded[shortened[0].strip()]
             reason = f"was {level!r} in training. Save the column as text, with its leading zeros."
             self.parser.refuse(cells, cells.values == shortened[0], reason)
-        is_unseen = cells.values.is_in(unseen)
-        if column is self.target:
+        unseen = [v for v in unseen if all(map(column.is_unseen, (v, _as_number(v, False))))]
+        if column is self.target or not unseen:
             return
+        is_unseen = cells.values.is_in(unseen)
         example, count = self.unseen.get(cells.name, (cells.values.filter(is_unseen)[0], 0))
         self.unseen[cells.name] = example, count + int(is_unseen.sum())
 

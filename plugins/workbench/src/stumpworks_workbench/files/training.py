@@ -18,7 +18,16 @@ from stumpworks_workbench.files.parsing.gathering import gather_columns
 from stumpworks_workbench.files.parsing.guessing import Guesser
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
 from stumpworks_workbench.files.parsing.spellings import DATES, HOURS, NUMBERS
-from stumpworks_workbench.files.parsing.units import CLOCK, FIRST_YEAR, UNIT, in_century, learn_unit
+from stumpworks_workbench.files.parsing.units import (
+    CLOCK,
+    FIRST_YEAR,
+    UNIT,
+    UTC,
+    ZONED,
+    in_century,
+    in_zone,
+    learn_unit,
+)
 from stumpworks_workbench.files.values import (
     MARKERS,
     are_whole,
@@ -118,6 +127,8 @@ def read_training_table(
             habits[FIRST_YEAR.format(name)] = str(getattr(values.min(), "year", 9999))
         if parser.styles.get(name) == HOURS:
             habits[CLOCK.format(name)], kind = HOURS, "duration" if (values > 24).any() else kind
+        if unit in (ZONED, UTC) and role == "feature":
+            typed[name] = in_zone(values, True)
         if title or values.count():
             detail = guesser.describe(cells, values, unit)
             accounts.append(ColumnAccount(name, kind, values.null_count(), detail, role))

@@ -115,7 +115,8 @@ def _draw_pair(ax: Any, shape: Any, columns: list[Column], score: int) -> None:
 
 def _cell_names(column: Column, edges: Any) -> list[str]:
     if edges is None:
-        return [*map(format_value, column.levels), "(missing)", "(unseen)"]
+        other = "(other)" if column.unread_types else "(unseen)"
+        return [*map(format_value, column.levels), "(missing)", other]
     bounds = [format_value(column.decode(e)) if np.isfinite(e) else "∞" for e in edges.tolist()]
     return [
         *(f"≤ {bound}" for bound in bounds),

@@ -65,7 +65,7 @@ class Columns:
     def levels(self, column: Column) -> tuple[str, Callable[[Any], str]]:
         """Return a category, and a function that writes a level to compare it with."""
         dialect = self.dialect
-        if len(column.levels) <= 2 and set(column.levels) <= {0, 1}:  # Also False and True.
+        if not column.unread_types and set(column.levels[:3]) <= {0, 1}:  # Also False and True.
             return self.value(column, may_be_boolean=True), lambda level: str(int(level))
         value = self.value(column)
         if dialect.name == "sqlite" and (moments := _moments_of(column.levels)):
@@ -124,7 +124,7 @@ class Columns:
 
 def is_numeric(column: Column) -> bool:
     """Tell whether a column may be stored as floats, and so hold NaN."""
-    return column.kind == "number" or not all(isinstance(level, str) for level in column.levels)
+    return column.kind == "number" or bool(column.level_types - {str})
 
 
 def _parsed(parse: Callable[[str], Any], texts: Iterable[str]) -> list[Any]:

@@ -8,7 +8,7 @@ import polars as pl
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
 from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS, TIMES, Notation, Readings
-from stumpworks_workbench.files.parsing.units import LOCAL, ZONED
+from stumpworks_workbench.files.parsing.units import LOCAL, UTC, ZONED
 from stumpworks_workbench.files.values import (
     MARKERS,
     NUMERIC_MARKERS,
@@ -78,7 +78,7 @@ class Guesser:
             words = levels.filter(levels.str.len_chars() > 1)
             if words.str.to_lowercase().n_unique() < len(words):
                 details.append("some differ only in case")
-        if unit not in (None, LOCAL):
+        if unit not in (None, LOCAL, UTC):
             details.append("converted to UTC" if unit == ZONED else "12% as 0.12")
         if (style := self.parser.styles.get(cells.name)) not in (None, "."):
             details.append((NUMBERS.styles | DATES.styles | TIMES.styles)[style])

@@ -8,7 +8,7 @@ import polars as pl
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
 from stumpworks_workbench.files.values import as_text, is_text, numbers_among
 
-ZONED, LOCAL = "zoned", "local"
+ZONED, LOCAL, UTC = "zoned", "local", "utc"
 # The keys of a column's habits: its unit, its earliest year, and whether it held hours.
 UNIT, FIRST_YEAR, CLOCK = "unit {}", "first year {}", "column {}"
 
@@ -22,7 +22,7 @@ def learn_unit(parser: Parser, cells: Cells, values: pl.Series) -> str | None:
     if values.dtype in (pl.Date, pl.Datetime):
         shifted, bare = _zones(cells.values, values)
         if not shifted.any():
-            return LOCAL if bare.any() else None
+            return LOCAL if bare.any() else UTC
         unit = ZONED
     elif (
         values.dtype.is_numeric()
@@ -55,6 +55,14 @@ def check_unit(parser: Parser, cells: Cells, values: pl.Series, unit: str, like:
         if not parser.source.typed and (bare & (values != 0)).any():
             return f"Column {cells.name!r} lacks the % signs of training: 0.5 was read as 50%."
     return None
+
+
+def in_zone(values: pl.Series, zoned: bool) -> pl.Series:
+    """Give times, which `check_unit` has passed, the zone UTC or none, as a model expects."""
+    if values.dtype not in (pl.Date, pl.Datetime) or (values.dtype == pl.Date and not zoned):
+        return values
+    moments = values.cast(pl.Datetime("us")) if values.dtype == pl.Date else values
+    return moments.dt.convert_time_zone("UTC").dt.replace_time_zone("UTC" if zoned else None)
 
 
 def in_century(parser: Parser, cells: Cells, moments: pl.Series) -> pl.Series:
