@@ -135,3 +135,8 @@ def test_pictures_show_observed_shares_and_label_the_weighted_prediction():
     tree = RuleTreeClassifier(class_weight={"bad": 9}).fit([[0]] * 4, ["bad", *["good"] * 3])
     assert [mark.end for mark in Leaves(tree, [tree.root]).marks(tree.root)] == [0.25, 1]
     assert "bad (weighted)" in export_graphviz(tree)
+
+
+def test_the_shapes_of_an_additive_model_are_read_only():
+    with pytest.raises(ValueError, match="read-only"):
+        copy.deepcopy(MODELS["additive"]().fit(*table())).shapes_[0].values[:] = 0

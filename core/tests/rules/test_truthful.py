@@ -137,3 +137,10 @@ def test_a_rule_on_large_integers_is_the_model():
 def test_origins_are_written_once(text, expected):
     columns = Column("t", origin=9), Column("t max"), Column("u", origin=-7)
     assert with_origins(text, columns, None) == with_origins(expected, columns, None) == expected
+
+
+@pytest.mark.parametrize("params", [{}, ADJUSTED[0]])
+def test_batches_pool_their_counts(params):
+    X, y, _ = rows()
+    tree = RuleTreeClassifier(max_leaf_nodes=4, **params).fit(X[:150], y[:150])
+    assert_observed(tree.partial_fit(X[150:152], y[150:152]).partial_fit(X[152:], y[152:]), X, y)

@@ -81,6 +81,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         The number of targets.
     """
 
+    predicts_leaf_values = True
     criterion: str
     ccp_alpha: float
     prune_useless_leaves: bool

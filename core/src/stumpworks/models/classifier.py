@@ -36,6 +36,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
     """
 
     task = MODEL_TYPE_CLF
+    predicts_leaf_values = True
     class_weight: Any
 
     def __init__(

@@ -3,7 +3,6 @@
 from typing import Any
 
 _PREDICTING = frozenset({"predict", "predict_proba", "decision_function"})
-_OWN_PACKAGES = ("stumpworks", "stumpworks_cluster", "stumpworks_ensembles")
 
 
 def predicts_leaf_values(model: Any) -> bool:
@@ -16,7 +15,7 @@ def predicts_leaf_values(model: Any) -> bool:
     for cls in type(model).__mro__:
         if "predicts_leaf_values" in vars(cls):
             return bool(model.predicts_leaf_values)
-        if _PREDICTING & vars(cls).keys() and cls.__module__.split(".")[0] not in _OWN_PACKAGES:
+        if _PREDICTING & vars(cls).keys():
             break
     return False
 

@@ -53,4 +53,15 @@ def absorb(tree: Tree, batch: Training) -> Tree:
     impurity = (1 - new_part) * around_pooled(tree.impurity[source], old_value)
     impurity += new_part * around_pooled(grown.impurity, grown.value)
     n_samples = grown.n_samples + np.where(is_new, 0, tree.n_samples[source])
-    return replace(grown, n_samples=n_samples, weight=weight, impurity=impurity, value=value)
+    pooled = replace(grown, n_samples=n_samples, weight=weight, impurity=impurity, value=value)
+    if not batch.target.n_classes:
+        return pooled
+    counts = _counts(grown) + np.where(is_new[:, None], 0, _counts(tree)[source])
+    return replace(pooled, counts=counts)
+
+
+def _counts(tree: Tree) -> np.ndarray:
+    """Return the rows of each class in each node; zeros if they are not recorded."""
+    if tree.counts is not None:
+        return tree.counts
+    return np.rint(tree.value * tree.n_samples[:, None] * tree.is_plain).astype(np.int64)

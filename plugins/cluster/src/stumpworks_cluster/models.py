@@ -124,6 +124,7 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
     """
 
     task, criterion = MODEL_TYPE_REG, CRITERION
+    predicts_leaf_values = True
 
     def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None, **others: Any) -> Self:
         """Grow the tree. The inputs are those of the other trees, and ``y`` is ignored."""

@@ -127,6 +127,13 @@ class BaseAdditive(BoostedModel):
                 del term.rounds[patience.best_round :]
         return terms
 
+    def _freeze(self) -> None:
+        super()._freeze()
+        for shape in self.shapes_:
+            for array in shape.values, shape.weights, *shape.edges:
+                if array is not None:
+                    array.setflags(write=False)
+
     def _set_shapes(self, shapes: list[Shape], intercept: np.ndarray) -> None:
         trees = [shape_tree(shape) for shape in shapes]
         self.shapes_, self._sum = shapes, TreeSum(trees, intercept, np.zeros(len(trees), int))

@@ -126,6 +126,8 @@ class BoostedModel(TreeEnsemble):
 class BoostedClassifier(BoostedModel, EnsembleClassifier):
     """Log loss: one score for two classes, and otherwise one for each class."""
 
+    predicts_leaf_values = True
+
     @property
     def link_(self) -> str:
         """How scores become probabilities."""
@@ -162,6 +164,7 @@ class BoostedClassifier(BoostedModel, EnsembleClassifier):
 class BoostedRegressor(BoostedModel, EnsembleRegressor):
     """Squared, absolute or quantile loss, of one target."""
 
+    predicts_leaf_values = True
     link_ = "identity"
     _n_scores = 1
     loss: str

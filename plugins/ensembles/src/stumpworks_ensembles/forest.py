@@ -141,6 +141,7 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
         Out-of-bag probabilities, with ``oob_score=True``; NaN for a row that has none.
     """
 
+    predicts_leaf_values = True
     _member_type = RuleTreeClassifier
 
     def __init__(
@@ -203,6 +204,7 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
         Out-of-bag predictions, with ``oob_score=True``; NaN for a row that has none.
     """
 
+    predicts_leaf_values = True
     _member_type = RuleTreeRegressor
 
     def __init__(
