@@ -312,7 +312,7 @@ def test_a_row_of_data_never_becomes_the_header(saved, line, target):
 
 @pytest.mark.parametrize(
     ("names", "header"),
-    [("0,1,2", None), ("2019,2020,2021", None), ("a,7,2", None), ("9,4,6", True)],
+    [("0,1,2", None), ("1990,2000,2005", None), ("a,7,2", None), ("9,4,6", True)],
 )
 def test_names_may_be_numbers(saved, names, header):
     path, target = saved(names + "\n1,5,3\n2,1,8\n"), names.split(",")[-1]
@@ -403,6 +403,11 @@ def test_dates_stay_dates_in_a_batch_that_has_none(saved):
     assert table["x"].dtype == pl.Datetime
 
 
+@pytest.mark.parametrize("rows", ["a,u\nb,v\n", "1,n\n2,y\n"])
+def test_notes_may_be_as_wide_as_the_table(saved, rows):
+    assert len(train(saved("Source,shop\nAuthor,Ann\nx,y\n" + rows)).target) == 2
+
+
 def test_the_schema_and_not_the_later_file_sets_the_type(saved):
     schema = Schema((Column("x", "category", ("01234", "90210", "NA")),), named=True)
     table, notes = by_schema(saved(one_column("90210", "10001", "NA", "N/A")), schema)
@@ -451,6 +456,13 @@ def test_the_schema_and_not_the_later_file_sets_the_type(saved):
             {"last_year": 2010},
             [datetime.datetime(*day) for day in [(1939, 3, 16), (2005, 1, 15), (2039, 1, 15)]],
         ),
+        (["12.50-", "3"], {}, [-12.5, 3]),
+        (
+            ["St. John's", "St.\xa0John\u2019s", "a\xa0b"],
+            {},
+            ["St. John's", "St. John's", "a\xa0b"],
+        ),
+        (["a\1b", "c\0"], {}, ["a\1b", "c\0"]),
         (["2:1", "0:3"], {}, ["2:1", "0:3"]),
         (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
         (

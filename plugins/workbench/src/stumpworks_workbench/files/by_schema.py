@@ -1,6 +1,5 @@
 """A later table, streamed in batches and typed as the model's training table was."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,11 +24,11 @@ from stumpworks_workbench.files.parsing.units import (
 )
 from stumpworks_workbench.files.values import (
     MARKERS,
-    WHOLE_NUMBER,
     are_abbreviations,
     as_text,
     is_opaque,
     is_text,
+    plainly,
 )
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -134,17 +133,16 @@ class SchemaReader:
 
     def _levels(self, cells: Cells, column: Column) -> pl.Series:
         """Spell each value as the model's level is spelt. A marker that is a level stays one."""
-        known = {tidy(str(level)): str(level) for level in column.levels}
-        known |= {level: level for level in column.levels}
-        is_target = column is self.target
-        numbers = {_as_number(level, is_target): level for level in known.values()}
-        has_codes = is_target and are_abbreviations(pl.Series(list(known), dtype=pl.String))
-        markers = [marker for marker in MARKERS if marker != "NA" or not has_codes]
-        spelt, unseen = {}, []
+        levels, is_target = pl.Series(map(str, column.levels)), column is self.target
         distinct = cells.values.drop_nulls().unique()
-        for value, unmarked in zip(distinct, self.parser.unmarked(distinct, markers), strict=True):
-            level = known.get(value, known.get(tidy(value)))
-            level = numbers.get(_as_number(value, is_target)) if level is None else level
+        keys = [plainly(levels), plainly(distinct)]
+        if is_target:  # Its classes may have been numbers, so that 0.50 is 0.5.
+            keys = [key.str.replace(r"^(-?\d+)[.,](\d*[1-9])0*$", "${1}.${2}") for key in keys]
+        known = dict(zip(keys[0], levels, strict=True)) | {level: level for level in levels}
+        markers = set(MARKERS) - ({"NA"} if is_target and are_abbreviations(levels) else set())
+        spelt, unseen, stripped = {}, [], self.parser.unmarked(distinct, markers)
+        for value, key, unmarked in zip(distinct, keys[1], stripped, strict=True):
+            level = known.get(value, known.get(tidy(value), known.get(key)))
             if tidy(value) in self.parser.options.na:
                 level = None
             elif level is None and unmarked is not None:
@@ -170,12 +168,6 @@ class SchemaReader:
         is_unseen = cells.values.is_in(unseen)
         example, count = self.unseen.get(cells.name, (cells.values.filter(is_unseen)[0], 0))
         self.unseen[cells.name] = example, count + int(is_unseen.sum())
-
-
-def _as_number(level: object, is_class: bool) -> str:
-    """Write 10.0 as 10. A class may have been a number with a fraction, so 0.50 is 0.5 too."""
-    text = re.sub(WHOLE_NUMBER, r"\1", str(level).strip())
-    return re.sub(r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2", text) if is_class else text
 
 
 def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int]:

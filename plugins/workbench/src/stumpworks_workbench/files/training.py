@@ -152,7 +152,7 @@ def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
     if not target.dtype.is_float() or not target[-1]:
         return
     is_sum = math.isclose(target[-1], target[:-1].sum(), rel_tol=1e-6)
-    if is_sum and target.n_unique() > 5 and (target[:-1].abs() < abs(target[-1]) / 2).all():
+    if is_sum and target.n_unique() > 5 and (target[:-1].abs() < abs(target[-1])).all():
         is_last = cells.records == cells.records[-1]
         parser.refuse(cells, is_last, "is the sum of the rows above. Delete the row of totals.")
 

@@ -10,8 +10,6 @@ MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "n
 # These may be real levels of a text column, but they are never numbers or dates.
 NUMERIC_MARKERS = (*MARKERS, "na", "NAN", "-nan", "NaT", "None", "none", "Null", "missing", ".")
 SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
-# A program that has held codes as floats writes 10 as 10.0.
-WHOLE_NUMBER = r"^(-?[0-9]+)[.,]00?$"
 _ROWS_WORTH_THREADS = 10_000
 
 
@@ -42,6 +40,12 @@ def are_abbreviations(levels: pl.Series) -> bool:
     """Tell whether levels are codes such as EU and APAC, among which NA is one more."""
     is_code = levels.str.contains(r"^[A-Z][A-Z\d&/_-]+$")
     return 2 * is_code.sum() >= len(levels) > 0 and "YES" not in levels
+
+
+def plainly(levels: pl.Series) -> pl.Series:
+    """Undo what programs do to a level: padding, typographic characters, and 10 as 10.0."""
+    text = levels.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)[.,]00?$", "${1}")
+    return text.str.replace_many([*"\xa0\u202f\u2018\u2019\u201c\u201d"], [*"  ''\"\""])
 
 
 def is_text(values: pl.Series) -> bool:

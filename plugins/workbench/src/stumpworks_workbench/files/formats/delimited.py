@@ -152,7 +152,7 @@ def _first_rows(text: bytes, sep: str) -> list[list[str]]:
     text = f"cell{sep}".encode() + text.replace(b"\n", end.encode())
 
     cells = (
-        pl.read_csv(text, separator="\1", eol_char=sep, infer_schema=False)["cell"]
+        pl.read_csv(text, separator="\n", eol_char=sep, infer_schema=False)["cell"]
         .fill_null("")
         .to_list()
     )

@@ -95,8 +95,8 @@ def _completed(names: Sequence[str], below: Rows, sep: str) -> Sequence[str]:
 def _is_data(row: Sequence[str], hits: list[int], above: Rows, below: Rows) -> bool:
     """Tell whether a row, which has wanted names at ``hits``, is like the rows around it."""
 
-    def recurs(j: int) -> bool:
-        return any(other[j] == row[j] for other in (*above, *below))
+    def recurs(j: int, own: Sequence[str]) -> bool:
+        return any(other[j] == own[j] and other != own for other in (*above, *below))
 
     def heads_figures(j: int) -> bool:
         values = [other[j] for other in below if other[j].strip() not in MARKERS]
@@ -104,11 +104,14 @@ def _is_data(row: Sequence[str], hits: list[int], above: Rows, below: Rows) -> b
         return is_word and bool(values) and all(map(_is_figure, values))
 
     places, has_figures = range(len(row)), any(map(_is_figure, row))
-    n_names = sum(not _is_figure(row[j]) and not recurs(j) for j in hits[:9])
-    if n_names > bool(above) or (n_names and len(above) == 1 and not has_figures):
+    n_names = sum(not _is_figure(row[j]) and not recurs(j, row) for j in hits[:9])
+    if n_names > bool(above):
         return False
     if any(map(heads_figures, places)):
-        return bool(above) and not n_names
-    steps = np.diff(numbers_among(row))  # Names may count columns or years.
-    counts = list(row) == ["0", "1"] or (len(steps) > 1 and steps.min() == steps.max() > 0)
-    return bool(above) or (not counts and (has_figures or all(map(recurs, places))))
+        return not n_names and any(_is_figure(cell) for other in above for cell in other)
+    if above:
+        return has_figures or not n_names or any(recurs(j, above[-1]) for j in places)
+    steps = np.diff(numbers := numbers_among(row))  # Names may count columns, or be years.
+    if len(steps) > 1 and steps.min() > 0 and (np.ptp(steps) == 0 or 1800 < numbers[0] < 2100):
+        return False
+    return list(row) != ["0", "1"] and (has_figures or all(recurs(j, row) for j in places))

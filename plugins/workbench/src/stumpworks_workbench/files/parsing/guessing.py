@@ -12,11 +12,11 @@ from stumpworks_workbench.files.parsing.units import LOCAL, UTC, ZONED
 from stumpworks_workbench.files.values import (
     MARKERS,
     NUMERIC_MARKERS,
-    WHOLE_NUMBER,
     are_abbreviations,
     as_text,
     is_opaque,
     is_text,
+    plainly,
 )
 
 _SAMPLE = 500
@@ -132,8 +132,8 @@ class Guesser:
                 self.parser.refuse(cells, faulty, f"may be a class. Pass --na with it {advice}")
             markers -= doubtful
         clean = self.parser.unmarked(distinct, markers).str.normalize("NFC")
-        whole = clean.str.replace(WHOLE_NUMBER, "${1}")
-        clean = whole.zip_with(whole.is_in(clean.implode()).fill_null(False), clean)
+        plain = plainly(clean)  # It replaces a spelling only if the column has both.
+        clean = plain.zip_with(plain.is_in(clean.implode()).fill_null(False), clean)
         return text if clean.equals(distinct) else text.replace_strict(distinct, clean)
 
 

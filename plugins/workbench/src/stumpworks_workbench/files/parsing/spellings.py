@@ -109,7 +109,7 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
     if readings := read_plain_numbers(text, marks):
         return readings
     text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
-    text = text.str.replace(_LOSS_IN_ACCOUNTS, "-${1}")
+    text = text.str.replace(_LOSS_IN_ACCOUNTS, "-${1}").str.replace(r"^(\d.*\d)-$", "-${1}")
     if len(signs := text.str.extract(f"({_CURRENCY})").drop_nulls().unique()) == 1:
         text = text.str.replace(f" ?{re.escape(signs[0])} ?", "")
     text = text.str.replace(" ?%$", "e-2").str.replace(r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
