@@ -50,12 +50,12 @@ def plainly(levels: pl.Series) -> pl.Series:
 
 def is_text(values: pl.Series) -> bool:
     """Tell whether a column has no type but text."""
-    return values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null)
+    return isinstance(values.dtype, (pl.String, pl.Categorical, pl.Enum, pl.Time, pl.Null))
 
 
 def is_opaque(values: pl.Series) -> bool:
     """Tell whether a column holds lists, records, bytes or objects, which no rule can test."""
-    return values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object)
+    return isinstance(values.dtype, (pl.List, pl.Array, pl.Struct, pl.Binary, pl.Object))
 
 
 def numbers_among(texts: Sequence[str]) -> list[float]:

@@ -99,7 +99,7 @@ def _standardise(text: bytes, sep: str) -> tuple[bytes, bytes]:
         text = pl.Series([lines]).str.replace_all(spaces, "${1}${2}")[0].encode()
     codes = np.frombuffer(text, np.uint8)
     has_bare_return = b"\r" in text and (
-        text[-1] == 13 or (codes[1:][codes[:-1] == 13] != 10).any()
+        text[-1] == 13 or ((codes[:-1] == 13) & (codes[1:] != 10)).any()
     )
     if b'"' not in text:
         return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_return else text, b""

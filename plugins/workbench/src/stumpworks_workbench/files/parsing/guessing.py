@@ -66,7 +66,7 @@ class Guesser:
     def describe(self, cells: Cells, values: pl.Series, unit: str | None) -> str:
         """Say what the user may want to check of a column's reading. See `learn_unit`."""
         details = []
-        if values.dtype.is_float() and values.count() and _may_count_days(values):
+        if values.dtype.is_float() and _may_count_days(values):
             details.append("if these are a spreadsheet's day numbers, save them as dates")
         if values.dtype == pl.String and values.count():
             levels = values.drop_nulls().unique()
@@ -168,7 +168,8 @@ def _sample(text: pl.Series) -> pl.Series:
 
 
 def _may_count_days(numbers: Any) -> bool:
-    return _SERIAL_DAYS[0] <= numbers.min() and numbers.max() <= _SERIAL_DAYS[1]
+    low, high = _SERIAL_DAYS
+    return low <= (numbers[0] or low) and low <= (numbers.min() or 0) and numbers.max() <= high
 
 
 def _strays(text: pl.Series, notation: Notation) -> pl.Series:

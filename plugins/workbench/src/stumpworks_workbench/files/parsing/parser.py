@@ -120,7 +120,10 @@ class Parser:
     def _cleaned(self, cells: Cells, values: pl.Series) -> pl.Series:
         """Make null of the user's markers among typed values, and of NaN. Refuse infinity."""
         na = self.options.na
-        if values.dtype.is_float() and not math.isfinite((values := values.cast(float)).sum()):
+        values = (
+            values.cast(float) if values.dtype.is_float() and values.dtype != pl.Float64 else values
+        )
+        if values.dtype.is_float() and not math.isfinite(values.sum()):
             values = values.fill_nan(None)
             if (infinite := values.is_infinite() & ~values.is_in(numbers_among(na))).any():
                 reason = "is not a finite number. Name it with --na, or correct it."

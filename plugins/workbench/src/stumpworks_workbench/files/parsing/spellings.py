@@ -187,7 +187,8 @@ def _is_complete(values: pl.Series, text: pl.Series, markers: Collection[str]) -
 def _cast(text: pl.Series) -> pl.Series:
     """Return floats, or integers if they are too large for floats to hold exactly."""
     numbers = text.cast(pl.Float64, strict=False)
-    extremes: list[Any] = [numbers.min() or 0, numbers.max() or 0]
+    may_be_whole = len(text) and "." not in (text[0] or "")
+    extremes: list[Any] = [numbers.min() or 0, numbers.max() or 0] if may_be_whole else [0]
     if max(map(abs, extremes)) >= 2**53:
         integers = text.cast(pl.Int128, strict=False)
         if integers.count() == numbers.fill_nan(None).count():
