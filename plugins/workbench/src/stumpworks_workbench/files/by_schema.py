@@ -133,7 +133,10 @@ class SchemaReader:
 
     def _levels(self, cells: Cells, column: Column) -> pl.Series:
         """Spell each value as the model's level is spelt. A marker that is a level stays one."""
-        levels, is_target = pl.Series(map(str, column.levels)), column is self.target
+        levels, is_target = (
+            pl.Series([*map(str, column.levels)], dtype=pl.String),
+            column is self.target,
+        )
         distinct = cells.values.drop_nulls().unique()
         keys = [plainly(levels), plainly(distinct)]
         if is_target:  # Its classes may have been numbers, so that 0.50 is 0.5.
@@ -162,7 +165,8 @@ class SchemaReader:
             level = padded[shortened[0].strip()]
             reason = f"was {level!r} in training. Save the column as text, with its leading zeros."
             self.parser.refuse(cells, cells.values == shortened[0], reason)
-        unseen = [v for v in unseen if all(map(column.is_unseen, (v, _as_number(v, False))))]
+        spellings = zip(unseen, plainly(pl.Series(unseen)), strict=True)
+        unseen = [pair[0] for pair in spellings if all(map(column.is_unseen, pair))]
         if column is self.target or not unseen:
             return
         is_unseen = cells.values.is_in(unseen)
