@@ -13,6 +13,7 @@ from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 from stumpworks_workbench import calendar_stump, to_sql
 from stumpworks_workbench.modelling.parts import is_tree
 from stumpworks_workbench.sql.dialect import Dialect
+from tests.databases import ZONE
 
 LEVELS = ["it's", 'say "hi"', "back\\slash", "'); DROP TABLE t; --", "Zürich", "", "NULL"]
 NAME = 'a "b" `c`; --'
@@ -307,6 +308,14 @@ def test_times_agree_where_the_sessions_clock_changes(database, stump, zone):
     tree = RuleTreeRegressor(base_stumps=stump).fit(table, NOISE[:60])
     assert tree.get_n_leaves() >= 10
     assert_agrees(database, tree, table)
+
+
+@pytest.mark.parametrize("stump", ["axis", calendar_stump("hour")])
+def test_clock_times_agree_when_the_database_gave_them_its_zone(database, stump):
+    table = pl.DataFrame({"at": [START + datetime.timedelta(hours=k) for k in range(60)]})
+    tree = RuleTreeRegressor(base_stumps=stump, max_depth=4).fit(table, NOISE[:60])
+    zone = None if database.dialect == "sqlite" else ZONE
+    assert_agrees(database, tree, table, table.select(pl.col("at").dt.replace_time_zone(zone)))
 
 
 def test_durations_agree_or_are_refused(database):

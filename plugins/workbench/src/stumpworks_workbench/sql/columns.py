@@ -58,7 +58,10 @@ class Columns:
                 f"The column {column.name!r} holds durations, which have no SQL form in "
                 f"{dialect.name}."
             )
-        value = dialect.as_number(value) if may_be_boolean else value
+        if may_be_boolean:
+            value = dialect.as_number(value)
+        elif column.zoned is False:
+            value = dialect.as_clock_time(value)
         tests = self._marker_tests(column, value) if self._texts else []
         return f"CASE WHEN {' AND '.join(tests)} THEN {value} END" if tests else value
 
@@ -99,9 +102,8 @@ class Columns:
             value, write = self.levels(column)
             codes = " ".join(f"WHEN {write(x)} THEN {i}" for i, x in enumerate(column.levels))
             nan = f" AND {value} <> {dialect.nan}" if dialect.nan and is_numeric(column) else ""
-            return dialect.as_double(
-                f"CASE WHEN {value} IS NOT NULL{nan} THEN CASE {value} {codes} ELSE -1 END END"
-            )
+            code = f"CASE {value} {codes} ELSE -1 END" if codes else "-1"
+            return dialect.as_double(f"CASE WHEN {value} IS NOT NULL{nan} THEN {code} END")
         if column.kind != "number":
             return dialect.as_double(dialect.microseconds(self.value(column)))
         if column.origin:

@@ -151,6 +151,12 @@ class Dialect:
             return sql
         return _POSTGRES_NUMBER.format(sql) if self.name == "postgres" else self.as_double(sql)
 
+    def as_clock_time(self, sql: str) -> str:
+        """Take a time as the session shows it, in case it was stored in a type that has a zone."""
+        if self.name == "sqlite":
+            return sql
+        return f"CAST({sql} AS {'TIMESTAMP_NTZ' if self.name == 'spark' else 'TIMESTAMP'})"
+
     def as_text(self, sql: str) -> str:
         """Cast to text."""
         return f"CAST({sql} AS {'STRING' if self.name == 'spark' else 'TEXT'})"
