@@ -48,6 +48,7 @@ nav:
   - Benchmarks:
       - benchmarks/speed.md
       - benchmarks/refinement.md
+      - benchmarks/guarantees.md
       - benchmarks/conformal.md
       - benchmarks/series.md
       - benchmarks/geometric.md

@@ -18,6 +18,7 @@ TOPICS = (
     "ensembles",
     "cluster",
     "workbench",
+    "guarantees",
 )
 
 if __name__ == "__main__":

@@ -61,10 +61,11 @@ def leaves(folder):
 
 def classes(folder):
     modes = {
-        "Marginal lac": {},
-        "Marginal aps": {"scorer": "aps"},
+        "By class": {},
+        "Marginal lac": {"groups": None},
+        "Marginal aps": {"groups": None, "scorer": "aps"},
         "Per leaf": {"groups": "leaf"},
-        "Marginal, distance": {"tie_break": "distance"},
+        "Marginal, distance": {"groups": None, "tie_break": "distance"},
         "Per leaf, distance": {"groups": "leaf", "tie_break": "distance"},
     }
     print_header("Table", "Classes", *modes)
@@ -72,7 +73,6 @@ def classes(folder):
         results = []
         for train, held, test in splits:
             tree = RuleTreeClassifier(max_leaf_nodes=16, min_samples_leaf=20).fit(*train)
-            held, test = ([part[y.isin(tree.classes_)] for part in (X, y)] for X, y in (held, test))
             models = [ConformalClassifier(tree, **mode).calibrate(*held) for mode in modes.values()]
             found = [model.evaluate(*test) for model in models]
             results.append([(each["set_size"], each["coverage"]) for each in found])

@@ -37,7 +37,7 @@ from stumpworks.rules.credit import credited_names, feature_importances, split_c
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
-from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint
+from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
 from stumpworks.saving.atomic import atomic_write, check_writable
 from stumpworks.saving.digest import model_digest
@@ -118,6 +118,7 @@ __all__ = [
     "read_weights",
     "restate",
     "round_threshold",
+    "row_keys",
     "seeded_clone",
     "sides_allowed",
     "split_credit",

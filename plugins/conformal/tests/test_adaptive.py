@@ -39,23 +39,43 @@ def test_levels_beyond_zero_and_one(stream):
 
 
 @pytest.mark.filterwarnings("ignore::stumpworks_conformal.CalibrationWarning")
-def test_a_batch_is_the_same_as_predicting_and_updating_row_by_row(numbers, tmp_path):
-    model, (X, y) = ConformalRegressor().fit(*numbers(1500)), numbers(150)
-    batch, single = (AdaptiveConformal(model, gamma=0.03).fit() for _ in range(2))
-    hits = []
-    for row, value in zip(X[:, None], y + 0.5, strict=True):
-        ((low, high),) = single.predict_interval(row)
-        hits.append(low <= value <= high)
-        single.update(row, [value])
-    batch.update(X[:70], y[:70] + 0.5).save(tmp_path / "stream.json")
-    batch = load(tmp_path / "stream.json").update(X[70:], y[70:] + 0.5)
-    assert (batch.alpha_, batch.coverage_) == (single.alpha_, np.mean(hits))
+@pytest.mark.parametrize(
+    ("size", "part", "lag"), [(1, 1, 0), (500, 500, 0), (50, 1, 0), (40, 40, 3)]
+)
+def test_coverage_is_that_of_the_issued_intervals(numbers, size, part, lag):
+    stream = AdaptiveConformal(ConformalRegressor().fit(*numbers(1500))).fit()
+    waiting, hits = [], []
+    for step in range(300 if size == 1 else 40):
+        X, y = numbers(size)
+        y = y + 0.05 * step
+        low, high = stream.predict_interval(X).T
+        waiting.append((X, y, (low <= y) & (y <= high)))
+        if len(waiting) > lag:
+            X, y, hit = waiting.pop(0)
+            hits += hit.tolist()
+            for start in range(0, size, part):
+                stream.update(X[start : start + part], y[start : start + part])
+            assert stream.coverage_ == pytest.approx(np.mean(hits))
+            assert abs(stream.coverage_ - 0.9) <= stream.coverage_margin_
+    assert stream.delay_ == size * (lag + 1)
+    assert size == 1 or np.mean(hits) > 0.82
+
+
+def test_a_stream_goes_on_after_loading(numbers, tmp_path):
+    stream = AdaptiveConformal(ConformalRegressor(), gamma=0.03).fit(*numbers(1500))
+    X, y = numbers(150)
+    stream.update(X[:70], y[:70] + 0.5).save(tmp_path / "stream.json")
+    loaded = load(tmp_path / "stream.json").update(X[70:], y[70:] + 0.5)
+    stream.update(X[70:], y[70:] + 0.5)
+    assert (loaded.alpha_, loaded.coverage_) == (stream.alpha_, stream.coverage_)
 
 
 def test_drift_raises_the_alarm_and_coverage_holds(animals, rng):
     model = AdaptiveConformal(ConformalClassifier(), gamma=0.05).fit(*animals(2000))
-    assert not any(model.update(*animals(50)).drift_alarm_ for _ in range(10))
-    X, y = animals(1500)
-    assert model.update(X, rng.permutation(y)).drift_alarm_
-    assert abs(model.coverage_ - 0.9) <= 0.95 / (0.05 * 2000)
-    assert model.predict_set(X).shape == (1500, 3)
+    assert not any(model.update(*animals(10)).drift_alarm_ for _ in range(50))
+    for X, y in (animals(10) for _ in range(150)):
+        model.update(X, rng.permutation(y))
+    assert model.drift_alarm_
+    assert model.coverage_margin_ == pytest.approx((0.9 / 0.05 + 10) / 2000)
+    assert abs(model.coverage_ - 0.9) <= model.coverage_margin_
+    assert model.predict_set(X).shape == (10, 3)

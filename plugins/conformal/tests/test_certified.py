@@ -33,7 +33,8 @@ def test_a_rules_interval_is_built_on_what_the_tree_predicts(options, numbers):
     tree, (X, y) = RuleTreeRegressor(max_depth=2, **options).fit(*numbers(300)), numbers(300)
     expected = SplitConformal().calibrate(tree.predict(X), y).predict_interval(tree.predict(X))
     model = ConformalRegressor(tree, groups=None).calibrate(X, y)
-    assert np.array_equal(model.predict_interval(X), expected)
+    outwards = (model.predict_interval(X) - expected) * [-1, 1]
+    assert 0 < outwards.min() <= outwards.max() <= np.median(abs(y - tree.predict(X))) / 127
 
 
 def test_the_default_is_each_leafs_own_order_statistics(numbers, capsys):
@@ -44,7 +45,9 @@ def test_the_default_is_each_leafs_own_order_statistics(numbers, capsys):
     for rule, line in zip(model.list_rules(), lines, strict=True):
         own = np.sort(y[tree.apply(X) == rule.leaf])
         low, high = own[(len(own) + 1) // 20 - 1], own[-((len(own) + 1) // 20)]
-        assert rule.annotations["interval"] == pytest.approx((low, high))
+        outwards = (np.array(rule.annotations["interval"]) - (low, high)) * [-1, 1]
+        assert 0 < outwards.min() <= outwards.max() <= np.median(abs(own - rule.prediction)) / 127
+        low, high = rule.annotations["interval"]
         assert line.endswith(f"interval [{low:.6g}, {high:.6g}], {len(own)} calibration rows")
     assert "at least 90%" in guarantee
     assert "within each rule" in guarantee

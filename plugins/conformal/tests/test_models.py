@@ -68,7 +68,7 @@ def test_leaves_of_scikit_learns_tree_in_a_pipeline(numbers):
 def test_a_class_absent_from_calibration_and_a_label_absent_from_training(animals):
     tree, (X, y) = RuleTreeClassifier(max_depth=2).fit(*animals(200)), animals(200)
     kept = y != "bee"
-    marginal = ConformalClassifier(tree).calibrate(X[kept], y[kept])
+    marginal = ConformalClassifier(tree, groups=None).calibrate(X[kept], y[kept])
     assert marginal.classes_.tolist() == ["ant", "bee", "cat"]
     assert marginal.predict_set(X).shape == (200, 3)
     with pytest.warns(CalibrationWarning, match="class 'bee' has 0"):
@@ -97,7 +97,7 @@ def test_changing_the_tree_afterwards_changes_nothing(change, numbers):
     before = model.predict(X), model.predict_interval(X)
     getattr(tree, change)(X, y + 100)
     np.testing.assert_equal((model.predict(X), model.predict_interval(X)), before)
-    assert np.array_equal(model.calibrate(X, y + 100).predict(X), tree.predict(X))
+    assert np.array_equal(model.calibrate(*numbers(500)).predict(X), tree.predict(X))
 
     getattr(model.estimator_, change)(X, y)
     with pytest.raises(NotFittedError, match="changed since calibration"):
@@ -192,7 +192,9 @@ def test_saving_and_pickling(options, numbers, tmp_path):
     [
         (None, "leaf", 99),
         (None, "leaf", -1),
-        (None, "y", 3),
+        (None, "y", 4),
+        (None, "count", 0),
+        (None, "count", 2**40),
         (2, "fold", 1),
         (2, "prediction", "nan"),
     ],
@@ -247,7 +249,8 @@ def test_a_branch_without_training_rows_can_be_calibrated(numbers):
     tree = RuleTreeRegressor(max_depth=2).fit(X, y)
     right = tree.decision_path(X).toarray()[:, 2] > 0
     branch = tree.update_statistics(X[right], y[right]).subtree("Rl")
-    assert np.isfinite(ConformalRegressor(branch).calibrate(X, y).predict_interval(X)).all()
+    model = ConformalRegressor(branch).calibrate(*numbers(100))
+    assert np.isfinite(model.predict_interval(X)).all()
 
 
 def test_each_row_is_explained_by_a_rule_that_prints_its_interval(numbers):

@@ -138,13 +138,14 @@ def test_groups_from_an_array_a_column_or_a_function(frame, numbers):
     X, y = numbers(400)
     site = [None if x < 0.3 else "north" if x < 0.6 else "south" for x in X[:, 0]]
     table = frame({"x": X[:, 1], "site": site})
-    tree = RuleTreeRegressor(max_depth=1).fit(table, y)
+    tree = RuleTreeRegressor(max_depth=1).fit(table, numbers(400)[1])
     errors = abs(y - tree.predict(table))
     expected = {s: conformal_quantile(errors[np.equal(site, s)], 0.1) for s in set(site)}
     for groups, given in ("auto", {"groups": site}), ("site", {}), (lambda X: X["site"], {}):
         model = ConformalRegressor(tree, groups=groups).calibrate(table, y, **given)
         widths = np.diff(model.predict_interval(table, **given))[:, 0]
-        np.testing.assert_allclose(widths / 2, [expected[s] for s in site])
+        outwards = widths / 2 - [expected[s] for s in site]
+        assert 0 < outwards.min() <= outwards.max() <= max(expected.values()) / 128
 
 
 def test_an_unseen_group_is_infinite(echo):

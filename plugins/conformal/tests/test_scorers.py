@@ -88,7 +88,11 @@ def test_a_strangers_scorer_works_in_any_scheme_and_is_saved(cv, numbers, tmp_pa
     )
     squared.save(tmp_path / "model.json")
     restored = load(tmp_path / "model.json", trusted=[Squared])
-    np.testing.assert_allclose(restored.predict_interval(X), absolute.predict_interval(X))
+    assert np.array_equal(restored.predict_interval(X), squared.predict_interval(X))
+    # Each rounds up on a grid of its own scores.
+    np.testing.assert_allclose(
+        restored.predict_interval(X), absolute.predict_interval(X), atol=0.01
+    )
 
 
 def test_a_scorer_whose_inverse_is_wrong_is_refused():

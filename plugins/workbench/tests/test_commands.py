@@ -14,7 +14,7 @@ from sklearn import metrics
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor, load
 from stumpworks.commands.main import main
-from stumpworks.toolkit import format_levels, format_premise
+from stumpworks.toolkit import SamplingUnits, format_levels, format_premise
 from stumpworks_workbench import to_sql
 from stumpworks_workbench.commands.console import running
 from stumpworks_workbench.files.formats import delimited
@@ -35,9 +35,10 @@ def run_json(*arguments):
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory, customers):
-    """A folder with data.csv, and the models churn.json and spend.json."""
+    """A folder with data.csv and later.csv, and the models churn.json and spend.json."""
     folder = tmp_path_factory.mktemp("fitted")
     customers.write_csv(folder / "data.csv")
+    customers.with_columns(pl.col("income") + 1).write_csv(folder / "later.csv")
     for target, other in ("churn", "spend"), ("spend", "churn"):
         output = folder / f"{target}.json"
         run("fit", folder / "data.csv", "--target", target, "--drop", other, "-o", output)
@@ -124,7 +125,7 @@ def test_rare_classes_empty_columns_and_missing_targets(here):
     (here / "rare.csv").write_text("x,void,y\n" + rows)
     for seed in range(4):
         result = run_json("fit", "rare.csv", "--target", "y", "--seed", seed, "--no-refine")
-        assert result["classes"] == ["a", "b", "rare", "single"]
+        assert {"a", "b"} <= set(result["classes"]) <= {"a", "b", "rare", "single"}
         assert sum(result["rows"].values()) == 63
         assert "Left out 1 row(s)" in result["notes"][0]
 
@@ -150,23 +151,23 @@ def test_evaluate_matches_a_direct_count(here, customers):
 
 def test_calibrate_keeps_the_rules(here, customers):
     before = run_json("show", "spend.json")
-    after = run_json("calibrate", "spend.json", "data.csv", "-o", "spend.json", "--alpha", "0.3")
+    after = run_json("calibrate", "spend.json", "later.csv", "-o", "spend.json", "--alpha", "0.3")
     assert [r["rule"] for r in after["rules"]] == [r["rule"] for r in before["rules"]]
     assert load("spend.json").n_calibration_ == 600
-    assert 0.7 <= run_json("evaluate", "spend.json", "data.csv")["scores"]["coverage"] < 0.78
+    assert 0.7 <= run_json("evaluate", "spend.json", "later.csv")["scores"]["coverage"] < 0.78
 
 
 def test_a_model_too_large_to_load_does_not_replace_the_old_one(here, monkeypatch):
     before = (here / "spend.json").read_bytes()
     monkeypatch.setattr("stumpworks.saving.model.MAX_FILE_BYTES", len(before))
-    result = run("calibrate", "spend.json", "data.csv", "-o", "spend.json", status=1)
+    result = run("calibrate", "spend.json", "later.csv", "-o", "spend.json", status=1)
     assert "larger than the limit" in result.stderr
     assert (here / "spend.json").read_bytes() == before
 
 
 def test_a_model_saved_from_python(here, customers):
     X, y = customers.select("income", "zip"), customers["churn"] == "yes"
-    RuleTreeClassifier(max_depth=2).fit(X, y).save("plain.json")
+    RuleTreeClassifier(max_depth=2).fit(X[:300], y[:300]).save("plain.json")
     customers.with_columns(churn=y).write_parquet("data.parquet")
     assert run("predict", "plain.json", "data.csv").stdout.startswith("prediction,rule\n")
     assert "--target" in run("evaluate", "plain.json", "data.parquet", status=1).stderr
@@ -185,7 +186,7 @@ def test_a_model_without_column_names_needs_a_header(here):
 def test_ensembles(here, customers):
     forest = pytest.importorskip("stumpworks_ensembles").ForestClassifier(n_estimators=3)
     forest.fit(customers.drop("churn", "spend"), customers["churn"]).save("forest.json")
-    run("calibrate", "forest.json", "data.csv", "--target", "churn", "-o", "forest.json")
+    run("calibrate", "forest.json", "later.csv", "--target", "churn", "-o", "forest.json")
     assert run("predict", "forest.json", "data.csv").stdout.startswith("prediction,set\n")
     run("report", "forest.json", "data.csv", "-o", "forest.html")
     assert "income" in run("show", "forest.json").stdout
@@ -416,7 +417,10 @@ def test_the_size_follows_the_signal():
     X, tree = rng.random((2000, 3)), RuleTreeRegressor(max_leaf_nodes=32, random_state=0)
     for n_steps in 1, 4, 9:
         y = np.floor(X[:, 0] * n_steps) % 2 + rng.normal(0, 0.1, 2000)
-        assert sizing.choose_tree([tree], X, y, print).max_leaf_nodes == n_steps
+        assert (
+            sizing.choose_tree([tree], X, y, SamplingUnits.read(X, y), print).max_leaf_nodes
+            == n_steps
+        )
 
 
 def test_no_file_gets_the_content_of_another_format(fitted, tmp_path):

@@ -148,6 +148,6 @@ def test_shapes_are_the_models_own(calibrated):
 def test_estimates_far_from_zero_are_told_apart():
     X = np.arange(400.0)[:, None]
     y = 1e6 + 0.5 * (X[:, 0] >= 200) + np.where(X[:, 0] % 2, 0.01, -0.01)
-    model = ConformalRegressor(RuleTreeRegressor(max_leaf_nodes=2).fit(X, y)).calibrate(X, y)
+    model = ConformalRegressor(RuleTreeRegressor(max_leaf_nodes=2).fit(X, y)).calibrate(X + 0.1, y)
     texts = {text.get_text() for text in plot_tree(model).axes[0].texts}
     assert {"1000000.5", "[1000000.49, 1000000.51]"} <= texts

@@ -16,9 +16,10 @@ def find_copies(matrices: list[np.ndarray]) -> np.ndarray | None:
 
     It is None if there are no copies. ``matrices`` hold the inputs and the targets.
     """
-    hashes = hash_rows(matrices)
-    if np.diff(np.sort(hashes)).all():
-        return None
+    for width in 2, None:  # Two measured columns tell most tables' rows apart.
+        hashes = hash_rows([matrix[:, :width] for matrix in matrices])
+        if np.diff(np.sort(hashes)).all():
+            return None
     _, firsts, kinds, counts = np.unique(hashes, True, True, True)
     if len(firsts) < _LEAST_DISTINCT_ROWS:
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from stumpworks.data.arrays import is_ragged
-from stumpworks.data.cells import Cells, as_distinct
+from stumpworks.data.cells import Cells
 from stumpworks.data.column import Column
 from stumpworks.data.modalities import Modalities
 from stumpworks.data.rows import count_rows, is_frame
@@ -36,6 +36,11 @@ def has_fingerprint(known: str | None, X: Any, y: Any, names: Sequence[str] | No
     )
 
 
+def row_keys(X: Any) -> list[int]:
+    """Return a number for each row of any input, which is the same in every batch."""
+    return hash_rows(as_matrices(X)).tolist()
+
+
 def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
     """Return float matrices whose rows are equal where those of any input are.
 
@@ -58,8 +63,9 @@ def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
         return []
     table = Table(X)
     positions = {name: j for j, name in enumerate(table.names())}
-    has_names = names is not None and positions.keys() >= set(names)
-    chosen = [positions[name] for name in names or ()] if has_names else range(X.shape[1])
+    names = [] if names is None else list(names)
+    has_names = names and positions.keys() >= set(names)
+    chosen = [positions[name] for name in names] if has_names else range(X.shape[1])
     if list(chosen) == list(range(X.shape[1])) and (matrix := table.floats()) is not None:
         return [matrix]
     try:
@@ -103,10 +109,15 @@ def is_same_sample(known: str | None, hashes: np.ndarray) -> bool:
 
 
 def _as_numbers(cells: Cells) -> np.ndarray:
+    """Give each value a number that does not depend on the other rows."""
     try:
-        return Column.learn("", cells)[1]
+        column, values = Column.learn("", cells)
     except ValueError:
-        return as_distinct(cells).positions.astype(np.float64)
+        column, values = Column.learn("", cells, categorical=True)
+    if not column.levels:
+        return values + column.origin
+    checksums = [zlib.crc32(_as_bytes(level)) for level in column.levels]
+    return np.array([*checksums, np.nan])[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
 
 def _as_matrix(array: np.ndarray) -> np.ndarray:

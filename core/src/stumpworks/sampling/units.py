@@ -103,7 +103,7 @@ class SamplingUnits:
                     yield train, held
             return
         if not 2 <= count <= len(self):
-            raise ValueError(f"Cannot make {count} folds of {len(self)} independent sample(s).")
+            raise ValueError(f"Cannot make {count} folds of {len(self)} sample(s) or entities.")
         for units in np.array_split(np.random.RandomState(seed).permutation(len(self)), count):
             is_held = np.isin(self.unit, units, kind="table")
             yield np.flatnonzero(~is_held), np.flatnonzero(is_held)
@@ -144,9 +144,10 @@ def _periods(times: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     """Cut times into periods of about these relative sizes, none empty if that can be helped."""
     distinct, counts = np.unique(times, return_counts=True)
     before = np.append(0, np.cumsum(counts))
-    cuts, last = [], 0
+    cuts: list[int] = []
+    last = 0
     for k, wanted in enumerate(np.cumsum(sizes[:-1]) * len(times) / sum(sizes)):
-        latest = len(distinct) - np.count_nonzero(sizes[k + 1 :])
+        latest = len(distinct) - sum(size > 0 for size in sizes[k + 1 :])
         last = max(min(int(np.abs(before - wanted).argmin()), latest), last + (sizes[k] > 0))
         cuts.append(last)
     return np.searchsorted(cuts, np.searchsorted(distinct, times), side="right")

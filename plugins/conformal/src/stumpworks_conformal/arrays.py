@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, BaseScorer
 from stumpworks.toolkit import SaveableModel, check_number
 from stumpworks_conformal.calibration.checks import check_finite, check_held, check_probabilities
+from stumpworks_conformal.calibration.edges import edge_scores
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.ranks import at_levels, conformal_quantile, read_alpha
 from stumpworks_conformal.calibration.rows import Rows
@@ -57,19 +58,20 @@ class SplitConformal(_OnArrays):
     """
 
     task = MODEL_TYPE_REG
+    state_version = 2
 
     def __init__(self, scorer: Any = "absolute") -> None:
         self.scorer = scorer
 
     def calibrate(self, predictions: Any, actuals: Any) -> Self:
         """Score rows that the model was not trained on. This replaces any earlier calibration."""
-        return self._set(read_scorer(self.scorer, self.task), predictions, actuals)
+        return self.set_state(_scored(read_scorer(self.scorer, self.task), predictions, actuals))
 
     @property
     def calibration_scores(self) -> np.ndarray:
         """The score of each calibration row."""
         self._check_calibrated()
-        return self.scorer_.score(self._held.prediction, self._held.y)
+        return self._scores[:, -1].copy()
 
     def predict_interval(self, y_hat: Any, alpha: Any = 0.1) -> np.ndarray:
         """Return (lower, upper) for one prediction, or a (rows, 2) matrix for a batch.
@@ -77,7 +79,7 @@ class SplitConformal(_OnArrays):
         A sequence of alphas adds a last axis, one entry for each.
         """
         self._check_calibrated()
-        y_hat, row = _without_column_axis(y_hat), self._held.prediction.shape[1:]
+        y_hat, row = _without_column_axis(y_hat), self._row
         if y_hat.shape != row and y_hat.shape[1:] != row:
             raise ValueError(f"Each prediction needs the shape {row}; got {y_hat.shape} in all.")
         rows = Rows(check_finite("The prediction", y_hat.reshape(-1, *row)))
@@ -93,25 +95,23 @@ class SplitConformal(_OnArrays):
         return intervals, empirical_coverage_regression(intervals, actuals)
 
     def get_state(self) -> dict[str, Any]:
-        """Return the scorer and the calibration rows."""
-        return {"scorer": self.scorer_, "predictions": self._held.prediction, "y": self._held.y}
+        """Return the scorer, the scores, and the shape of one prediction."""
+        return {"scorer": self.scorer_, "scores": self._scores, "row": self._row}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
-        return self._set(read_scorer(state["scorer"], self.task), state["predictions"], state["y"])
-
-    def _set(self, scorer: BaseScorer, predictions: Any, actuals: Any) -> Self:
-        predictions, y = _without_column_axis(predictions), _without_column_axis(actuals)
-        if y.ndim != 1 or predictions.shape[:1] != y.shape or not y.size:
-            raise ValueError(
-                "predictions and actuals need the same length, of at least one row; got the "
-                f"shapes {predictions.shape} and {y.shape}."
-            )
-        check_finite("The prediction", predictions)
-        held = Rows(predictions.copy(), check_finite("The actual value", y).copy())
-        self._intervals = Intervals([scorer], held, Strata())
-        self.scorer_, self._held = scorer, held
+        scorer, scores = state["scorer"], state["scores"]
+        if not isinstance(scorer, BaseScorer) or scorer.task != self.task:
+            raise ValueError("its scorer is not one of numbers")
+        if scores.shape[1:] != (3,) or not len(scores) or np.isnan(scores.min()):
+            raise ValueError("its scores are not three numbers a row")
+        self._intervals = Intervals([scorer], scores, Rows(scores), Strata())
+        self.scorer_, self._scores, self._row = scorer, scores, tuple(state["row"])
         return self
+
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Score the calibration rows that version 1 held."""
+        return _scored(read_scorer(state["scorer"], self.task), state["predictions"], state["y"])
 
 
 class SplitConformalClassifier(_OnArrays):
@@ -182,6 +182,20 @@ class SplitConformalClassifier(_OnArrays):
         self._sets = Sets([scorer], held, Strata())
         self.scorer_, self.n_classes_ = scorer, n_classes
         return self
+
+
+def _scored(scorer: BaseScorer, predictions: Any, actuals: Any) -> dict[str, Any]:
+    """Return the state of a `SplitConformal`, whose scores are the two ends' and the scorer's."""
+    predictions, y = _without_column_axis(predictions), _without_column_axis(actuals)
+    if y.ndim != 1 or predictions.shape[:1] != y.shape or not y.size:
+        raise ValueError(
+            "predictions and actuals need the same length, of at least one row; got the "
+            f"shapes {predictions.shape} and {y.shape}."
+        )
+    check_finite("The prediction", predictions)
+    ends = edge_scores(scorer, predictions, check_finite("The actual value", y))
+    scores = np.array([*ends, scorer.score(predictions, y)]).T
+    return {"scorer": scorer, "scores": scores, "row": predictions.shape[1:]}
 
 
 def _as_floats(values: Any) -> np.ndarray:

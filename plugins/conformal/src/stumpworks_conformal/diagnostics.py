@@ -25,7 +25,8 @@ class Coverage:
     n, covered : int
         The number of its rows, and of those whose outcome was in the interval or set.
     coverage, low, high : float
-        Their ratio, and exact (Clopper-Pearson) confidence bounds on it.
+        Their ratio, and exact (Clopper-Pearson) confidence bounds on it. An entity's rows, or
+        the copies of a row, count as one row in all.
     size : float
         The mean width of the intervals, or the mean number of classes in the sets.
     """
@@ -71,20 +72,25 @@ def within(intervals: Any, actuals: Any) -> np.ndarray:
 
 def binomial_lower_bound(successes: Any, trials: Any, risk: float) -> np.ndarray:
     """Return the exact bound that exceeds the true rate with a probability of at most ``risk``."""
-    bounds = betaincinv(np.maximum(successes, 1), trials - successes + 1, risk)
+    bounds = betaincinv(np.where(successes > 0, successes, 1), trials - successes + 1, risk)
     return np.where(successes > 0, bounds, 0.0)
 
 
-def tabulate(covered: np.ndarray, sizes: np.ndarray, by: Any, confidence: float) -> list[Coverage]:
-    """Return a line for each distinct value of ``by``."""
+def tabulate(
+    covered: np.ndarray, sizes: np.ndarray, by: Any, confidence: float, weight: np.ndarray
+) -> list[Coverage]:
+    """Return a line for each distinct value of ``by``. ``weight`` is a row's share of its unit."""
     risk = float(1 - read_alpha(confidence, name="confidence")) / 2
     names, codes = read_groups(by, len(covered))
     table = []
     for code, where in by_code(codes):
         n, hits = len(where), int(covered[where].sum())
-        low, gap = binomial_lower_bound(np.array([hits, n - hits]), n, risk).tolist()
+        missed, met = np.bincount(covered[where], weight[where], 2)
+        low, gap = binomial_lower_bound(np.array([met, missed]), met + missed, risk).tolist()
         size = float(sizes[where].mean())
-        table.append(Coverage(names[code], n, hits, hits / n, low, 1 - gap, size))
+        table.append(
+            Coverage(names[code], n, hits, float(met / (met + missed)), low, 1 - gap, size)
+        )
     return table
 
 

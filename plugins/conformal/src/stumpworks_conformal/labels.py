@@ -1,7 +1,7 @@
 """Labels and groups, from any library, as positions in a list."""
 
 import datetime
-from typing import Any
+from typing import Any, NoReturn
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -10,15 +10,37 @@ from stumpworks.toolkit import as_distinct, read_cells, read_labels
 
 
 def class_positions(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
-    """Return the position of each row's label among the model's classes."""
-    found, codes = read_one_target(y, n_rows)
+    """Return the position of each row's label among the model's classes, which must have it."""
+    positions, unknown = find_classes(y, classes, n_rows)
+    if unknown:
+        refuse_label(next(iter(unknown)), classes)
+    return positions
+
+
+def find_classes(y: Any, classes: np.ndarray, n_rows: int) -> tuple[np.ndarray, dict[Any, int]]:
+    """Return each label's position, or one past the last; and the rows of each unknown label."""
+    if isinstance(y, np.ndarray) and y.dtype == object and y.shape == (n_rows,):
+        found, codes = read_groups(y, n_rows)  # A new label may be of another type.
+        if found[-1:] == [None]:
+            read_one_target(y, n_rows)  # Raises.
+    else:
+        labels, codes = read_one_target(y, n_rows)
+        found = labels.tolist()
     known = {label: position for position, label in enumerate(classes.tolist())}
-    if unknown := [label for label in found.tolist() if label not in known]:
-        raise ValueError(
-            f"y holds the label {unknown[0]!r}, which is unknown to the model. Its classes are "
-            f"{np.array2string(classes, separator=', ', threshold=20)}."
-        )
-    return renumber(codes, [known[label] for label in found.tolist()])
+    positions = [known.get(label, len(known)) for label in found]
+    unknown = {}
+    if len(known) in positions:
+        counts = np.bincount(codes).tolist()
+        unknown = {label: n for label, n in zip(found, counts, strict=True) if label not in known}
+    return renumber(codes, positions), unknown
+
+
+def refuse_label(label: Any, classes: np.ndarray, advice: str = "") -> NoReturn:
+    """Name a label that the model does not know."""
+    raise ValueError(
+        f"y holds the label {label!r}, which is unknown to the model. Its classes are "
+        f"{np.array2string(classes, separator=', ', threshold=20)}.{advice}"
+    )
 
 
 def read_one_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ Each end has a score that grows as ``y`` moves past it. A symmetric scorer's two
 a signed scorer's lower score is its negative.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,15 @@ def edge_scores(scorer: BaseScorer, prediction: np.ndarray, y: np.ndarray) -> li
                 f"score of y={y[missed[0]]} leaves that value out."
             )
     return sides
+
+
+def signed_form(scorer: BaseScorer) -> BaseScorer | None:
+    """Return a scorer that calibrates each end by itself, if there is such a form of this one."""
+    if scorer.signed or not isinstance(scorer, BandScorer):
+        return scorer if scorer.signed else None
+    signed = copy.copy(scorer)
+    signed.signed = True
+    return signed
 
 
 def read_band(scorer: BandScorer, prediction: np.ndarray) -> tuple[Any, Any, Any]:

@@ -22,22 +22,23 @@ class Intervals:
     ----------
     scorers : list of BaseScorer
         The fitted scorer of each fold; without folds, a list of one.
+    scores : ndarray of shape (rows, 2)
+        Each calibration row's lower and upper score.
     held, strata, repeats
         As for `Calibrator`.
     """
 
     def __init__(
-        self, scorers: list[BaseScorer], held: Rows, strata: Strata, repeats: int = 1
+        self,
+        scorers: list[BaseScorer],
+        scores: np.ndarray,
+        held: Rows,
+        strata: Strata,
+        repeats: int = 1,
     ) -> None:
         self.scorers, self.signed, self.crossed = scorers, scorers[0].signed, held.fold is not None
-        if self.crossed:
-            scores: Any = np.empty((2, len(held)))
-            for scorer, part in zip(scorers, held.fold_slices(), strict=True):
-                scores[:, part] = edge_scores(scorer, held.prediction[part], held.y[part])
-        else:
-            scores = edge_scores(scorers[0], held.prediction, held.y)
-        upper = Calibrator(scores[UPPER], held, strata, repeats)
-        lower = Calibrator(scores[LOWER], held, strata, repeats) if self.signed else upper
+        upper = Calibrator(scores[:, UPPER], held, strata, repeats)
+        lower = Calibrator(scores[:, LOWER], held, strata, repeats) if self.signed else upper
         self.sides = lower, upper
 
     def check(self, alpha: Fraction) -> None:

@@ -15,9 +15,10 @@ class Rows:
     ----------
     prediction : ndarray
         The result of the scorer's ``predict``. For new rows under CV+, the second axis is the
-        fold. Of a classifier's calibration rows only the score of the true class is kept here.
+        fold. Of calibration rows only the scores are kept here.
     y : ndarray
-        The target, or the position of the class.
+        The position of the class; one past the last if training lacked it. Of a numeric target,
+        the value until it is scored.
     leaf, group, fold : ndarray
         The leaf, the position of the user's group, and the fold that held the row out.
     row : ndarray

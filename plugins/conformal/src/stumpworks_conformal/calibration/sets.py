@@ -12,6 +12,9 @@ from stumpworks_conformal.calibration.calibrator import Calibrator
 from stumpworks_conformal.calibration.rows import Rows, row_blocks
 from stumpworks_conformal.calibration.strata import Strata
 
+# Thresholds lie this far above a score, so that no set hangs on the last bit of a probability.
+_GAP = 2.0**-36
+
 
 class Sets:
     """A calibrator of class scores. The parameters are those of `Intervals`.
@@ -25,18 +28,31 @@ class Sets:
         self.scorers, self.crossed = scorers, held.fold is not None
         self.randomised = held.uniforms is not None
         self.calibrator = Calibrator(_with_ties(held.prediction, held), held, strata, repeats)
+        # Rows of a class that training lacked are misses. By class, no threshold counts them.
+        unknown = np.count_nonzero(held.y == len(strata.classes)) if strata.classes else 0
+        self._spent = Fraction(int(unknown), len(held) + repeats)
 
     def check(self, alpha: Fraction) -> None:
         """Warn of every stratum that has too few rows."""
-        self.calibrator.check(alpha)
+        if alpha > self._spent:
+            self.calibrator.check(self._left(alpha))
+
+    def thresholds(self, rows: Rows, alpha: Fraction) -> np.ndarray:
+        """Return thresholds that broadcast to the scores of the rows' classes."""
+        if self._spent >= alpha > 0:
+            return np.full((1, 1), np.inf)
+        found = self.calibrator.thresholds(rows, self._left(alpha), every_class=True)
+        return found if np.iscomplexobj(found) else found + _GAP
 
     def predict(self, rows: Rows, alpha: Fraction) -> np.ndarray:
         """Return a (rows, classes) mask."""
         if self.crossed or self._smoothing(rows) is not None:
-            self.calibrator.check(alpha, self.calibrator.strata.codes(rows, every_class=True))
+            if alpha > self._spent:
+                codes = self.calibrator.strata.codes(rows, every_class=True)
+                self.calibrator.check(self._left(alpha), codes)
             return self.p_values(rows) > float(alpha)
         sets = np.empty(rows.prediction.shape, bool)
-        thresholds = self.calibrator.thresholds(rows, alpha, every_class=True)
+        thresholds = self.thresholds(rows, alpha)
         for block in row_blocks(*rows.prediction.shape):
             part = rows.take(block)
             limit = thresholds if len(thresholds) == 1 else thresholds[block]
@@ -46,11 +62,18 @@ class Sets:
     def p_values(self, rows: Rows) -> np.ndarray:
         """Return a (rows, classes) matrix of p-values."""
         folds = rows.prediction.swapaxes(0, 1) if self.crossed else [rows.prediction]
+        smoothing, spent = self._smoothing(rows), float(self._spent)
+        # Smoothing and tie-breaks need equal scores to stay equal.
+        gap = _GAP if rows.uniforms is None and rows.ties is None else 0.0
         scores = (
-            self._scores(scorer, replace(rows, prediction=fold))
+            self._scores(scorer, replace(rows, prediction=fold)) - gap
             for scorer, fold in zip(self.scorers, folds, strict=True)
         )
-        return self.calibrator.p_values(scores, rows, self._smoothing(rows))
+        return spent + (1 - spent) * self.calibrator.p_values(scores, rows, smoothing)
+
+    def _left(self, alpha: Fraction) -> Fraction:
+        """Return the level for the classes that training had."""
+        return (alpha - self._spent) / (1 - self._spent) if self._spent else alpha
 
     def _smoothing(self, rows: Rows) -> Any:
         return None if self.randomised else rows.uniforms
@@ -61,12 +84,17 @@ class Sets:
 
 
 def keep_true_class(scorer: BaseScorer, rows: Rows) -> Rows:
-    """Reduce calibration rows to the score and the tie-break of their true class."""
-    scores = np.empty(len(rows))
+    """Reduce calibration rows to the score and the tie-break of their true class.
+
+    A class past the last column is one that training lacked, and its score is infinite.
+    """
+    scores, n_classes = np.empty(len(rows)), rows.prediction.shape[1]
+    known = np.minimum(rows.y, n_classes - 1)
     for block in row_blocks(*rows.prediction.shape):
         part = rows.take(block)
-        scores[block] = _class_scores(scorer, part)[np.arange(len(part)), part.y]
-    ties = None if rows.ties is None else rows.ties[np.arange(len(rows)), rows.y]
+        scores[block] = _class_scores(scorer, part)[np.arange(len(part)), known[block]]
+    scores[rows.y == n_classes] = np.inf
+    ties = None if rows.ties is None else rows.ties[np.arange(len(rows)), known]
     return replace(rows, prediction=scores, ties=ties)
 
 

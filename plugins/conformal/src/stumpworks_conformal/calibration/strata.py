@@ -22,17 +22,24 @@ class Strata:
     levels : list, optional
         The user's groups. The position after the last is for groups unseen in calibration.
     classes : list, optional
-        The labels, if each class has its own threshold.
+        The labels, if thresholds are by class.
+    class_pools : ndarray, optional
+        Then the pool of each class. One more entry is for classes that training lacked.
     """
 
     pooling: Pooling | None = None
     levels: list[Any] | None = None
     classes: list[Any] | None = None
+    class_pools: Any = None
 
     def shape(self, step: int = 0) -> tuple[int, int, int]:
-        """Return the number of pools, groups and classes, at a step of `Pooling.steps`."""
+        """Return the number of pools, groups and pools of classes, at a step of `Pooling.steps`."""
         pools = self.pooling.count(step) if self.pooling else 1
-        return pools, len(self.levels or ()) + 1, len(self.classes or [None])
+        return (
+            pools,
+            len(self.levels or ()) + 1,
+            int(self.class_pools.max()) + 1 if self.classes else 1,
+        )
 
     def steps(self, alpha: Fraction) -> list[tuple[int, Fraction]]:
         """Return the poolings and levels whose largest threshold serves this level."""
@@ -50,13 +57,14 @@ class Strata:
         if every_class:
             codes = np.reshape(codes, (-1, 1))
         if self.classes:
-            codes = codes * n_classes + (np.arange(n_classes) if every_class else rows.y)
+            codes = codes * n_classes + self.class_pools[slice(-1) if every_class else rows.y]
         return codes
 
     def expected(self) -> np.ndarray:
         """Return the strata that new rows can reach without bringing a new group."""
         shape = self.shape()
-        return np.arange(np.prod(shape)).reshape(shape)[:, : len(self.levels or [None])].ravel()
+        codes = np.arange(np.prod(shape)).reshape(shape)[:, : len(self.levels or [None])]
+        return (codes[..., :-1] if self.classes else codes).ravel()
 
     def name(self, code: int, step: int = 0) -> str:
         """Describe a stratum."""
@@ -68,7 +76,9 @@ class Strata:
             seen = group < len(self.levels)
             parts.append(f"group {self.levels[group]!r}" if seen else "an unseen group")
         if self.classes:
-            parts.append(f"class {self.classes[label]!r}")
+            first, *others = np.flatnonzero(self.class_pools == label)
+            pooled = f" (pooled with {len(others)} more)" if others else ""
+            parts.append(f"class {self.classes[first]!r}{pooled}")
         return ", ".join(parts) or "the calibration set"
 
 

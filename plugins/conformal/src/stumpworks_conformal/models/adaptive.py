@@ -3,6 +3,7 @@
 import copy
 import warnings
 from fractions import Fraction
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from stumpworks import MODEL_TYPE_REG
-from stumpworks.toolkit import SaveableModel, check_number, count_rows
+from stumpworks.toolkit import SaveableModel, check_number, count_rows, row_keys
 from stumpworks_conformal.calibration.checks import check_finite
 from stumpworks_conformal.calibration.ranks import (
     CalibrationWarning,
@@ -19,18 +20,23 @@ from stumpworks_conformal.calibration.ranks import (
     read_alphas,
 )
 from stumpworks_conformal.calibration.rows import Rows
+from stumpworks_conformal.calibration.strata import by_code
 from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.training import as_indexable
+
+_MOST_AWAITED = 2**20
 
 
 class AdaptiveConformal(SaveableModel):
     """Keeps a stream's long-run coverage at 1 - alpha, however the stream drifts.
 
-    After each outcome the working level moves by ``gamma * (alpha - miss)``. Over any T outcomes
-    the share of misses is then within (max(alpha, 1 - alpha) + gamma) / (gamma T) of alpha,
-    with no assumption on the data (Gibbs and Candès, 2021). A working level of 0 or less gives an
-    infinite interval or a full set; one of 1 or more, an interval of NaN or an empty set.
+    After each outcome the working level moves by ``step * (alpha - miss)``, where the miss is that
+    of the interval or set that was issued (Gibbs and Candès, 2021). If up to B outcomes arrive
+    from a row's prediction to the end of its update, as in batches of B, the step is ``gamma`` but
+    at most 1 / (2 B). Over T outcomes the share of misses is then within
+    (max(alpha, 1 - alpha) / step + B) / T of alpha, with no assumption on the data. A working level
+    of 0 or less gives an infinite interval or a full set; one of 1 or more, NaN or an empty set.
 
     Parameters
     ----------
@@ -39,7 +45,7 @@ class AdaptiveConformal(SaveableModel):
     alpha : float or sequence of float, optional
         The level to keep; by default the model's. Several are followed apart, along a last axis.
     gamma : float
-        The size of a step.
+        The largest step.
     alarm_interval : float
         The least mean number of outcomes between false drift alarms.
 
@@ -49,14 +55,20 @@ class AdaptiveConformal(SaveableModel):
         The calibrated copy.
     n_seen_ : int
         The number of outcomes so far.
+    delay_ : int
+        The largest B so far.
     """
 
+    state_version = 2
     model: Any
     alpha: Any
     gamma: float
     alarm_interval: float
     model_: BaseConformal
     n_seen_: int
+    delay_: int
+    # For each row that awaits its outcome, the working levels and `n_seen_` of its predictions.
+    _issued: dict[int, list[tuple[tuple[float, ...], int]]]
     # For each level: its aim, its working level, its number of hits and its evidence of drift.
     _aims: np.ndarray
     _working: np.ndarray
@@ -91,16 +103,26 @@ class AdaptiveConformal(SaveableModel):
         return self._predict("predict_set", X, per_row)
 
     def update(self, X: Any, y: Any, **per_row: Any) -> Self:
-        """Learn from outcomes, in order, each as if it was predicted after those before it."""
-        model = self._started
-        y = model._read_outcomes(y, count_rows(as_indexable(X)))
-        state = np.array([self._aims, self._working, self._hits, self._evidence])
+        """Learn from outcomes, by the intervals or sets that were issued for their rows.
+
+        A row that was not predicted, or not since loading, is taken at the present working level.
+        """
+        model, X = self._started, as_indexable(X)
+        y = model._read_outcomes(y, count_rows(X))
+        blocks, keys = list(model._read_rows(X, **per_row)), row_keys(X)
+        issues: dict[tuple[tuple[float, ...], int], int] = {}
+        issue = np.array([issues.setdefault(self._recall(key), len(issues)) for key in keys])
+        hits = np.zeros((2, len(self._aims), len(y)), bool)  # As issued, and without adapting.
         with _endless_by_design():
-            for rows in model._read_rows(X, **per_row):
-                covered = _Coverage(model, rows, y if rows.row is None else y[rows.row])
-                state = np.array([self._follow(covered, *level) for level in state.T.tolist()]).T
-        _, self._working, self._hits, self._evidence = state
+            for rows in blocks:
+                at = np.arange(len(y)) if rows.row is None else rows.row
+                for code, where in by_code(issue[at]):
+                    levels = np.array([list(issues)[code][0], self._aims])
+                    for k, level in np.ndenumerate(levels):
+                        answers = _answer(model, rows.take(where), float(level))
+                        hits[k][at[where]] = model._covered(answers, y[at[where]])
         self.n_seen_ += len(y)
+        self._adapt(hits[0], hits[1], self.n_seen_ - min(seen for _, seen in issues))
         return self
 
     @property
@@ -114,6 +136,13 @@ class AdaptiveConformal(SaveableModel):
         return self._shaped(self._hits / (self.n_seen_ or np.nan))
 
     @property
+    def coverage_margin_(self) -> Any:
+        """How far `coverage_` can lie from 1 - alpha by now; an array for several."""
+        with np.errstate(divide="ignore"):
+            reach = np.maximum(self._aims, 1 - self._aims) / self._step + self.delay_
+            return self._shaped(np.minimum(reach / self.n_seen_, 1))
+
+    @property
     def drift_alarm_(self) -> Any:
         """Whether the unadapted model has lately missed far more often than alpha allows.
 
@@ -124,7 +153,12 @@ class AdaptiveConformal(SaveableModel):
     def get_state(self) -> dict[str, Any]:
         """Return the model, and the state of each level."""
         levels = np.array([self._aims, self._working, self._hits, self._evidence])
-        return {"model": self.model_, "levels": levels, "n_seen": self.n_seen_}
+        return {
+            "model": self.model_,
+            "levels": levels,
+            "n_seen": self.n_seen_,
+            "delay": self.delay_,
+        }
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -132,7 +166,12 @@ class AdaptiveConformal(SaveableModel):
         levels = check_finite("The state of a level", np.array(state["levels"], np.float64))
         self._aims, self._working, self._hits, self._evidence = levels.reshape(4, len(self._aims))
         self.n_seen_ = check_number("n_seen", state["n_seen"], 0, whole=True)
+        self.delay_ = check_number("delay", state["delay"], 1, whole=True)
         return self
+
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Add the delay: version 1 took outcomes one at a time."""
+        return state | {"delay": 1}
 
     @property
     def _model(self) -> BaseConformal:
@@ -153,16 +192,36 @@ class AdaptiveConformal(SaveableModel):
         self._aims = np.array(read_alphas(model.alpha if self.alpha is None else self.alpha), float)
         self.model_, self._working, self.n_seen_ = model, self._aims.copy(), 0
         self._hits, self._evidence = np.zeros((2, len(self._aims)))
+        self.delay_, self._issued = 1, {}
         return self
 
-    def _follow(
-        self, covered: "_Coverage", alpha: float, working: float, hits: float, evidence: float
-    ) -> tuple[float, ...]:
-        """Return one level's state after some rows."""
-        for row in range(len(covered.y)):
-            hit = covered.at(row, working)
-            working, hits = working + self.gamma * (alpha - (not hit)), hits + hit
-        return alpha, working, hits, _cusum(evidence, covered.all_at(alpha), alpha)
+    @property
+    def _step(self) -> float:
+        """``gamma``, lessened so that a batch's steps together do not overshoot."""
+        return self.gamma if self.delay_ == 1 else min(self.gamma, 0.5 / self.delay_)
+
+    def _adapt(self, hits: np.ndarray, unadapted: np.ndarray, delay: int) -> None:
+        step, self.delay_ = self._step, max(self.delay_, delay)
+        if self._step < step:  # The level stays the step times the sum of all (alpha - miss).
+            self._working = self._aims + (self._working - self._aims) * self._step / step
+        self._working = self._working + self._step * (self._aims[:, None] - ~hits).sum(axis=1)
+        self._hits = self._hits + hits.sum(axis=1)
+        self._evidence = np.array(list(map(_cusum, self._evidence, unadapted.tolist(), self._aims)))
+
+    def _remember(self, keys: list[int]) -> None:
+        """Note the levels at which rows were answered. A later answer replaces an earlier one."""
+        issue = tuple(self._working.tolist()), self.n_seen_
+        fresh: dict[int, list[Any]] = {}
+        for key in keys:
+            fresh.setdefault(key, []).append(issue)
+        self._issued |= fresh
+        for key in list(islice(self._issued, max(0, len(self._issued) - _MOST_AWAITED))):
+            del self._issued[key]
+
+    def _recall(self, key: int) -> tuple[tuple[float, ...], int]:
+        if key not in self._issued:
+            return tuple(self._working.tolist()), self.n_seen_
+        return self._issued[key].pop() if len(self._issued[key]) > 1 else self._issued.pop(key)[0]
 
     def _predict(self, method: str, X: Any, per_row: dict[str, Any]) -> np.ndarray:
         model = self._started
@@ -172,37 +231,11 @@ class AdaptiveConformal(SaveableModel):
         with _endless_by_design():
             blocks = model._read_rows(X, **per_row)
             answers = join([np.stack([_answer(model, b, a) for a in levels], -1) for b in blocks])
+        self._remember(row_keys(as_indexable(X)))
         return answers if is_sequence(self.alpha) else answers[..., 0]
 
     def _shaped(self, by_level: np.ndarray) -> Any:
         return by_level.copy() if is_sequence(self.alpha) else by_level.item()
-
-
-class _Coverage:
-    """Whether each row is covered at a level, from the same answers that predictions give.
-
-    Answers are nested, so a row that is covered at one level is covered at all below it. Whole
-    batches at round levels settle nearly every row; only the rest are answered one by one.
-    """
-
-    _GRID = 32
-
-    def __init__(self, model: BaseConformal, rows: Rows, y: np.ndarray) -> None:
-        self.model, self.rows, self.y = model, rows, y
-        self.known: dict[int, list[bool]] = {}
-
-    def all_at(self, level: float, part: slice = slice(None)) -> list[bool]:
-        answers = _answer(self.model, self.rows.take(part), level)
-        return self.model._covered(answers, self.y[part]).tolist()
-
-    def at(self, row: int, level: float) -> bool:
-        if len(self.y) > self._GRID and 0 < level < 1 - 1 / self._GRID:
-            below = int(level * self._GRID)
-            for step in {below, below + 1} - self.known.keys():
-                self.known[step] = self.all_at(step / self._GRID)
-            if self.known[below][row] == self.known[below + 1][row]:
-                return self.known[below][row]
-        return self.all_at(level, slice(row, row + 1))[0]
 
 
 def _answer(model: BaseConformal, rows: Rows, level: float) -> np.ndarray:

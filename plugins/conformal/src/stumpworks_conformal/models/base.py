@@ -12,13 +12,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import BaseRuleTree, call_with, count_rows, read_seed, read_weights
+from stumpworks.toolkit import (
+    BaseRuleTree,
+    SamplingUnits,
+    SaveableModel,
+    SchemaModel,
+    call_with,
+    count_rows,
+    fingerprint_rows,
+    has_fingerprint,
+    read_seed,
+    read_weights,
+)
 from stumpworks_conformal.calibration.checks import read_column
 from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds
 from stumpworks_conformal.labels import read_groups
 from stumpworks_conformal.models import training
-from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT
+from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT, Sampling
 from stumpworks_conformal.models.certified import CertifiedRules
 from stumpworks_conformal.models.evaluation import Evaluation
 from stumpworks_conformal.models.grouping import Grouping
@@ -28,7 +39,7 @@ from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.scorers.regression import AbsoluteScorer
 from stumpworks_conformal.trees.pooling import leaf_size
-from stumpworks_conformal.trees.structure import final_step, is_tree
+from stumpworks_conformal.trees.structure import final_input, final_step, is_tree
 
 
 class BaseConformal(CertifiedRules, Evaluation):
@@ -45,8 +56,9 @@ class BaseConformal(CertifiedRules, Evaluation):
         How an outcome is scored. "auto" is "lac" for classes. For numbers it is "absolute" or, if
         each leaf is calibrated, the signed error over the leaf's spread.
     groups : "auto", None, "leaf", "class", a column name, a function of X, or a list of these
-        What gets a threshold of its own. "auto" is "leaf" for a `RuleTreeRegressor` without
-        ``cv`` or the user's groups, and None otherwise.
+        What gets a threshold of its own. Without the user's groups, "auto" is "leaf" for a
+        `RuleTreeRegressor` without ``cv``, and "class", with the rare classes pooled, for a
+        `RuleTreeClassifier`. Otherwise it is None.
     cv : None, int, splitter, "loo" or "oob"
         How `fit` gets its scores: from held-out rows; by CV+ over that many shuffled folds or a
         splitter's; by jackknife+; or from a bagged estimator's out-of-bag predictions.
@@ -68,6 +80,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         Those of each fold, under CV+.
     scheme_ : {"split", "cv+", "oob"}
         Where the scores came from.
+    fingerprint_ : str or None
+        That of all the rows that `fit` was given, by which `calibrate` refuses them.
     """
 
     _out_of_bag_attribute: ClassVar[str]
@@ -87,6 +101,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         likelihood_ratio: Any = None,
         uniforms: Any = None,
         cv_groups: Any = None,
+        time: Any = None,
     ) -> Self:
         """Train a clone of the estimator, and calibrate it on rows that it did not see.
 
@@ -100,7 +115,10 @@ class BaseConformal(CertifiedRules, Evaluation):
         groups, likelihood_ratio, uniforms : array-like, optional
             As in `calibrate`, for all rows.
         cv_groups : array-like, optional
-            The groups for a splitter such as ``GroupKFold``.
+            Each row's entity, such as a customer. Whole entities are held out, one random row of
+            each is scored, and the guarantee is for a random row of a new entity.
+        time : array-like, optional
+            Each row's date or number in time. The latest rows are held out. It needs ``cv=None``.
         """
         with self._on_a_copy() as model:
             X = training.as_indexable(X)
@@ -113,8 +131,11 @@ class BaseConformal(CertifiedRules, Evaluation):
             if weight is not None and not weight.any():
                 raise ValueError("Every row has a weight of zero.")
             alpha = model._alpha_per_target
-            recipe = Recipe(model._prepare(n_rows, scorer), scorer, alpha, X, targets, weight)
-            model._calibrate_on(model._train(recipe, known, cv_groups), levels)
+            units = model._read_units(X, y, cv_groups, time)
+            estimator = model._prepare(units, scorer)
+            held = model._train(Recipe(estimator, scorer, alpha, X, targets, weight, units), known)
+            model.fingerprint_ = fingerprint_rows(X, targets, model._column_names)
+            model._calibrate_on(held, levels)
         return self
 
     def calibrate(
@@ -125,6 +146,9 @@ class BaseConformal(CertifiedRules, Evaluation):
         groups: Any = None,
         likelihood_ratio: Any = None,
         uniforms: Any = None,
+        cv_groups: Any = None,
+        time: Any = None,
+        classes: Any = None,
     ) -> Self:
         """Calibrate a copy of an estimator that is already fitted, replacing any calibration.
 
@@ -133,7 +157,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         Parameters
         ----------
         X, y
-            Rows that played no part in training or choosing the estimator.
+            Rows that played no part in training or choosing the estimator. Copies count once.
         groups : array-like, optional
             Each row's group, which gets its own threshold. New rows then need theirs.
         likelihood_ratio : array-like, optional
@@ -142,13 +166,20 @@ class BaseConformal(CertifiedRules, Evaluation):
         uniforms : array-like, optional
             For classes: an independent uniform number for each row, which randomises the score
             and breaks ties. New rows then need theirs.
+        cv_groups : array-like, optional
+            Each row's entity. One random row of each is scored.
+        time : array-like, optional
+            Each row's time. The guarantee then says that it rests on there being no drift.
+        classes : array-like, optional
+            Real labels that training may have lacked. Their rows count as misses, as do those of
+            any rare unknown label. A common one that is not listed is taken for a mistake.
         """
         if self.cv is not None:
             raise ValueError(f"cv={self.cv!r} trains its own models: call fit, or set cv=None.")
         with self._on_a_copy() as model:
             is_fresh = training.is_fitted(self._estimator)
             if is_fresh:  # A copy, so that no later change to it can leave the calibration stale.
-                model.estimator_ = copy.deepcopy(self.estimator)
+                model.estimator_, model.fingerprint_ = copy.deepcopy(self.estimator), None
             elif not hasattr(self, "estimator_"):
                 raise NotFittedError(
                     f"calibrate needs a fitted estimator, and {self._estimator!r} is not. Fit it "
@@ -156,15 +187,29 @@ class BaseConformal(CertifiedRules, Evaluation):
                 )
             X = training.as_indexable(X)
             scorer = model._plan(model.estimator_, SPLIT, groups, likelihood_ratio)
-            y = model._read_calibration_targets(y, count_rows(X), is_fresh)
+            given, y = y, model._read_calibration_targets(y, count_rows(X), is_fresh, classes)
+            if model.was_fitted_on(X, given):
+                raise ValueError(
+                    "These are the rows on which the model was fitted, so no guarantee would hold. "
+                    "Calibrate on new rows, or let fit hold some out."
+                )
             is_same = not is_fresh and self._nodes() is self._calibrated_nodes
             if not is_same or repr(scorer) != repr(self.scorer_):
                 call_with(scorer.fit, model.estimator_, None, None, alpha=model._alpha_per_target)
                 model.scorer_ = scorer
             known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
-            held = model._score(model._member, X, known)
-            model._calibrate_on(held, levels)
+            if not (units := model._read_units(X, given, cv_groups, time)).are_rows:
+                rows = units.one_row_each(np.arange(len(y)), read_seed(self.random_state))
+                X, known = pick_rows(X, rows), known.take(rows)
+            model._calibrate_on(model._score(model._member, X, known), levels)
         return self
+
+    def was_fitted_on(self, X: Any, y: Any) -> bool:
+        """Tell whether these are the rows that `fit`, or a stumpworks estimator's, was given."""
+        last = final_step(self.estimator_)
+        return has_fingerprint(self.fingerprint_, X, y, self._column_names) or (
+            isinstance(last, SchemaModel) and last.was_fitted_on(final_input(self.estimator_, X), y)
+        )
 
     def min_leaf_rows(self, n_rows: int) -> int:
         """Return the ``min_samples_leaf`` that `fit` gives a tree on this many rows of one target.
@@ -181,21 +226,31 @@ class BaseConformal(CertifiedRules, Evaluation):
     def _alpha_per_target(self) -> float:
         return float(self._level()) / self.n_outputs_
 
+    @property
+    def _column_names(self) -> Any:
+        return getattr(self.estimator_, "feature_names_in_", None)
+
     @abstractmethod
     def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets for the estimator, and the same as numbers for calibration."""
 
     @abstractmethod
-    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool) -> np.ndarray:
+    def _read_calibration_targets(
+        self, y: Any, n_rows: int, is_fresh: bool, classes: Any
+    ) -> np.ndarray:
         """Return the targets as numbers, for an ``estimator_`` that may be new."""
 
     @abstractmethod
     def _check_enough_rows(self, alpha: Fraction) -> None:
         """Warn of strata that are too small."""
 
-    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
-        """Reduce calibration rows to what the model has to hold."""
-        return rows
+    @abstractmethod
+    def _keep(self, member: Member, rows: Rows) -> Rows:
+        """Reduce calibration rows to their scores."""
+
+    @abstractmethod
+    def _round(self, held: Rows) -> np.ndarray:
+        """Return the scores, rounded up so that a model file reveals no row."""
 
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
         """Settle the scheme and the strata, and return an unfitted scorer."""
@@ -206,8 +261,9 @@ class BaseConformal(CertifiedRules, Evaluation):
                 f"{type(estimator).__name__} is a {wrong}: use Conformal{wrong.title()}."
             )
         if _is_auto(self.groups):
-            is_ours = isinstance(estimator, BaseRuleTree) and scheme == SPLIT
-            grouping = Grouping(leaf=is_regressor and is_ours and groups is None)
+            by_class = not is_regressor and isinstance(final_step(estimator), BaseRuleTree)
+            by_leaf = is_regressor and isinstance(estimator, BaseRuleTree) and scheme == SPLIT
+            grouping = Grouping(by_leaf, by_class, None, by_class) if groups is None else Grouping()
         else:
             grouping = Grouping.read(self.groups)
         grouping.check(estimator, is_regressor, is_split=scheme == SPLIT)
@@ -232,7 +288,17 @@ class BaseConformal(CertifiedRules, Evaluation):
         uniforms = read_column("uniforms", uniforms, len(y), high=1)
         return Rows(y, y, group=group, weight=weight, uniforms=uniforms), levels
 
-    def _prepare(self, n_rows: int, scorer: BaseScorer) -> Any:
+    def _read_units(self, X: Any, y: Any, entities: Any, time: Any) -> SamplingUnits:
+        units = SamplingUnits.read(X, y, entities, time)
+        if time is not None and self.scheme_ != SPLIT:
+            raise ValueError("time needs cv=None: a fold would train on later rows.")
+        if self.scheme_ == OUT_OF_BAG and not units.are_rows:
+            cause = "cv_groups" if units.has_entities else "copied rows"
+            raise ValueError(f"cv='oob' cannot keep {cause} together. Use cv=10, or cv=None.")
+        self._sampling = Sampling(units.has_entities, time is not None)
+        return units
+
+    def _prepare(self, units: SamplingUnits, scorer: BaseScorer) -> Any:
         """Return a clone of the estimator, set up for the scheme."""
         # A frozen estimator is its own clone: the copy keeps later changes to it out.
         estimator = copy.deepcopy(clone(self._estimator))
@@ -244,7 +310,8 @@ class BaseConformal(CertifiedRules, Evaluation):
             isinstance(last, BaseRuleTree) and last.get_params().get("min_samples_leaf") == 1
         )
         if self.scheme_ == SPLIT and has_rules and is_unsized:
-            last.set_params(min_samples_leaf=self._min_leaf_rows(n_rows, scorer))
+            least = self._min_leaf_rows(len(units), scorer)
+            last.set_params(min_samples_leaf=least * len(units.unit) // len(units))
         return estimator
 
     def _count_held_out(self, n_rows: int, scorer: BaseScorer) -> int:
@@ -256,13 +323,15 @@ class BaseConformal(CertifiedRules, Evaluation):
         level = self._threshold_level(self.alpha, scorer)
         return leaf_size(n_rows - n_held, n_held, level, self._grouping.leaf)
 
-    def _train(self, recipe: Recipe, known: Rows, cv_groups: Any) -> Rows:
+    def _train(self, recipe: Recipe, known: Rows) -> Rows:
         """Fit the members that the scheme calls for, and return their scored held-out rows."""
         n_rows, seed = len(known), read_seed(self.random_state)
         counted = np.ones(n_rows, bool) if recipe.weight is None else recipe.weight > 0
+        rows = np.flatnonzero(counted)
         if self.scheme_ == CV_PLUS:
-            folds = training.make_folds(self.cv, recipe.y, cv_groups, seed)
-            whole, self.folds_, held_out = training.train_folds(recipe, folds, counted, self.n_jobs)
+            scored = np.bincount(recipe.units.one_row_each(rows, seed), minlength=n_rows) > 0
+            folds = training.make_folds(self.cv, recipe.y, recipe.units, scored, seed)
+            whole, self.folds_, held_out = training.train_folds(recipe, folds, scored, self.n_jobs)
             self.estimator_, self.scorer_ = whole
             parts = [
                 self._score(member, pick_rows(recipe.X, held), known.take(held))
@@ -270,9 +339,10 @@ class BaseConformal(CertifiedRules, Evaluation):
             ]
             return join_folds(parts, held_out)
         if self.scheme_ == SPLIT:
-            n_held = self._count_held_out(int(counted.sum()), recipe.scorer)
-            train, held = training.hold_out(counted, n_held, seed)
-            self.estimator_, self.scorer_ = member = recipe.train(train)
+            units = recipe.units.take(rows)
+            train, held = units.hold_out([self._count_held_out(len(units), recipe.scorer)], seed)
+            held = rows[units.one_row_each(held, seed)]
+            self.estimator_, self.scorer_ = member = recipe.train(rows[train])
         else:
             self.estimator_, self.scorer_ = recipe.train()
             held, stand_in = training.out_of_bag(
@@ -285,10 +355,12 @@ class BaseConformal(CertifiedRules, Evaluation):
         has_leaves = self.scheme_ == SPLIT and is_tree(member.estimator)
         prediction, leaf = self._predict_and_route(member, X, has_leaves)
         rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
-        return self._keep(member.scorer, rows)
+        return self._keep(member, rows)
 
     def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
         self._fitted_alpha = self.alpha
+        if isinstance(self.estimator_, SaveableModel):
+            held = replace(held, prediction=self._round(held))
         self._set_calibration(held, levels)
         self._check_enough_rows(self._level())
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -10,8 +10,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import SaveableModel
+from stumpworks.toolkit import SaveableModel, model_digest
 from stumpworks_conformal.calibration.checks import check_held
+from stumpworks_conformal.calibration.grid import count_alike, repeat_alike
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.strata import Strata
@@ -28,9 +29,17 @@ from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
 SPLIT, CV_PLUS, OUT_OF_BAG = "split", "cv+", "oob"
 
 
-class Calibrated(SaveableModel, ABC):
-    """An estimator together with its scored calibration rows."""
+class Sampling(NamedTuple):
+    """Whether the calibration rows were one for each entity, and came in order of time."""
 
+    by_entity: bool = False
+    by_time: bool = False
+
+
+class Calibrated(SaveableModel, ABC):
+    """An estimator together with its calibration scores."""
+
+    state_version = 2
     task: ClassVar[str]
     _default_tree: ClassVar[type]
     estimator: Any
@@ -42,9 +51,11 @@ class Calibrated(SaveableModel, ABC):
     folds_: list[Member]
     scheme_: str
     n_outputs_: int
+    fingerprint_: str | None
     classes_: np.ndarray
     _fitted_alpha: float  # The level that the pools were made for.
     _grouping: Grouping
+    _sampling: Sampling
     _held: Rows
     _strata: Strata
     _calibrated_nodes: Any
@@ -76,15 +87,19 @@ class Calibrated(SaveableModel, ABC):
         return self.estimator_.feature_names_in_
 
     def get_state(self) -> dict[str, Any]:
-        """Return the fitted estimators and scorers, and the calibration rows."""
+        """Return the fitted estimators and scorers, and the counts of the calibration scores."""
+        self._check_calibrated()
         return {
             "members": [[self.estimator_, self.scorer_], *map(list, self.folds_)],
+            "digest": _digests([self._member, *self.folds_]),
+            "fingerprint": self.fingerprint_,
+            "sampling": self._sampling._asdict(),
             "scheme": self.scheme_,
             "alpha": self._fitted_alpha,
             "n_outputs": self.n_outputs_,
             "grouping": self._grouping._asdict(),
             "levels": self._strata.levels,
-            "held": self._held.arrays(),
+            "held": count_alike(self._held),
         }
 
     def set_state(self, state: dict[str, Any]) -> Self:
@@ -97,7 +112,11 @@ class Calibrated(SaveableModel, ABC):
             raise ValueError(f"its scheme {self.scheme_!r} is unknown, or does not fit its folds")
         if not all(callable(getattr(member.estimator, "predict", None)) for member in members):
             raise ValueError("it holds no estimator")
-        held, levels = Rows(**state["held"]), state["levels"]
+        if state["digest"] != _digests(members):
+            raise ValueError("its estimator was changed after calibration")
+        self.fingerprint_ = None if state["fingerprint"] is None else str(state["fingerprint"])
+        self._sampling = Sampling(**state["sampling"])
+        held, levels = repeat_alike(state["held"]), state["levels"]
         has_leaves = self._grouping.leaf or (self.scheme_ == SPLIT and is_tree(self.estimator_))
         n_nodes = len(tree_shape(self.estimator_).parent) if has_leaves else 0
         counts = {"group": len(levels or ()), "fold": len(self.folds_), "leaf": n_nodes}
@@ -106,6 +125,16 @@ class Calibrated(SaveableModel, ABC):
             self._leaf_predictions(members[0], np.array([n_nodes - 1]))
         self._set_calibration(held, levels)
         return self
+
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Count each of the rows that version 1 held once."""
+        held, members = state["held"], [Member(*member) for member in state["members"]]
+        return state | {
+            "digest": _digests(members),
+            "fingerprint": None,
+            "sampling": {},
+            "held": held | {"count": np.ones(len(held["prediction"]), np.int64)},
+        }
 
     def get_saved_params(self) -> dict[str, Any]:
         """Return the parameters, with a splitter replaced by its number of folds."""
@@ -143,6 +172,10 @@ class Calibrated(SaveableModel, ABC):
     def _ties(self, X: Any, prediction: np.ndarray) -> np.ndarray | None:
         return None
 
+    def _class_strata(self, held: Rows) -> tuple[Any, ...]:
+        """Return the labels and their pools, if thresholds are by class."""
+        return ()
+
     def _check_calibrated(self) -> None:
         if not hasattr(self, "_held"):
             raise NotFittedError(
@@ -153,8 +186,9 @@ class Calibrated(SaveableModel, ABC):
             raise NotFittedError("estimator_ has changed since calibration. Call calibrate again.")
 
     def _nodes(self) -> Any:
-        """Return a tree's ``tree_``, which refitting or updating it replaces."""
-        return getattr(final_step(self.estimator_), "tree_", None)
+        """Return what refitting or updating the estimator replaces, if it is a tree or ours."""
+        last = final_step(self.estimator_)
+        return getattr(last, "tree_", None) or getattr(last, "schema_", None)
 
     def _level(self, alpha: Any = None) -> Fraction:
         """Check one level; by default, the model's own."""
@@ -168,8 +202,7 @@ class Calibrated(SaveableModel, ABC):
         level, pooling = self._threshold_level(self._fitted_alpha, self.scorer_), None
         if self._grouping.leaf:
             pooling = Pooling(tree_shape(self.estimator_), len(held), level)
-        classes = self.classes_.tolist() if self._grouping.label else None
-        self._held, self._strata = held, Strata(pooling, levels, classes)
+        self._held, self._strata = held, Strata(pooling, levels, *self._class_strata(held))
         self._calibrated_nodes = self._nodes()
         repeats = 1 if held.row is None else int(np.bincount(held.row).max())
         self._make_calibrators([m.scorer for m in self.folds_] or [self.scorer_], repeats)
@@ -190,3 +223,7 @@ class Calibrated(SaveableModel, ABC):
         if leaves is not None and member.is_leafwise:
             return self._leaf_predictions(member, leaves), leaves
         return self._predict_for(member, X), leaves
+
+
+def _digests(members: list[Member]) -> list[str | None]:
+    return [model_digest(m) if isinstance(m, SaveableModel) else None for m, _ in members]

@@ -7,27 +7,32 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG, Rule
-from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
+from stumpworks.toolkit import BaseRuleTree, format_list, format_tree, predicts_leaf_values
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.models.calibrated import SPLIT
 from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
-from stumpworks_conformal.trees.structure import final_step
+from stumpworks_conformal.trees.structure import final_input, final_step
 
 
 class CertifiedRules(Answering):
     """The methods that show what calibration found for each rule."""
 
+    def promised_coverage(self, alpha: float | None = None) -> float:
+        """Return the coverage that `guarantee` states: 1 - alpha."""
+        self._check_calibrated()
+        return float(1 - self._level(alpha))
+
     def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:
         """Return a paragraph on what this model guarantees, and what that assumes."""
         self._check_calibrated()
         level = self._level(alpha)
-        has_bounds = self._bounds_precision and isinstance(
-            final_step(self.estimator_), BaseRuleTree
-        )
+        last = final_step(self.estimator_)
+        has_rules = isinstance(last, BaseRuleTree) and predicts_leaf_values(last)
+        has_bounds = has_rules and self._bounds_precision
         sure = read_alpha(confidence, name="confidence") if has_bounds else None
-        return describe_guarantee(self, self._held, self._strata, level, sure)
+        return describe_guarantee(self, level, self.promised_coverage(alpha), sure)
 
     def list_rules(self, alpha: float | None = None, *, confidence: float = 0.95) -> list[Rule]:
         """Return one `Rule` for each leaf of a stumpworks tree, with a note and annotations.
@@ -65,8 +70,9 @@ class CertifiedRules(Answering):
         self, X: Any, alpha: float | None = None, *, confidence: float = 0.95
     ) -> list[Rule]:
         """Return the rule of `list_rules` that each row follows."""
-        rules = {rule.leaf: rule for rule in self.list_rules(alpha, confidence=confidence)}
-        return [rules[leaf] for leaf in self.apply(X).tolist()]
+        rules = self.list_rules(alpha, confidence=confidence)
+        rules, positions = self._tree.match_rules(final_input(self.estimator_, X), rules=rules)
+        return [rules[position] for position in positions.tolist()]
 
     def format_rules(
         self,

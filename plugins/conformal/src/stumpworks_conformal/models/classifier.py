@@ -1,5 +1,8 @@
 """Prediction sets around any classifier that gives probabilities."""
 
+import math
+import warnings
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Self
 
@@ -8,16 +11,25 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from stumpworks import MODEL_TYPE_CLF, BaseScorer, RuleTreeClassifier
+from stumpworks.toolkit import BaseRuleTree
 from stumpworks_conformal.calibration.checks import check_finite, check_held, check_probabilities
+from stumpworks_conformal.calibration.grid import repeat_alike, round_up
+from stumpworks_conformal.calibration.ranks import CalibrationWarning
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
-from stumpworks_conformal.labels import class_positions, read_one_target
+from stumpworks_conformal.diagnostics import binomial_lower_bound
+from stumpworks_conformal.labels import class_positions, find_classes, read_one_target, refuse_label
 from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import SPLIT
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.scorers.classification import LACScorer
+from stumpworks_conformal.trees.pooling import pool_classes
+from stumpworks_conformal.trees.structure import final_step, is_tree
 from stumpworks_conformal.trees.ties import class_ties, path_distance
+
+# Training would hardly have missed a class that has this share of the calibration rows.
+_COMMON = 0.05
 
 
 class ConformalClassifier(ClassifierMixin, BaseConformal):
@@ -29,8 +41,9 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
 
     Parameters
     ----------
-    never_empty : bool
-        Whether a set that would be empty gets the likeliest class.
+    never_empty : bool, optional
+        Whether a set that would be empty gets the likeliest class. By default it does for a
+        `RuleTreeClassifier`.
     tie_break : "distance" or callable, optional
         Orders rows of equal score, as all in one leaf are, to make sets smaller. "distance" is
         that from the thresholds on the row's path. A function of X returns a confidence for each
@@ -45,7 +58,7 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
     task = MODEL_TYPE_CLF
     _default_tree = RuleTreeClassifier
     _out_of_bag_attribute = "oob_decision_function_"
-    never_empty: bool
+    never_empty: bool | None
     tie_break: Any
 
     def __init__(
@@ -57,7 +70,7 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         groups: Any = "auto",
         cv: Any = None,
         calibration_size: float | int = 0.25,
-        never_empty: bool = False,
+        never_empty: bool | None = None,
         tie_break: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -83,9 +96,20 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
     def marginal_thresholds(self, alpha: float | None = None) -> np.ndarray:
         """Return a q for each class, such that it is in the set if ``1 - p <= q``."""
         self._check_marginal((LACScorer,))
-        level, row = self._level(alpha), Rows(np.zeros(1))
-        thresholds = self._sets.calibrator.thresholds(row, level, every_class=True)
+        thresholds = self._sets.thresholds(Rows(np.zeros(1)), self._level(alpha))
         return thresholds[0] + np.zeros(len(self.classes_))
+
+    def promised_coverage(self, alpha: float | None = None) -> float:
+        """Return 1 - alpha, or less if too many rows may be of classes that training lacked.
+
+        It is then a bound with 95% confidence, rounded down to a whole percent.
+        """
+        promised, n_rows = super().promised_coverage(alpha), len(self._held)
+        known = float(binomial_lower_bound(n_rows - self._n_unknown, n_rows, 0.05))
+        if not self._n_unknown or known >= promised:
+            return promised
+        among_known = min(1.0, promised / (1 - self._n_unknown / (n_rows + 1)))
+        return math.floor(100 * known * among_known) / 100
 
     def get_state(self) -> dict[str, Any]:
         """Return the classes and the tie-break, beside what every calibrated model saves."""
@@ -94,8 +118,8 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         self.classes_, self._tie_break = state["classes"], state["tie_break"]
-        held = Rows(**state["held"])
-        check_held(held, {"y": len(self.classes_)})
+        held = repeat_alike(state["held"])
+        check_held(held, {"y": len(self.classes_) + 1})
         if self.classes_.ndim != 1 or held.prediction.ndim != 1 or state["n_outputs"] != 1:
             raise ValueError("its classes or its scores are not a list")
         if self._tie_break != (None if held.ties is None else "distance"):
@@ -116,17 +140,35 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         self.n_outputs_, (self.classes_, codes) = 1, read_one_target(y, n_rows)
         return self.classes_[codes], codes
 
-    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool) -> np.ndarray:
+    def _read_calibration_targets(
+        self, y: Any, n_rows: int, is_fresh: bool, classes: Any
+    ) -> np.ndarray:
         if is_fresh:
             if not hasattr(self.estimator_, "classes_"):
                 raise ValueError(f"{type(self.estimator_).__name__} is no classifier: no classes_.")
             if np.ndim(self.estimator_.classes_[0]):
                 raise ValueError("Prediction sets need a classifier of one column of labels.")
             self.n_outputs_, self.classes_ = 1, np.asarray(self.estimator_.classes_)
-        return self._read_outcomes(y, n_rows)
+        positions, unknown = find_classes(y, self.classes_, n_rows)
+        listed = set(() if classes is None else np.asarray(classes, object).tolist())
+        for label, count in unknown.items():
+            if count > _COMMON * n_rows and label not in listed:
+                refuse_label(label, self.classes_, " If training lacked it, list it in classes=.")
+        return positions
 
     def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:
-        return class_positions(y, self.classes_, n_rows)
+        positions, unknown = find_classes(y, self.classes_, n_rows)
+        if (
+            unknown
+            and isinstance(label := next(iter(unknown)), str) != isinstance(self.classes_[0], str)
+            and sum(unknown.values()) == n_rows
+        ):
+            refuse_label(label, self.classes_)
+        return positions
+
+    @property
+    def _n_unknown(self) -> int:
+        return int(np.count_nonzero(self._held.y == len(self.classes_)))
 
     def _predict_for(self, member: Member, X: Any) -> np.ndarray:
         estimator, scorer = member
@@ -159,18 +201,46 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
             raise ValueError(f"tie_break must return one number a row; got {confidence.shape}.")
         return class_ties(check_finite("The tie-break", confidence), prediction)
 
-    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
-        return keep_true_class(scorer, rows)
+    def _keep(self, member: Member, rows: Rows) -> Rows:
+        trained, n_classes = np.asarray(member.estimator.classes_), len(self.classes_)
+        if len(trained) < n_classes:
+            is_known = np.isin(rows.y, class_positions(trained, self.classes_, len(trained)))
+            rows = replace(rows, y=np.where(is_known, rows.y, n_classes))
+        return keep_true_class(member.scorer, rows)
+
+    def _round(self, held: Rows) -> np.ndarray:
+        # A tree's scores are those of its leaves, and a tie-break needs them exact.
+        is_exact = is_tree(self.estimator_) or held.ties is not None or held.uniforms is not None
+        return held.prediction if is_exact else round_up(held.prediction)
+
+    def _class_strata(self, held: Rows) -> tuple[Any, ...]:
+        if not self._grouping.label:
+            return ()
+        pools = np.arange(len(self.classes_))
+        if self._grouping.pools_classes:
+            tree = final_step(self.estimator_)
+            shares = self._in_class_order(tree, [tree.root.observed or tree.root.value])[0]
+            pools = pool_classes(shares, len(held), self._level(self._fitted_alpha))
+        return self.classes_.tolist(), np.append(pools, pools.max() + 1)
 
     def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
         self._sets = Sets(scorers, self._held, self._strata, repeats)
 
     def _check_enough_rows(self, alpha: Fraction) -> None:
         self._sets.check(alpha)
+        if (promised := self.promised_coverage()) < float(1 - alpha):
+            warnings.warn(
+                f"Training lacked the classes of {self._n_unknown:,} of the {len(self._held):,} "
+                f"calibration rows, so the sets can promise only {promised:.0%} coverage. Merge "
+                "the rare classes, or add rows.",
+                CalibrationWarning,
+                stacklevel=4,
+            )
 
     def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
         sets = self._sets.predict(rows, alpha)
-        if self.never_empty:
+        is_ours = isinstance(final_step(self.estimator_), BaseRuleTree)
+        if is_ours if self.never_empty is None else self.never_empty:
             empty = np.flatnonzero(~sets.any(axis=1))
             chances = rows.prediction[empty].mean(axis=1) if self.folds_ else rows.prediction[empty]
             sets[empty, chances.argmax(axis=1)] = True

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
+from stumpworks.toolkit import SamplingUnits
 from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate, within
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.trees.structure import apply_tree, is_tree
@@ -43,6 +44,7 @@ class Evaluation(Answering):
         alpha: float | None = None,
         *,
         confidence: float = 0.95,
+        cv_groups: Any = None,
         **per_row: Any,
     ) -> list[Coverage]:
         """Return the coverage of each part of the rows, with its count and confidence bounds.
@@ -58,14 +60,19 @@ class Evaluation(Answering):
             Overrides the model's own.
         confidence : float
             That of each line's bounds.
+        cv_groups : array-like or SamplingUnits, optional
+            Each row's entity. An entity's rows, like copies of a row, count as one row in all.
         """
-        answers, y = self._answers_and_outcomes(X, y, alpha, per_row)
+        units = cv_groups
+        if not isinstance(units, SamplingUnits):
+            units = SamplingUnits.read(X, y, cv_groups)
+        labels, (answers, y) = y, self._answers_and_outcomes(X, y, alpha, per_row)
         sizes = self._sizes(answers)
         if by is None:
             by = np.full(len(y), "all")
         elif isinstance(by, str):
-            by = self._parts(by, X, y, sizes, per_row.get("groups"))
-        return tabulate(self._covered(answers, y), sizes, by, confidence)
+            by = self._parts(by, X, labels, sizes, per_row.get("groups"))
+        return tabulate(self._covered(answers, y), sizes, by, confidence, units.weights())
 
     @abstractmethod
     def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:
@@ -79,18 +86,21 @@ class Evaluation(Answering):
         return answers, self._read_outcomes(y, len(answers))
 
     def _covered(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return within(answers, y) if self.task == MODEL_TYPE_REG else answers[np.arange(len(y)), y]
+        if self.task == MODEL_TYPE_REG:
+            return within(answers, y)
+        n_classes = answers.shape[1]  # The position of a class that the model lacks.
+        return answers[np.arange(len(y)), y % n_classes] & (y < n_classes)
 
     def _sizes(self, answers: np.ndarray) -> np.ndarray:
         if self.task == MODEL_TYPE_REG:
             return np.diff(answers).reshape(len(answers), -1).mean(axis=1)
         return answers.sum(axis=1)
 
-    def _parts(self, by: str, X: Any, y: np.ndarray, sizes: np.ndarray, groups: Any) -> Any:
+    def _parts(self, by: str, X: Any, y: Any, sizes: np.ndarray, groups: Any) -> Any:
         if by == "leaf" and is_tree(self.estimator_):
             return apply_tree(self.estimator_, X)
         if by == "class" and self.task != MODEL_TYPE_REG:
-            return self.classes_[y]
+            return np.asarray(y, None if hasattr(y, "dtype") else object).ravel()
         if by == "group" and self._strata.levels:
             return self._grouping.values(X, groups)
         if by == "size" and self.task == MODEL_TYPE_REG:

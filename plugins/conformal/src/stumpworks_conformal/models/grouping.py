@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR, Modalities
-from stumpworks.toolkit import is_frame
+from stumpworks.toolkit import as_narwhals, is_frame
 from stumpworks_conformal.labels import read_groups, renumber
 from stumpworks_conformal.trees.structure import is_tree
 
@@ -20,11 +19,14 @@ class Grouping(NamedTuple):
         Whether the leaf does, and the class.
     source : str, callable or None
         The column or function that gives the user's groups, unless they come as an argument.
+    pools_classes : bool
+        Whether the classes that were rare in training share a threshold.
     """
 
     leaf: bool = False
     label: bool = False
     source: Any = None
+    pools_classes: bool = False
 
     @classmethod
     def read(cls, groups: Any) -> "Grouping":
@@ -60,11 +62,11 @@ class Grouping(NamedTuple):
         if callable(self.source):
             return self.source(X)
         table: Any = X.parts.get(DATA_TYPE_TABULAR) if isinstance(X, Modalities) else X
-        if not is_frame(table) or self.source not in nw.from_native(table).columns:
+        if not is_frame(table) or self.source not in as_narwhals(table).columns:
             raise ValueError(
                 f"groups={self.source!r} is not 'auto', 'leaf' or 'class', nor a column of X."
             )
-        return nw.from_native(table)[self.source].to_native()
+        return as_narwhals(table)[self.source].to_native()
 
 
 def group_positions(values: Any, levels: list[Any], n_rows: int) -> np.ndarray:

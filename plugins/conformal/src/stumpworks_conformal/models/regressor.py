@@ -1,6 +1,5 @@
 """Prediction intervals and predictive distributions around any regressor."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -13,13 +12,15 @@ from sklearn.base import RegressorMixin
 from stumpworks import MODEL_TYPE_REG, BaseScorer, RuleTreeRegressor
 from stumpworks.toolkit import count_rows, read_values
 from stumpworks_conformal.calibration.checks import check_finite
-from stumpworks_conformal.calibration.edges import LOWER, UPPER
+from stumpworks_conformal.calibration.edges import LOWER, UPPER, edge_scores, signed_form
+from stumpworks_conformal.calibration.grid import round_up
 from stumpworks_conformal.calibration.intervals import Intervals
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.training import Member, as_indexable
-from stumpworks_conformal.scorers.regression import AbsoluteScorer, BandScorer, SignedScorer
+from stumpworks_conformal.scorers.lookup import read_scorer
+from stumpworks_conformal.scorers.regression import AbsoluteScorer, SignedScorer
 
 
 class ConformalRegressor(RegressorMixin, BaseConformal):
@@ -42,7 +43,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
     _out_of_bag_attribute = "oob_prediction_"
     bounds: Any
     _intervals: list[Intervals]
-    _signed: list[Intervals]
+    _signed: list[Intervals] | None
 
     def __init__(
         self,
@@ -111,23 +112,32 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         low, high = self._intervals[0].predict(Rows(np.zeros(1)), level)[0].tolist()
         return low, high
 
+    def migrate_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Score the predictions and targets that version 1 held."""
+        held, members = Rows(**state["held"]), state["members"]
+        parts = [slice(None)] if held.fold is None else held.fold_slices()
+        scores = [
+            _score_targets(read_scorer(scorer, self.task), held.take(part))
+            for (_, scorer), part in zip(members[1:] or members, parts, strict=True)
+        ]
+        held = replace(held, prediction=np.concatenate(scores), y=None)
+        return super().migrate_state(state | {"held": held.arrays()}, version)
+
     def _distributions(self) -> list[Intervals]:
-        """Return the calibrators of a signed form of the score, made on first use."""
-        if self._signed:
-            return self._signed
-        if not isinstance(self.scorer_, BandScorer):
+        """Return the calibrators of a signed form of the score."""
+        if self._signed is None:
             raise ValueError("A predictive distribution needs a signed scorer or a BandScorer.")
-        scorers = [copy.copy(scorer) for scorer in self._intervals[0].scorers]
-        for scorer in scorers:
-            scorer.signed = True
-        self._signed[:] = self._calibrate_targets(scorers, self._intervals[0].sides[UPPER].repeats)
         return self._signed
 
     def _read_training_targets(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        y = self._read_calibration_targets(y, n_rows)
+        y = self._read_calibration_targets(y, n_rows, True, None)
         return y, y
 
-    def _read_calibration_targets(self, y: Any, n_rows: int, is_fresh: bool = True) -> np.ndarray:
+    def _read_calibration_targets(
+        self, y: Any, n_rows: int, is_fresh: bool, classes: Any
+    ) -> np.ndarray:
+        if classes is not None:
+            raise ValueError("A regressor has no classes.")
         y = self._read_outcomes(y, n_rows)
         self.n_outputs_, (low, high) = y.size // n_rows, self._limits()
         if self.bounds is not None and (outside := y[(y < low) | (y > high)]).size:
@@ -151,24 +161,28 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
             )
         return check_finite("The estimator's prediction", prediction)
 
-    def _keep(self, scorer: BaseScorer, rows: Rows) -> Rows:
-        # An estimator may return a view of its input, which the caller can change later.
-        prediction = rows.prediction
-        return rows if prediction.flags.owndata else replace(rows, prediction=prediction.copy())
+    def _keep(self, member: Member, rows: Rows) -> Rows:
+        return replace(rows, prediction=_score_targets(member.scorer, rows), y=None)
+
+    def _round(self, held: Rows) -> np.ndarray:
+        # Each leaf and group may have errors of its own size.
+        strata = held.leaf if self._grouping.leaf else 0
+        strata = strata if held.group is None else strata * (held.group.max() + 1) + held.group
+        by_target = held.prediction.swapaxes(0, 1)
+        return np.stack([round_up(scores, strata) for scores in by_target], axis=1)
 
     def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:
-        if self._held.y.size != len(self._held) * self.n_outputs_:
-            raise ValueError("The calibration rows do not have one value for each target.")
-        self._intervals = self._calibrate_targets(scorers, repeats)
-        self._signed = self._intervals if self.scorer_.signed else []
+        held, signed = self._held, list(filter(None, map(signed_form, scorers)))
+        n_scores = 4 if signed and not scorers[0].signed else 2
+        if held.prediction.shape[1:] != (self.n_outputs_, n_scores):
+            raise ValueError("The calibration rows do not have their scores for each target.")
 
-    def _calibrate_targets(self, scorers: list[BaseScorer], repeats: int) -> list[Intervals]:
-        held = self._held
-        if self.n_outputs_ == 1:
-            return [Intervals(scorers, held, self._strata, repeats)]
-        columns = zip(held.prediction.swapaxes(0, 1), held.y.T, strict=True)
-        targets = [replace(held, prediction=prediction, y=y) for prediction, y in columns]
-        return [Intervals(scorers, target, self._strata, repeats) for target in targets]
+        def calibrators(scorers: list[BaseScorer], ends: slice) -> list[Intervals]:
+            by_target = held.prediction[..., ends].swapaxes(0, 1)
+            return [Intervals(scorers, each, held, self._strata, repeats) for each in by_target]
+
+        self._intervals = calibrators(scorers, slice(2))
+        self._signed = calibrators(signed, slice(-2, None)) if signed else None
 
     def _check_enough_rows(self, alpha: Fraction) -> None:
         self._intervals[0].check(alpha / self.n_outputs_)
@@ -223,3 +237,13 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
             if all(isinstance(end, Real) for end in (low, high)) and low < high:
                 return low, high
         raise ValueError(f"bounds must be (low, high), numbers or None; got {self.bounds!r}.")
+
+
+def _score_targets(scorer: BaseScorer, rows: Rows) -> np.ndarray:
+    """Return (rows, targets, ends): the two ends' scores, then those of any other signed form."""
+    forms = [scorer] if scorer.signed else list(filter(None, [scorer, signed_form(scorer)]))
+    targets = [(rows.prediction, rows.y)]
+    if rows.y.ndim > 1:
+        targets = list(zip(rows.prediction.swapaxes(0, 1), rows.y.T, strict=True))
+    scores = [[end for form in forms for end in edge_scores(form, *pair)] for pair in targets]
+    return np.array(scores).transpose(2, 0, 1)

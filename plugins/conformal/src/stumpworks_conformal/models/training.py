@@ -11,12 +11,18 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from stumpworks import BaseScorer
-from stumpworks.toolkit import BaseRuleTree, call_with, check_number, take_rows
+from stumpworks.toolkit import (
+    SamplingUnits,
+    call_with,
+    check_number,
+    predicts_leaf_values,
+    take_rows,
+)
 from stumpworks_conformal.scorers.learned import LeafScorer
-from stumpworks_conformal.trees.structure import final_step, is_pipeline
+from stumpworks_conformal.trees.structure import final_step, is_pipeline, is_tree
 
 
 class Member(NamedTuple):
@@ -28,7 +34,7 @@ class Member(NamedTuple):
     @property
     def is_leafwise(self) -> bool:
         """Whether it is a stumpworks tree whose leaf is all that the scorer uses of a row."""
-        if not isinstance(final_step(self.estimator), BaseRuleTree):
+        if not (is_tree(self.estimator) and predicts_leaf_values(final_step(self.estimator))):
             return False
         if isinstance(self.scorer, LeafScorer):
             return self.scorer.is_leafwise
@@ -44,14 +50,21 @@ class Recipe(NamedTuple):
     X: Any
     y: np.ndarray
     weight: np.ndarray | None
+    units: SamplingUnits
 
     def train(self, rows: np.ndarray | None = None) -> Member:
         """Fit copies of the estimator and the scorer on some rows; by default on all."""
-        X, y, weight = self.X, self.y, self.weight
-        if rows is not None:
-            X, y, weight = pick_rows(X, rows), y[rows], None if weight is None else weight[rows]
+        X, y = (self.X, self.y) if rows is None else (pick_rows(self.X, rows), self.y[rows])
         estimator, scorer = clone(self.estimator), copy.deepcopy(self.scorer)
-        estimator.fit(X, y, **({} if weight is None else {_weight_name(estimator): weight}))
+        last, units, by_row = final_step(estimator), self.units, {"sample_weight": self.weight}
+        if getattr(last, "early_stopping", False) and has_fit_parameter(last, "cv_groups"):
+            by_row |= {"cv_groups": units.unit if units.has_entities else None, "time": units.time}
+        arguments = {
+            _for_last_step(estimator, name): values if rows is None else values[rows]
+            for name, values in by_row.items()
+            if values is not None
+        }
+        estimator.fit(X, y, **arguments)
         call_with(scorer.fit, estimator, X, y, alpha=self.alpha)
         return Member(estimator, scorer)
 
@@ -98,29 +111,30 @@ def count_held_out(size: Any, n_rows: int, needed: int) -> int:
     return int(check_number("calibration_size, unless a share,", size, 1, n_rows - 1, whole=True))
 
 
-def hold_out(counted: np.ndarray, n_held: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Divide the rows of a mask at random. Stratifying would make them unlike new rows."""
-    order = np.random.RandomState(seed).permutation(np.flatnonzero(counted))
-    return np.sort(order[n_held:]), np.sort(order[:n_held])
-
-
-def make_folds(cv: Any, y: np.ndarray, groups: Any, seed: int) -> Iterator[tuple[Any, Any]]:
-    """Yield the training and the held-out rows of each fold."""
-    from sklearn.model_selection import KFold, LeaveOneOut, check_cv  # Slow, and only CV+ needs it.
-
+def make_folds(
+    cv: Any, y: np.ndarray, units: SamplingUnits, is_scored: np.ndarray, seed: int
+) -> Iterator[tuple[Any, Any]]:
+    """Yield the training and the held-out rows of each fold. A unit follows its scored row."""
     if isinstance(cv, str) and cv != "loo":
         raise ValueError(f"cv takes None, a number, a splitter, 'loo' or 'oob'; got {cv!r}.")
     if isinstance(cv, int | np.integer):
-        cv = KFold(int(cv), shuffle=True, random_state=seed)
+        yield from units.folds(int(cv), seed)
+        return
+    from sklearn.model_selection import LeaveOneOut, check_cv  # Slow, and only these need it.
+
     splitter, positions = LeaveOneOut() if isinstance(cv, str) else check_cv(cv), np.arange(len(y))
-    if groups is None and "Group" in type(splitter).__name__:
+    is_grouped = "Group" in type(splitter).__name__
+    if is_grouped and not units.has_entities:
         raise ValueError(f"{type(splitter).__name__} needs each row's group: pass cv_groups=.")
-    for train, held in splitter.split(positions, y, groups):
+    scored = np.empty(len(units), np.intp)
+    scored[units.unit] = positions
+    scored[units.unit[is_scored]] = positions[is_scored]
+    for train, held in splitter.split(positions, y, units.unit if is_grouped else None):
         is_trained = np.zeros(len(y), bool)
         is_trained[train] = True
         if is_trained[held].any():
             raise ValueError("A fold of cv must hold rows out, and not also train on them.")
-        yield positions[train], positions[held]
+        yield positions[is_trained[scored[units.unit]]], positions[held]
 
 
 def train_folds(
@@ -159,9 +173,9 @@ def out_of_bag(estimator: Any, attribute: str, counted: np.ndarray) -> tuple[np.
     return rows, StandIn(estimator, predictions[rows])
 
 
-def _weight_name(estimator: Any) -> str:
-    """Address sample weights to the last step of any pipelines."""
+def _for_last_step(estimator: Any, argument: str) -> str:
+    """Address an argument of ``fit`` to the last step of any pipelines."""
     if is_pipeline(estimator) and not get_config()["enable_metadata_routing"]:
         name, step = estimator.steps[-1]
-        return f"{name}__{_weight_name(step)}"
-    return "sample_weight"
+        return f"{name}__{_for_last_step(step, argument)}"
+    return argument

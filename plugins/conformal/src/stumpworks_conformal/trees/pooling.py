@@ -97,6 +97,17 @@ def leaf_size(n_training: int, n_calibration: int, alpha: Fraction, by_leaf: boo
     return max(1, min(least, n_training // _FEWEST_LEAVES))
 
 
+def pool_classes(counts: np.ndarray, n_calibration: int, alpha: Fraction) -> np.ndarray:
+    """Return each class's pool, given its training rows: its own, or the one of all rare classes.
+
+    The rare ones never join a common class, whose rows would decide their threshold.
+    """
+    needed = min(rows_needed(alpha), sys.maxsize)
+    is_rare = counts * n_calibration < (needed + 2 * math.sqrt(needed)) * counts.sum()
+    leader = np.where(is_rare, is_rare.argmax(), np.arange(len(counts)))
+    return np.unique(leader, return_inverse=True)[1]
+
+
 def pool_leaves(shape: Shape, least: int) -> list[list[int]]:
     """Pass small leaves up the tree until together they have ``least`` training rows.
 

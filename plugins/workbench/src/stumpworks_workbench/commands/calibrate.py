@@ -17,6 +17,8 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.target_option
 @shared.alpha_option()
 @shared.calibrate_by_option
+@shared.entity_option
+@shared.no_entity_option
 @shared.style_option
 @shared.json_option
 @shared.reading_options
@@ -27,6 +29,8 @@ def calibrate(
     target: str | None,
     alpha: float | None,
     calibrate_by: str | None,
+    entity: str | None,
+    no_entity: bool,
     style: str,
     as_json: bool,
     options: ReadOptions,
@@ -36,20 +40,25 @@ def calibrate(
     The guarantee needs rows on which the model was not trained.
     """
     shared.check_outputs([output], [data])
+    if entity and no_entity:
+        raise click.UsageError("--entity and --no-entity contradict each other.")
     with running() as console:
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
+        from stumpworks_workbench.modelling.dataset import Sampling, read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model, save_model
-        from stumpworks_workbench.modelling.training import calibrator_for
+        from stumpworks_workbench.modelling.training import calibrate_rows, calibrator_for
 
         model, reading = load_model(model_file)
         source = ModelInput(data, model, reading, options)
-        X, y, _ = source.labelled(target)
+        rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
         console.note(*source.notes)
-        model = calibrator_for(model, alpha, calibrate_by).calibrate(X, y)
-        save_model(model, replace(reading, target=reading.target or target), output)
+        model = calibrator_for(model, alpha, calibrate_by)
+        calibrate_rows(model, rows, entities, is_ordered=reading.time is not None)
+        entity = None if entities is None else entities.name
+        save_model(model, replace(reading, target=reading.target or target, entity=entity), output)
         if as_json:
-            print_json(describe_model(model) | {"rows": len(y), "notes": console.notes})
+            print_json(describe_model(model) | {"rows": len(rows.y), "notes": console.notes})
         else:
             print_model(model, style)
-        console.say(f"Calibrated on {len(y):,} rows. Saved {output}.")
+        console.say(f"Calibrated on {model.n_calibration_:,} rows. Saved {output}.")

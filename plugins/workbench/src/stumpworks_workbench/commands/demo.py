@@ -31,6 +31,7 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         from sklearn import datasets
 
         from stumpworks_workbench.commands import fitting
+        from stumpworks_workbench.modelling.dataset import Dataset
         from stumpworks_workbench.modelling.saved import Reading
         from stumpworks_workbench.modelling.training import Recipe
 
@@ -38,7 +39,7 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         bundle = getattr(datasets, loader)(**arguments)
         X = pl.DataFrame(bundle.data, list(map(str, bundle.feature_names)), orient="row")
         y = bundle.target_names[bundle.target] if "target_names" in bundle else bundle.target
-        dataset = fitting.Dataset(description, X, pl.Series(target, y), Reading(target))
+        dataset = Dataset(description, X, pl.Series(target, y), Reading(target))
         with stopping_at_once():
             outcome = fitting.learn(dataset, None, Recipe(), console)
         fitting.save(outcome, console, output, report)

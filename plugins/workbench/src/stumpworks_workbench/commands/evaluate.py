@@ -15,6 +15,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.target_option
 @shared.alpha_option()
 @shared.group_option
+@shared.entity_option
 @shared.json_option
 @shared.reading_options
 def evaluate(
@@ -23,22 +24,29 @@ def evaluate(
     target: str | None,
     alpha: float | None,
     groups: tuple[str, ...],
+    entity: str | None,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
     """Measure the score and the coverage of MODEL on DATA, which it should not have seen."""
     with running() as console:
-        from stumpworks_workbench.commands.printing import print_evaluation, print_json
+        from stumpworks_workbench.commands.printing import (
+            print_broken_promise,
+            print_evaluation,
+            print_json,
+        )
+        from stumpworks_workbench.modelling.dataset import read_test_rows
         from stumpworks_workbench.modelling.evaluation import evaluate_model
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model
 
         model, reading = load_model(model_file, alpha)
         source = ModelInput(data, model, reading, options)
-        X, y, columns = source.labelled(target, groups)
+        (X, y, columns), units = read_test_rows(source, target, groups, entity)
         console.note(*source.notes)
-        evaluation = evaluate_model(model, X, y, columns.to_dict())
+        evaluation = evaluate_model(model, X, y, columns.to_dict(), units)
         if as_json:
             print_json(vars(evaluation) | {"notes": console.notes})
         else:
+            print_broken_promise(evaluation)
             print_evaluation(evaluation, "rows", model)

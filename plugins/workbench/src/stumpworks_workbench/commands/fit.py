@@ -35,6 +35,10 @@ _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
 @click.option("--refine/--no-refine", default=True, help="Improve the grown tree as a whole.")
 @shared.calibrate_by_option
 @click.option("--test", type=shared.INPUT, help="Test on this file, not on a fifth of DATA.")
+@click.option("--entity", metavar="COLUMN", help="Keep each customer's, or such, rows together.")
+@shared.no_entity_option
+@click.option("--time", metavar="COLUMN", help="Train, calibrate and test in this order.")
+@click.option("--no-time", is_flag=True, help="Deal at random, even if DATA is sorted by a date.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For dealing the rows.")
 @click.option("--drop", **_COLUMNS, help="Do not learn from this column.")
 @click.option("--text", **_COLUMNS, help="Read this column as text, whatever it looks like.")
@@ -64,14 +68,19 @@ def fit(
     if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
         raise click.UsageError("Name the column whose groups to keep mixed with --sensitive.")
     columns = {name: choices.pop(name) for name in ("drop", "text", "number", "groups")}
+    sampling = {name: choices.pop(name) for name in ("entity", "no_entity", "time", "no_time")}
+    for name in "entity", "time":
+        if sampling[name] is not None and sampling[f"no_{name}"]:
+            raise click.UsageError(f"--{name} and --no-{name} contradict each other.")
     columns["groups"] += choices["sensitive"]
     with running() as console:
         from stumpworks_workbench.commands import fitting
+        from stumpworks_workbench.modelling.dataset import Sampling, read_dataset
         from stumpworks_workbench.modelling.training import Recipe
 
         with stopping_at_once():
             console.progress("Reading")
-            dataset = fitting.read_dataset(data, target, options, **columns)
+            dataset = read_dataset(data, target, options, Sampling(**sampling), **columns)
             test_file = (test, options) if test else None
             outcome = fitting.learn(dataset, task, Recipe(**choices), console, test_file)
         fitting.save(outcome, console, output, report)

@@ -1,6 +1,6 @@
 """The work behind ``fit`` and ``demo``."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,38 +8,27 @@ import click
 import polars as pl
 
 from stumpworks import DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.toolkit import SamplingUnits
 from stumpworks_workbench.commands.console import Console
 from stumpworks_workbench.commands.printing import (
     describe_model,
+    print_broken_promise,
     print_evaluation,
     print_json,
     print_model,
     print_table,
 )
-from stumpworks_workbench.files.formats.opening import extension
 from stumpworks_workbench.files.names import find_columns, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.text import write_text
-from stumpworks_workbench.files.training import ColumnAccount, read_training_table
 from stumpworks_workbench.files.values import count_levels
+from stumpworks_workbench.modelling.dataset import Dataset, read_test_rows
 from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
-from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
-from stumpworks_workbench.modelling.saved import Reading, save_model
+from stumpworks_workbench.modelling.inputs import ModelInput
+from stumpworks_workbench.modelling.leakage import find_leakage
+from stumpworks_workbench.modelling.saved import save_model
 from stumpworks_workbench.modelling.task import read_task
 from stumpworks_workbench.modelling.training import Labelled, Recipe, fit_calibrated_tree
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """Rows to learn from, and how they were read."""
-
-    name: str
-    X: Any
-    y: pl.Series
-    reading: Reading
-    groups: pl.DataFrame = field(default_factory=pl.DataFrame)
-    columns: list[ColumnAccount] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,29 +40,6 @@ class Outcome:
     summary: list[str]
     rows: dict[str, int]
     test: Evaluation
-
-
-def read_dataset(path: Path, target: str | None, options: ReadOptions, **columns: Any) -> Dataset:
-    """Read series from a .ts file or a .tsv file without a named target, and otherwise a table."""
-    if extension(path) == ".ts" or (extension(path) == ".tsv" and target is None):
-        if any(columns.values()):
-            raise click.UsageError("A file of series has no named columns.")
-        try:
-            X, y = read_series(path, options)
-        except ValueError as error:
-            hint = " If this is a table, pass --target." if extension(path) == ".tsv" else ""
-            raise ValueError(f"{error}{hint}") from error
-        if y is None:
-            raise ValueError(f"{path} has no labels to learn from.")
-        notes: list[str] = []
-        X, y, _ = with_targets(X, y, pl.DataFrame(), notes)
-        return Dataset(path.name, X, y, Reading(na=list(options.na)), notes=notes)
-    if target is None:
-        raise click.UsageError("Name the column to predict with --target.")
-    table = read_training_table(path, target, options, **columns)
-    X, y, groups = with_targets(table.features, table.target, table.copied, table.notes)
-    reading = Reading(y.name, list(options.na), table.habits)
-    return Dataset(path.name, X, y, reading, groups, table.columns, table.notes)
 
 
 def learn(
@@ -95,22 +61,26 @@ def learn(
         recipe = replace(recipe, sensitive=_sensitive_features(dataset, recipe.sensitive))
     for values in dataset.groups:
         check_groups(values.name, count_levels(values))
+    dataset, recipe = _without_fixed_dates(dataset, recipe)
     data = Labelled(dataset.X, task.y, dataset.groups)
-    model, test, rows = fit_calibrated_tree(
-        data, task.name, recipe, console.progress, not test_file
+    units = SamplingUnits.read(data.X, data.y, dataset.entity, dataset.time)
+    model, test, test_units, rows = fit_calibrated_tree(
+        data, units, task.name, recipe, console.progress, not test_file
     )
+    dealing = _describe_dealing(dataset, units, sum(rows.values()))
     if is_table and model.estimator_.schema_.bare_type == DATA_TYPE_TS:
         reading = replace(dataset.reading, series_columns=dataset.X.columns)
         dataset = replace(dataset, reading=reading)
     if test_file:
         source = ModelInput(test_file[0], model, dataset.reading, test_file[1])
-        test = source.labelled(None, dataset.groups.columns)
+        test, test_units = read_test_rows(source, None, dataset.groups.columns)
         console.note(*source.notes)
     rows["test"] = len(test.y)
     sizing = "" if recipe.leaves else f", chosen by validation from up to {recipe.max_leaves}"
     summary = [
         f"Task: {task.name} of {dataset.y.name!r} ({task.reason}).",
         "Rows: " + ", ".join(f"{count:,} for {role}" for role, count in rows.items()) + ".",
+        *dealing,
         f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
     ]
     if recipe.sensitive:
@@ -119,8 +89,44 @@ def learn(
         summary.append(_why_no_split(recipe))
     if not is_table or dataset.reading.series_columns:
         summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
-    evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict())
+    evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict(), test_units)
+    if is_table:
+        console.note(*find_leakage(model, data.X, data.y, evaluation))
     return Outcome(dataset, model, summary, rows, evaluation)
+
+
+def _without_fixed_dates(dataset: Dataset, recipe: Recipe) -> tuple[Dataset, Recipe]:
+    """Keep columns of time from ``axis``; and from the tree, if other stumps could cut them."""
+    if not dataset.fixed_times:
+        return dataset, recipe
+    if set(recipe.stumps) <= {"axis", "calendar"} and not recipe.sensitive:
+        return dataset, replace(recipe, fixed_times=dataset.fixed_times)
+    if not (X := dataset.X.drop(dataset.fixed_times)).width:
+        raise ValueError("Every column follows the time, so no rule would hold later.")
+    return replace(dataset, X=X), recipe
+
+
+def _describe_dealing(dataset: Dataset, units: SamplingUnits, n_dealt: int) -> list[str]:
+    lines, n_rows = [], len(units.unit)
+    if entity := dataset.reading.entity:
+        lines.append(
+            f"Entities: the rows of each of {len(units):,} values of {entity!r} stay together. "
+            "Calibration takes one random row of each."
+        )
+    elif not units.are_rows:
+        lines.append(
+            f"Copies: {n_rows - len(units):,} row(s) repeat others. They stay together, and count "
+            "once in the guarantee."
+        )
+    if time := dataset.reading.time:
+        fixed = f" No rule cuts {quoted(dataset.fixed_times)} at a fixed value."
+        lines.append(
+            f"Time: training, calibration and the test follow one another by {time!r}."
+            + (fixed if dataset.fixed_times else "")
+        )
+    if n_dealt < n_rows:
+        lines.append(f"Unused: {n_rows - n_dealt:,} rows lie outside their entity's period.")
+    return lines
 
 
 def _why_no_split(recipe: Recipe) -> str:
@@ -166,10 +172,11 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
     dataset = outcome.dataset
     if as_json:
         reading = {"target": dataset.y.name, "columns": dataset.columns, "notes": console.notes}
-        print_json(
-            describe_model(outcome.model) | reading | {"rows": outcome.rows, "test": outcome.test}
-        )
+        verdict = {"broken_promise": outcome.test.broken_promise}
+        tested = {"rows": outcome.rows, "summary": outcome.summary, "test": outcome.test}
+        print_json(verdict | describe_model(outcome.model) | reading | tested)
         return
+    print_broken_promise(outcome.test)
     shape = " x ".join(f"{size:,}" for size in dataset.X.shape)
     click.echo(f"Read {dataset.name}: {shape} values.")
     if dataset.columns:

@@ -30,6 +30,12 @@ report_option = click.option("--report", type=OUTPUT, help="Also write an HTML r
 target_option = click.option(
     "--target", metavar="COLUMN", help="The target, if its name is not that of training."
 )
+entity_option = click.option(
+    "--entity", metavar="COLUMN", help="Count each entity's rows as one. By default as in fit."
+)
+no_entity_option = click.option(
+    "--no-entity", is_flag=True, help="The rows are independent, whatever repeats."
+)
 group_option = click.option(
     "--group", "groups", metavar="COLUMN", multiple=True, help="Give coverage by this column too."
 )

@@ -38,6 +38,7 @@ def describe_model(model: Any) -> dict[str, Any]:
         "features": {column.name: column.kind for column in estimator.schema_.columns},
         "classes": classes_of(model),
         "alpha": model.alpha if is_calibrated(model) else None,
+        "promised_coverage": model.promised_coverage() if is_calibrated(model) else None,
         "guarantee": model.guarantee() if is_calibrated(model) else None,
         "rules": [{"rule": format_premise(rule), **asdict(rule)} for rule in rules],
     }
@@ -57,9 +58,16 @@ def print_model(model: Any, style: str) -> None:
         click.echo("\n" + textwrap.fill(model.guarantee(), _WIDTH))
 
 
+def print_broken_promise(evaluation: Evaluation) -> None:
+    """Print the verdict that comes before all else, if there is one."""
+    if evaluation.broken_promise:
+        click.echo(textwrap.fill(evaluation.broken_promise, _WIDTH) + "\n")
+
+
 def print_evaluation(evaluation: Evaluation, rows: str, model: Any = None) -> None:
     """Print the scores and the coverage by group; given the model, by class and rule too."""
-    click.echo(f"On {evaluation.n_rows:,} {rows}:")
+    units = f", which count as {evaluation.n_units:,} for coverage" if evaluation.n_units else ""
+    click.echo(f"On {evaluation.n_rows:,} {rows}{units}:")
     scores = evaluation.worded_scores()
     if overall := evaluation.overall:
         scores["Coverage"] += f" (95% bounds {overall.low:.1%} to {overall.high:.1%})"

@@ -17,6 +17,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.target_option
 @shared.alpha_option()
 @shared.group_option
+@shared.entity_option
 @shared.reading_options
 def report(
     model_file: Path,
@@ -26,14 +27,16 @@ def report(
     target: str | None,
     alpha: float | None,
     groups: tuple[str, ...],
+    entity: str | None,
     options: ReadOptions,
 ) -> None:
     """Write one self-contained HTML page on MODEL; with labelled DATA, on its coverage too."""
     shared.check_outputs([output], [model_file, data])
-    if groups and not data:
-        raise click.UsageError("--group needs DATA.")
+    if (groups or entity) and not data:
+        raise click.UsageError(f"--{'group' if groups else 'entity'} needs DATA.")
     with running() as console:
         from stumpworks_workbench.files.text import write_text
+        from stumpworks_workbench.modelling.dataset import read_test_rows
         from stumpworks_workbench.modelling.evaluation import evaluate_model
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model
@@ -43,9 +46,9 @@ def report(
         evaluation, facts = None, []
         if data:
             source = ModelInput(data, model, reading, options)
-            X, y, columns = source.labelled(target, groups)
+            (X, y, columns), units = read_test_rows(source, target, groups, entity)
             console.note(*source.notes)
-            evaluation = evaluate_model(model, X, y, columns.to_dict())
+            evaluation = evaluate_model(model, X, y, columns.to_dict(), units)
             facts = [f"The test rows are those of {data.name}.", *console.notes]
         title = title or (f"Predicting {reading.target}" if reading.target else model_file.name)
         write_text(render_page(model, evaluation, title, facts), output)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from stumpworks.toolkit import as_distinct, format_value, read_cells
+from stumpworks.toolkit import SamplingUnits, as_distinct, format_value, read_cells
 from stumpworks_conformal import Coverage
 from stumpworks_workbench.modelling.parts import is_calibrated, is_tree
 
@@ -40,6 +41,10 @@ class Evaluation:
         The same for each leaf of a tree and each class.
     by_group : dict
         The same for the values of each of the user's columns.
+    n_units : int or None
+        The number of entities or different rows, if the bounds count those and not all rows.
+    broken_promise : str or None
+        A sentence, if the upper bound of the overall coverage is below the promised level.
     """
 
     n_rows: int
@@ -48,6 +53,8 @@ class Evaluation:
     by_rule: list[Coverage] = field(default_factory=list)
     by_class: list[Coverage] = field(default_factory=list)
     by_group: dict[str, list[Coverage]] = field(default_factory=dict)
+    n_units: int | None = None
+    broken_promise: str | None = None
 
     def worded_scores(self) -> dict[str, str]:
         """Return the main scores as text, by their names in words."""
@@ -58,7 +65,9 @@ class Evaluation:
         }
 
 
-def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Evaluation:
+def evaluate_model(
+    model: Any, X: Any, y: Any, groups: Mapping[str, Any], units: SamplingUnits | None = None
+) -> Evaluation:
     """Score a model, and break down the coverage of a calibrated one."""
     y, predicted = np.asarray(y), model.predict(X)
     y = y[:, 0] if y.ndim == 2 and y.shape[1] == predicted.ndim == 1 else y
@@ -75,13 +84,28 @@ def evaluate_model(model: Any, X: Any, y: Any, groups: Mapping[str, Any]) -> Eva
         raise ValueError(f"A {type(model).__name__} has no target to be scored against.")
     if not is_calibrated(model):
         return Evaluation(len(y), scores)
+    units = SamplingUnits.read(X, y) if units is None else units
+    table = partial(model.coverage_table, X, y, cv_groups=units)
+    (overall,) = table()
     return Evaluation(
         len(y),
-        scores | model.evaluate(X, y),
-        model.coverage_table(X, y, by=None)[0],
-        model.coverage_table(X, y, by="leaf") if is_tree(model) else [],
-        model.coverage_table(X, y, by="class") if is_classifier(model) else [],
-        {name: model.coverage_table(X, y, by=_labels(name, g)) for name, g in groups.items()},
+        scores | model.evaluate(X, y) | {"coverage": overall.coverage},
+        overall,
+        table("leaf") if is_tree(model) else [],
+        table("class") if is_classifier(model) else [],
+        {name: table(_labels(name, values)) for name, values in groups.items()},
+        None if units.are_rows else len(units),
+        _broken_promise(overall, model.promised_coverage()),
+    )
+
+
+def _broken_promise(measured: Coverage, promised: float) -> str | None:
+    if measured.high >= promised:
+        return None
+    return (
+        f"Broken promise: the model states {100 * promised:.6g}% coverage, but these rows got "
+        f"{measured.coverage:.1%} (at most {measured.high:.1%}). Do not rely on its intervals or "
+        "sets for rows like these: fit or calibrate it again on such rows."
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from stumpworks.toolkit import take_rows
+from stumpworks.toolkit import SamplingUnits, take_rows
 from stumpworks_workbench.modelling.parts import splits_by_gain
 
 _ENOUGH_VALIDATION_ROWS = 5000
@@ -17,25 +17,33 @@ _WORTH_READING = 0.005
 
 
 def choose_tree(
-    trees: Sequence[Any], X: Any, y: np.ndarray, progress: Callable[[str], None]
+    trees: Sequence[Any],
+    X: Any,
+    y: np.ndarray,
+    units: SamplingUnits,
+    progress: Callable[[str], None],
 ) -> Any:
     """Return the first of some trees that validates as well as the best, at its least such size.
 
     Each is grown once for each fold, to their common limit. Growth is best-first, so the first
-    splits are the smaller trees. "As well" is within one standard error of the row-by-row
+    splits are the smaller trees. "As well" is within one standard error of the unit-by-unit
     difference in squared error.
     """
-    if len(y) < 2 * _FOLDS:
+    if len(y) < 2 * _FOLDS or len(units) < 2:
         return trees[0]
-    order = np.random.RandomState(trees[0].random_state).permutation(len(y))
-    folds = np.array_split(order, _FOLDS)[: -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // len(y))]
+    needed = -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // len(units))
+    folds = list(islice(units.folds(min(_FOLDS, len(units)), trees[0].random_state), needed))
+    if not folds:
+        return trees[0]
     parts = []
-    for number, held_out in enumerate(map(np.sort, folds), 1):
+    for number, (kept, held_out) in enumerate(folds, 1):
         progress(f"Choosing the size: fold {number} of {len(folds)}")
-        kept = np.delete(np.arange(len(y)), held_out)
         training, validation = ((take_rows(X, rows), y[rows]) for rows in (kept, held_out))
         parts.append([_losses_by_size(clone(tree).fit(*training), *validation) for tree in trees])
     losses = np.hstack([np.vstack(part) for part in parts])
+    if not units.are_rows:
+        scored = units.take(np.concatenate([held_out for _, held_out in folds]))
+        losses = np.array([np.bincount(scored.unit, each) for each in losses * scored.weights()])
     excess = losses - losses[losses.mean(axis=1).argmin()]
     noise = excess.std(axis=1) / np.sqrt(excess.shape[1])
     tolerance = np.maximum(noise, _WORTH_READING * losses[0].mean())

@@ -10,15 +10,16 @@ import polars as pl
 from sklearn.base import clone, is_classifier, is_regressor
 
 from stumpworks import MODEL_TYPE_CLF, RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.toolkit import as_distinct, read_cells, take_rows
-from stumpworks_conformal import ConformalClassifier, ConformalRegressor
+from stumpworks.toolkit import SamplingUnits, fingerprint_rows, take_rows
+from stumpworks_conformal import ConformalClassifier, ConformalRegressor, NormalisedScorer
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.modelling.sizing import choose_tree
 from stumpworks_workbench.modelling.stumps import fair_stumps, stump_choices
 
 LEAST_ROWS = 5
+ROLES = ("training", "calibration", "test")
 _TEST_SHARE, _CALIBRATION_SHARE = 0.2, 0.25
-# Where all leaves share a threshold, a small one costs nothing and can hold a rare class.
+# Where leaves share their thresholds, a small one costs nothing and can hold a rare class.
 _LEAF_OF_SHARED_SETS = 5
 _GROUPS = {"rule": "leaf", "class": "class", "all": None}
 
@@ -49,6 +50,8 @@ class Recipe:
     refine: bool = True
     calibrate_by: str | None = None
     seed: int = 0
+    # Not options: the columns on which a threshold would be a fixed date.
+    fixed_times: tuple[str, ...] = ()
 
 
 class Fitted(NamedTuple):
@@ -56,19 +59,22 @@ class Fitted(NamedTuple):
 
     model: Any
     test: Labelled
+    test_units: SamplingUnits
     rows: dict[str, int]
 
 
 def fit_calibrated_tree(
     data: Labelled,
+    units: SamplingUnits,
     task: str,
     recipe: Recipe,
     progress: Callable[[str], None],
     with_test: bool = True,
 ) -> Fitted:
     """Size and grow a tree on some rows, and calibrate it on others that it has never seen."""
-    if len(data.y) < LEAST_ROWS:
-        raise ValueError(f"Fitting needs {LEAST_ROWS} labelled rows, and there are {len(data.y)}.")
+    if len(units) < LEAST_ROWS:
+        kind = "entities" if units.has_entities else "labelled rows"
+        raise ValueError(f"Fitting needs {LEAST_ROWS} {kind}, and there are {len(units)}.")
     is_classes = task == MODEL_TYPE_CLF
     tree = (RuleTreeClassifier if is_classes else RuleTreeRegressor)(
         max_leaf_nodes=recipe.leaves or recipe.max_leaves,
@@ -76,25 +82,50 @@ def fit_calibrated_tree(
         random_state=recipe.seed,
     )
     model = calibrator_for(tree, recipe.alpha, recipe.calibrate_by)
-    training, calibration, test = map(data.take, _deal(data.y, is_classes, recipe, with_test))
-    least = model.min_leaf_rows(len(training.y) + len(calibration.y))
+    if units.time is not None and not is_classes and not recipe.calibrate_by:
+        # The calibration period may never reach a rule of another season.
+        model.set_params(groups=None, scorer=NormalisedScorer(signed=True))
+    counts = _count_held_out(len(units), is_classes, recipe.alpha, with_test)
+    parts = dict(zip(ROLES, units.hold_out(counts, recipe.seed), strict=True))
+    training, test = data.take(parts["training"]), data.take(parts["test"])
+    least = model.min_leaf_rows(len(units) - counts[1]) * len(data.y) // len(units)
     if recipe.calibrate_by != "rule":
         # On a small table, small leaves that pool their calibration beat a few large ones.
         least = min(least, max(1, len(training.y) // (2 * tree.max_leaf_nodes)))
         least = min(least, _LEAF_OF_SHARED_SETS) if is_classes else least
+    if recipe.fixed_times:
+        tree.set_params(axis_features=[c for c in data.X.columns if c not in recipe.fixed_times])
     choices: list[Any] = stump_choices(data.X, recipe.stumps)
     if recipe.sensitive:
         choices = [fair_stumps(names, recipe.sensitive, recipe.penalty) for names in choices]
     trees = [clone(tree).set_params(base_stumps=each, min_samples_leaf=least) for each in choices]
-    tree = trees[-1] if recipe.leaves else choose_tree(trees, training.X, training.y, progress)
+    tree = trees[-1]
+    if not recipe.leaves:
+        tree = choose_tree(trees, training.X, training.y, units.take(parts["training"]), progress)
     refine = recipe.refine and not recipe.sensitive  # The fair splitter cannot be refined.
     work = "Growing and refining" if refine else "Growing"
     progress(f"{work} a tree of up to {tree.max_leaf_nodes} leaves")
     tree.set_params(refine=refine).fit(training.X, training.y)
     progress("Calibrating")
-    model.set_params(estimator=tree).calibrate(calibration.X, calibration.y)
-    parts = {"training": training, "calibration": calibration, "test": test}
-    return Fitted(model, test, {role: len(part.y) for role, part in parts.items()})
+    rows = units.one_row_each(parts["calibration"], recipe.seed)
+    entities = units.unit[rows] if units.has_entities else None
+    calibrate_rows(
+        model.set_params(estimator=tree), data.take(rows), entities, units.time is not None
+    )
+    model.fingerprint_ = fingerprint_rows(data.X, data.y, getattr(tree, "feature_names_in_", None))
+    sizes = {role: len(rows) for role, rows in parts.items()}
+    return Fitted(model, test, units.take(parts["test"]), sizes)
+
+
+def calibrate_rows(model: Any, data: Labelled, entities: Any, is_ordered: bool) -> None:
+    """Calibrate on rows whose labels are all real, whether or not training had them."""
+    model.calibrate(
+        data.X,
+        data.y,
+        cv_groups=entities,
+        time=np.arange(len(data.y)) if is_ordered else None,
+        classes=data.y if is_classifier(model) else None,
+    )
 
 
 def calibrator_for(model: Any, alpha: float | None, calibrate_by: str | None) -> Any:
@@ -112,22 +143,10 @@ def calibrator_for(model: Any, alpha: float | None, calibrate_by: str | None) ->
     return model.set_params(alpha=alpha or model.alpha)
 
 
-def _deal(y: np.ndarray, is_classes: bool, recipe: Recipe, with_test: bool) -> list[np.ndarray]:
-    """Deal the rows at random into training, calibration and test. Training gets every class."""
-    order = np.random.default_rng(recipe.seed).permutation(len(y))
-    if is_classes:
-        codes = as_distinct(read_cells(y)).positions
-        firsts = np.unique(codes[order], return_index=True)[1]
-        spare = np.delete(order, firsts)
-    else:
-        spare = order[1:]
-    n_test = round(_TEST_SHARE * len(y)) if with_test else 0
-    n_rest = len(y) - n_test
+def _count_held_out(n_units: int, is_classes: bool, alpha: float, with_test: bool) -> list[int]:
+    """Return the numbers of units for calibration and for the test."""
+    n_test = round(_TEST_SHARE * n_units) if with_test else 0
+    n_rest = n_units - n_test
     # An interval has two ends, and each needs its own share of alpha.
-    needed = math.ceil((1 if is_classes else 2) / recipe.alpha) - 1
-    n_calibration = max(round(_CALIBRATION_SHARE * n_rest), needed if 2 * needed <= n_rest else 1)
-    if len(spare) <= n_test:
-        raise ValueError("Nearly every row has a class of its own, so none can be held out.")
-    test, calibration = spare[:n_test], spare[n_test : n_test + n_calibration]
-    training = np.setdiff1d(order, np.concatenate([test, calibration]), assume_unique=True)
-    return [np.sort(rows) for rows in (training, calibration, test)]
+    needed = math.ceil((1 if is_classes else 2) / alpha) - 1
+    return [max(round(_CALIBRATION_SHARE * n_rest), needed if 2 * needed <= n_rest else 1), n_test]

@@ -10,7 +10,12 @@ from typing import Any
 import jinja2
 
 from stumpworks import Rule
-from stumpworks.toolkit import format_estimate, format_prediction, format_premise, format_value
+from stumpworks.toolkit import (
+    SamplingUnits,
+    format_estimate,
+    format_premise,
+    format_value,
+)
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
 from stumpworks_workbench.modelling.parts import (
     classes_of,
@@ -20,7 +25,12 @@ from stumpworks_workbench.modelling.parts import (
     ranked_importances,
 )
 from stumpworks_workbench.pictures.coverage import coverage_figure
-from stumpworks_workbench.pictures.labels import format_coverage_level, format_promise, spreads_of
+from stumpworks_workbench.pictures.labels import (
+    format_coverage_level,
+    format_outcome,
+    format_promise,
+    spreads_of,
+)
 from stumpworks_workbench.pictures.shapes import shapes_figure
 from stumpworks_workbench.pictures.style import to_svg
 from stumpworks_workbench.pictures.tree import tree_svg
@@ -35,6 +45,7 @@ def html_report(
     y: Any = None,
     *,
     groups: Mapping[str, Any] | None = None,
+    cv_groups: Any = None,
     title: str = "Model report",
 ) -> str:
     """Return one HTML page that needs no other file and no network. Save it as UTF-8.
@@ -47,14 +58,17 @@ def html_report(
         Rows on which it was neither trained nor calibrated. They add scores and coverage.
     groups : dict, optional
         By name, a label for each of those rows, to break down coverage.
+    cv_groups : array-like, optional
+        The entity of each of those rows, whose rows then count as one in the coverage.
     title : str
         The heading.
     """
-    if (X is None) != (y is None) or (groups and X is None):
+    if (X is None) != (y is None) or ((groups or cv_groups is not None) and X is None):
         raise ValueError("Give X and y together; groups needs them both.")
-    return render_page(
-        model, None if X is None else evaluate_model(model, X, y, groups or {}), title
-    )
+    if X is None:
+        return render_page(model, None, title)
+    units = None if cv_groups is None else SamplingUnits.read(X, y, cv_groups)
+    return render_page(model, evaluate_model(model, X, y, groups or {}, units), title)
 
 
 def render_page(
@@ -86,7 +100,7 @@ def render_page(
         version=version("stumpworks"),
         has_classes=classes_of(model) is not None,
         level=format_coverage_level(model) if calibrated else None,
-        target=1 - model.alpha if calibrated else None,
+        target=model.promised_coverage() if calibrated else None,
         guarantee=model.guarantee() if calibrated else None,
         test=test,
         tree=tree_svg(model) if rules else None,
@@ -110,7 +124,7 @@ def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any
         {
             "rule": rule,
             "premise": format_premise(rule),
-            "prediction": format_prediction(rule.prediction, rule.value, spreads),
+            "prediction": format_outcome(rule, spreads),
             "promise": format_promise(rule),
             "test": tested.get(rule.leaf),
         }

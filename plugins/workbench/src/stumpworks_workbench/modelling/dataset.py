@@ -1,0 +1,164 @@
+"""Labelled rows from a file, with the entities and the time by which they are divided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import polars as pl
+
+from stumpworks.toolkit import SamplingUnits
+from stumpworks_workbench.files.formats.opening import extension
+from stumpworks_workbench.files.names import find_columns, name_key
+from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.training import ColumnAccount, read_training_table
+from stumpworks_workbench.modelling.entities import ENTITY_NOUNS, refuse_entities
+from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
+from stumpworks_workbench.modelling.parts import is_calibrated
+from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.modelling.times import find_fixed_times, find_sorted_dates, with_dates
+from stumpworks_workbench.modelling.training import Labelled
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The user's options on which rows belong together, and on their order."""
+
+    entity: str | None = None
+    no_entity: bool = False
+    time: str | None = None
+    no_time: bool = False
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows to learn from, and how they were read."""
+
+    name: str
+    X: Any
+    y: pl.Series
+    reading: Reading
+    groups: pl.DataFrame = field(default_factory=pl.DataFrame)
+    columns: list[ColumnAccount] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    entity: pl.Series | None = None
+    time: pl.Series | None = None
+    fixed_times: tuple[str, ...] = ()
+
+
+def read_dataset(
+    path: Path, target: str | None, options: ReadOptions, sampling: Sampling, **columns: Any
+) -> Dataset:
+    """Read series from a .ts file or a .tsv file without a named target, and otherwise a table."""
+    aside = [name for name in (sampling.entity, sampling.time) if name is not None]
+    if extension(path) == ".ts" or (extension(path) == ".tsv" and target is None):
+        if aside or any(columns.values()):
+            raise click.UsageError("A file of series has no named columns.")
+        return _read_series(path, options)
+    if target is None:
+        raise click.UsageError("Name the column to predict with --target.")
+    table = read_training_table(path, target, options, aside=aside, **columns)
+    X, y, groups = with_targets(table.features, table.target, table.copied, table.notes)
+    others = with_targets(table.features, table.target, table.others, [])[2]
+    reading = Reading(y.name, list(options.na), table.habits)
+    dataset = Dataset(path.name, X, y, reading, groups, table.columns, table.notes)
+    return _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
+
+
+def read_test_rows(
+    source: ModelInput, target: str | None, groups: Sequence[str], entity: str | None = None
+) -> tuple[Labelled, SamplingUnits]:
+    """Read labelled rows and their units, by ``entity`` or else by the column that ``fit`` used."""
+    saved = [] if entity or not source.reading.entity else [source.reading.entity]
+    X, y, copied = source.labelled(target, [*groups, entity] if entity else groups, saved)
+    if saved and name_key(saved[0]) in map(name_key, copied.columns):
+        entity = saved[0]
+    elif saved:
+        source.notes.append(f"Without {saved[0]!r}, the bounds take every row for a new entity.")
+    if is_calibrated(source.model) and source.model.was_fitted_on(X, y):
+        source.notes.append("These are the rows on which the model was fitted, so they flatter it.")
+    units = SamplingUnits.read(X, y, _entities(copied, entity, source.path) if entity else None)
+    by_name = {column.name: column for column in (_column(copied, g, source.path) for g in groups)}
+    return Labelled(X, y, pl.DataFrame(by_name)), units
+
+
+def read_calibration_rows(
+    source: ModelInput, target: str | None, sampling: Sampling
+) -> tuple[Labelled, pl.Series | None]:
+    """Read labelled rows and their entities. Without any, refuse an identifier that repeats."""
+    if sampling.no_entity:
+        return source.labelled(target), None
+    if entity := sampling.entity or source.reading.entity:
+        data = source.labelled(target, [entity])
+        return data, _entities(data.groups, entity, source.path)
+    names = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
+    data = source.labelled(target, optional=names)
+    if data.groups.width:
+        refuse_entities(data.groups[_different_rows(data.X, data.y)])
+    return data, None
+
+
+def _read_series(path: Path, options: ReadOptions) -> Dataset:
+    try:
+        X, y = read_series(path, options)
+    except ValueError as error:
+        hint = " If this is a table, pass --target." if extension(path) == ".tsv" else ""
+        raise ValueError(f"{error}{hint}") from error
+    if y is None:
+        raise ValueError(f"{path} has no labels to learn from.")
+    notes: list[str] = []
+    X, y, _ = with_targets(X, y, pl.DataFrame(), notes)
+    return Dataset(path.name, X, y, Reading(na=list(options.na)), notes=notes)
+
+
+def _with_entity(dataset: Dataset, others: pl.DataFrame, sampling: Sampling) -> Dataset:
+    if sampling.entity is not None:
+        entity = _column(others, sampling.entity, dataset.name)
+        return replace(dataset, entity=entity, reading=replace(dataset.reading, entity=entity.name))
+    if not sampling.no_entity:
+        rows = _different_rows(dataset.X, dataset.y)
+        time = [] if sampling.time is None else [_column(others, sampling.time, dataset.name).name]
+        columns = pl.DataFrame([*others.drop(time), *dataset.X])
+        refuse_entities(columns[rows], dataset.y[rows])
+    return dataset
+
+
+def _with_time(
+    dataset: Dataset, others: pl.DataFrame, sampling: Sampling, dropped: Sequence[str]
+) -> Dataset:
+    X, notes = dataset.X, dataset.notes
+    if sampling.time is not None:
+        time = _column(others, sampling.time, dataset.name)
+        if time.dtype in (pl.Date, pl.Datetime) and name_key(time.name) not in map(
+            name_key, dropped
+        ):
+            X = X.with_columns(time)  # Its hour, weekday and month recur.
+    else:
+        dates = pl.DataFrame([*X, *with_dates(others)])
+        if sampling.no_time or (found := find_sorted_dates(dates)) is None:
+            return dataset
+        time = found
+        note = (
+            f"The rows are sorted by {time.name!r}, so the earliest train the model, and the "
+            "latest test it. To deal them at random, pass --no-time."
+        )
+        notes = [*notes, note]
+    reading, fixed = replace(dataset.reading, time=time.name), tuple(find_fixed_times(X, time))
+    return replace(dataset, X=X, reading=reading, notes=notes, time=time, fixed_times=fixed)
+
+
+def _different_rows(X: Any, y: Any) -> np.ndarray:
+    """Return one of each row's copies, which would make any column seem to repeat."""
+    return SamplingUnits.read(X, y).one_row_each(np.arange(len(y)), seed=0)
+
+
+def _column(columns: pl.DataFrame, name: str, source: Any) -> pl.Series:
+    return columns[:, find_columns(columns.columns, [name], source)[0]]
+
+
+def _entities(copied: pl.DataFrame, name: str, path: Path) -> pl.Series:
+    """Return a copied column, in which a blank cell is no entity's."""
+    cells = _column(copied, name, path).cast(pl.String).str.strip_chars()
+    return cells.replace("", None)
