@@ -392,3 +392,15 @@ def test_markers_are_missing_values(database, stump):
     stored = table.with_columns(pl.col(name).fill_null(x) for name, x in markers.items())
     assert (tree.apply(stored) != tree.apply(table)).any()
     assert_agrees(database, tree, table, stored, na=[-999, "n/k", "9999-12-31"])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sets_agree_where_many_rows_tie_on_the_threshold(database, n_classes):
+    ensembles = pytest.importorskip("stumpworks_ensembles")
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        codes = rng.integers(0, 3, 4000)
+        y = np.where(rng.random(4000) < 0.7, codes, rng.integers(0, 3, 4000)) % n_classes
+        levels = pl.DataFrame({"level": ["a", "b", "c"]})
+        boosting = ensembles.BoostingClassifier(n_estimators=10, random_state=seed)
+        assert_agrees(database, ConformalClassifier(boosting).fit(levels[codes], y), levels)
