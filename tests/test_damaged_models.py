@@ -16,7 +16,7 @@ from itertools import product
 from pathlib import Path
 
 from stumpworks import ModelFileError
-from stumpworks.saving.reading import from_document
+from stumpworks.io.reading import from_document
 from stumpworks.testing.reference.checks import references_of
 from tests.reference import plugins_with_cases
 

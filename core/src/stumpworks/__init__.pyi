@@ -1,3 +1,8 @@
+from .base.scorer import BaseScorer as BaseScorer
+from .base.splitter import BaseGainSplitter as BaseGainSplitter
+from .base.splitter import BaseSplitter as BaseSplitter
+from .base.stump import BaseStump as BaseStump
+from .base.transformer import BaseTransformer as BaseTransformer
 from .components.matrix import MatrixTransformer as MatrixTransformer
 from .components.splitters import ClassificationSplitter as ClassificationSplitter
 from .components.splitters import RegressionSplitter as RegressionSplitter
@@ -8,18 +13,14 @@ from .constants import DATA_TYPE_TEXT as DATA_TYPE_TEXT
 from .constants import DATA_TYPE_TS as DATA_TYPE_TS
 from .constants import MODEL_TYPE_CLF as MODEL_TYPE_CLF
 from .constants import MODEL_TYPE_REG as MODEL_TYPE_REG
-from .contracts.scorer import BaseScorer as BaseScorer
-from .contracts.splitter import BaseGainSplitter as BaseGainSplitter
-from .contracts.splitter import BaseSplitter as BaseSplitter
-from .contracts.stump import BaseStump as BaseStump
-from .contracts.transformer import BaseTransformer as BaseTransformer
 from .data.modalities import Modalities as Modalities
 from .errors import MissingOptionalDependencyError as MissingOptionalDependencyError
 from .errors import ModelFileError as ModelFileError
 from .errors import NoSplitFoundWarning as NoSplitFoundWarning
 from .errors import PluginError as PluginError
-from .models.classifier import RuleTreeClassifier as RuleTreeClassifier
-from .models.regressor import RuleTreeRegressor as RuleTreeRegressor
+from .estimators.classifier import RuleTreeClassifier as RuleTreeClassifier
+from .estimators.regressor import RuleTreeRegressor as RuleTreeRegressor
+from .io.reading import load as load
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.optional import import_optional as import_optional
 from .plugins.records import Offer as Offer
@@ -27,4 +28,3 @@ from .plugins.registry import list_plugins as list_plugins
 from .rules.records import Condition as Condition
 from .rules.records import Pattern as Pattern
 from .rules.records import Rule as Rule
-from .saving.reading import load as load

@@ -1,8 +1,8 @@
 """The further public names that authors of plugins use. Our plugins use no others."""
 
+from stumpworks.base.calling import call_fit, call_with, seeded_clone
+from stumpworks.base.context import NodeContext
 from stumpworks.components.splitters import ExactSplitter
-from stumpworks.contracts.calling import call_fit, call_with, seeded_clone
-from stumpworks.contracts.context import NodeContext
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
@@ -10,28 +10,27 @@ from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
-from stumpworks.engine.assembling import ColumnTest, assemble_tree
-from stumpworks.engine.contest import Entrant
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.identifiers import FEW_LEVELS
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
 from stumpworks.engine.problem import Limits, Target, count_repeats
-from stumpworks.engine.restating import restate
 from stumpworks.engine.search import Split, best_split, column_gains, partition_gain, sides_allowed
 from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
-from stumpworks.engine.tree import Tree
-from stumpworks.engine.tree_state import tree_from_state, tree_state
-from stumpworks.models.base import BaseRuleTree
-from stumpworks.models.inspection import TreeInspection
-from stumpworks.models.leaf_constants import check_predicts_leaf_values, predicts_leaf_values
-from stumpworks.models.parameters import check_number, check_tree_size, read_seed
-from stumpworks.models.reading import SchemaModel
-from stumpworks.models.stumps import read_stumps, supported_types
-from stumpworks.models.training import make_training
-from stumpworks.models.unread_levels import without_unread_levels
+from stumpworks.estimators.base import BaseRuleTree
+from stumpworks.estimators.inspection import TreeInspection
+from stumpworks.estimators.leaf_constants import check_predicts_leaf_values, predicts_leaf_values
+from stumpworks.estimators.parameters import check_number, check_tree_size, read_seed
+from stumpworks.estimators.reading import SchemaModel
+from stumpworks.estimators.stumps import read_stumps, supported_types
+from stumpworks.estimators.training import make_training
+from stumpworks.estimators.unread_levels import without_unread_levels
+from stumpworks.io.atomic import atomic_write, check_writable
+from stumpworks.io.digest import model_digest
+from stumpworks.io.model import SaveableModel
+from stumpworks.io.saveable import Saveable
 from stumpworks.plugins.registry import find_registered, list_registered
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.nodes import Node
@@ -39,10 +38,11 @@ from stumpworks.rules.text import format_list, format_prediction, format_premise
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
-from stumpworks.saving.atomic import atomic_write, check_writable
-from stumpworks.saving.digest import model_digest
-from stumpworks.saving.model import SaveableModel
-from stumpworks.saving.saveable import Saveable
+from stumpworks.tree.builder import ColumnTest, assemble_tree
+from stumpworks.tree.node_statistics import restate
+from stumpworks.tree.split_selection import Entrant
+from stumpworks.tree.state import tree_from_state, tree_state
+from stumpworks.tree.tree import Tree
 
 __all__ = [
     "FEW_LEVELS",

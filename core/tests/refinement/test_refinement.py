@@ -46,7 +46,9 @@ SMOOTH = np.sin(3 * TABLE[:, 0]) + TABLE[:, 1] * TABLE[:, 2]
 
 @pytest.mark.parametrize("most_asked", [40_000, 500])
 def test_a_greedy_first_split_is_undone(most_asked, monkeypatch):
-    monkeypatch.setattr("stumpworks.refinement.alternating._MAX_ROWS_ASKED", most_asked)
+    monkeypatch.setattr(
+        "stumpworks.refinement.alternating_optimisation._MAX_ROWS_ASKED", most_asked
+    )
     greedy = RuleTreeClassifier(max_leaf_nodes=4).fit(TABLE, QUADRANTS)
     refined = RuleTreeClassifier(max_leaf_nodes=4, refine=True).fit(TABLE, QUADRANTS)
     assert greedy.tree_.column[0] == 2

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 
-from stumpworks_cluster import RuleTreeCluster, cloud, dividing
-from stumpworks_cluster.cloud import Cloud
+from stumpworks_cluster import RuleTreeCluster, dividing, principal_components
 from stumpworks_cluster.evidence import Evidence
+from stumpworks_cluster.principal_components import Cloud
 from stumpworks_cluster.space import Space
 
 WIDTHS = st.sampled_from([(4, 0), (0, 3), (4, 3)])
@@ -47,7 +47,7 @@ def test_components_are_those_of_the_scaled_table(max_dense, seed, widths):
     points = coordinates(X.iloc[origin[origin < 200]])
     expected = PCA(2, svd_solver="full").fit_transform(points)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cloud, "MAX_DENSE", max_dense)
+        patch.setattr(principal_components, "MAX_DENSE", max_dense)
         node = cloud_of(X, np.arange(200), weight)
         variances, scores = node.components(2)
     np.testing.assert_allclose(variances, expected.var(axis=0))

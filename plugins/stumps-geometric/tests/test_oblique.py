@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor, Stump
 from stumpworks_geometric import HouseholderTransformer, SparseObliqueTransformer
 from stumpworks_geometric.oblique.householder import reflections
-from stumpworks_geometric.race import column_merits
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import column_merits
 
 
 def normal(n_rows, n_columns, seed=0):

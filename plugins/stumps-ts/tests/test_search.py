@@ -9,8 +9,8 @@ from scipy.special import expit
 from stumpworks import RuleTreeClassifier
 from stumpworks_ts.kernels.gains import CUTS, SOFTNESS
 from stumpworks_ts.search import progress
-from stumpworks_ts.search.judge import Judge
 from stumpworks_ts.search.sample import Sample
+from stumpworks_ts.search.soft_gain import Judge
 
 
 def soft_gain(values, outputs, weight, at_zero):

@@ -159,7 +159,7 @@ def test_calibrate_keeps_the_rules(here, customers):
 
 def test_a_model_too_large_to_load_does_not_replace_the_old_one(here, monkeypatch):
     before = (here / "spend.json").read_bytes()
-    monkeypatch.setattr("stumpworks.saving.model.MAX_FILE_BYTES", len(before))
+    monkeypatch.setattr("stumpworks.io.model.MAX_FILE_BYTES", len(before))
     result = run("calibrate", "spend.json", "later.csv", "-o", "spend.json", status=1)
     assert "larger than the limit" in result.stderr
     assert (here / "spend.json").read_bytes() == before

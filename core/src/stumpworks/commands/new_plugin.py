@@ -12,9 +12,9 @@ import click
 import importlib_metadata
 
 from stumpworks.commands.wheel import write_wheel
+from stumpworks.io.cleanup import cleaning_up, scratch_folder
 from stumpworks.plugins.discovery import ONLY_VARIABLE
 from stumpworks.plugins.registry import list_plugins, list_registered
-from stumpworks.saving.cleanup import cleaning_up, scratch_folder
 
 _TEMPLATE = Path(__file__).with_name("template")
 _COMPILED = shutil.ignore_patterns("__pycache__")

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from stumpworks.base.context import NodeContext
+from stumpworks.base.transformer import BaseTransformer
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TS
-from stumpworks.contracts.context import NodeContext
-from stumpworks.contracts.transformer import BaseTransformer
 from stumpworks.data.schema import fit_length, flat_name
 from stumpworks.data.tables import categorical_positions
 

@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from stumpworks.base.context import NodeContext
+from stumpworks.base.splitter import BaseSplitter
 from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.contracts.context import NodeContext
-from stumpworks.contracts.splitter import BaseSplitter
 from stumpworks.data.targets import read_labels, read_values, read_weights
 from stumpworks.engine.problem import CRITERIA, Target, count_repeats
 from stumpworks.engine.search import best_split

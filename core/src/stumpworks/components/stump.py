@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from stumpworks.base.calling import call_fit, call_with, seeded_clone
+from stumpworks.base.context import NodeContext
+from stumpworks.base.splitter import BaseSplitter
+from stumpworks.base.stump import BaseStump
+from stumpworks.base.transformer import BaseTransformer
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.contracts.calling import call_fit, call_with, seeded_clone
-from stumpworks.contracts.context import NodeContext
-from stumpworks.contracts.splitter import BaseSplitter
-from stumpworks.contracts.stump import BaseStump
-from stumpworks.contracts.transformer import BaseTransformer
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.tables import Table, categorical_positions, learn_table
 from stumpworks.engine.sums import LinearSplit

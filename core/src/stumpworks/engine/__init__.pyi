@@ -1,2 +1,2 @@
-from .nursery import Nursery as Nursery
 from .summing import TreeSum as TreeSum
+from .tree_factory import Nursery as Nursery

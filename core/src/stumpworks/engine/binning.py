@@ -8,8 +8,8 @@ from stumpworks.engine.columns import Columns, Memory
 from stumpworks.engine.growth import Growth
 from stumpworks.engine.kernels.bin_loop import grow_bins
 from stumpworks.engine.kernels.bins import copy_by_row, merge_values, write_codes
-from stumpworks.engine.kernels.crew import dismiss, new_board
 from stumpworks.engine.kernels.layout import LEDGER, SPLIT, Bins, Histograms, Rows
+from stumpworks.engine.kernels.thread_pool import dismiss, new_board
 from stumpworks.engine.presorting import kernel_weights
 from stumpworks.engine.problem import UNLIMITED, Target
 from stumpworks.engine.threads import Threads, count_processors

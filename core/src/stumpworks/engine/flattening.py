@@ -7,7 +7,7 @@ from stumpworks.engine.growth import Growth
 from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
 from stumpworks.engine.problem import Target
 from stumpworks.engine.thresholds import round_threshold
-from stumpworks.engine.tree import NODE_ARRAYS, PlacedStump, Tree
+from stumpworks.tree.tree import NODE_ARRAYS, PlacedStump, Tree
 
 
 def flatten_growth(

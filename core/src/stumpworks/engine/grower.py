@@ -7,13 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from stumpworks.base.context import NodeContext
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.contracts.context import NodeContext
 from stumpworks.data.column import TIMES, Column
 from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS, Columns
-from stumpworks.engine.contest import Entrant, Proposal, in_random_order
 from stumpworks.engine.flattening import flatten_growth
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.bins import snap_to_edges
@@ -22,7 +21,8 @@ from stumpworks.engine.kernels.queue import dequeue, enqueue
 from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
 from stumpworks.engine.threads import Threads
-from stumpworks.engine.tree import Tree
+from stumpworks.tree.split_selection import Entrant, Proposal, in_random_order
+from stumpworks.tree.tree import Tree
 
 _LAST_RESORT = 1e-6
 

@@ -10,8 +10,8 @@ import numpy as np
 from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import most_leaves
-from stumpworks.engine.kernels.blanks import write_blanks
 from stumpworks.engine.kernels.layout import ABSOLUTE, CELL, Rows
+from stumpworks.engine.kernels.sparse_columns import write_blanks
 from stumpworks.engine.presorting import (
     aligned,
     count_levels,

@@ -11,7 +11,7 @@ from stumpworks.engine.kernels.adding import add_leaves
 from stumpworks.engine.kernels.routing import BLOCK
 from stumpworks.engine.presorting import aligned
 from stumpworks.engine.threads import Threads
-from stumpworks.engine.tree import Tree, join_steps
+from stumpworks.tree.tree import Tree, join_steps
 
 # Sifting costs a row a little at every node, and descending much more at the few on its way.
 _MOST_NODES_SIFTED, _LEAST_ROWS_SIFTED = 130, 32

@@ -7,7 +7,7 @@ import numpy as np
 from stumpworks.engine.kernels.sums import LEVEL_BITS, SUM, TERM
 
 if TYPE_CHECKING:
-    from stumpworks.engine.tree import Tree
+    from stumpworks.tree.tree import Tree
 
 LinearTerms = list[tuple[int, float, tuple[int, ...]]]
 _MAX_TERMS = 32

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stumpworks.engine.assembling import ColumnTest, Test, assemble_tree
 from stumpworks.engine.grower import Training
 from stumpworks.engine.problem import Target
-from stumpworks.engine.restating import restate
-from stumpworks.engine.tree import PlacedStump, Tree
+from stumpworks.tree.builder import ColumnTest, Test, assemble_tree
+from stumpworks.tree.node_statistics import restate
+from stumpworks.tree.tree import PlacedStump, Tree
 
 
 @dataclass(eq=False)

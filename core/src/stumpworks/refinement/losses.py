@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import kl_div
 
 from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC
-from stumpworks.engine.leaf_values import group_quantiles
 from stumpworks.engine.problem import Target
 from stumpworks.refinement.draft import Site
+from stumpworks.tree.leaf_values import group_quantiles
 
 _BRIER_SHARE = 0.15
 # Keeps the Poisson loss finite for a count that reaches a leaf of zeros.

@@ -8,12 +8,12 @@ import numpy as np
 
 from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.rows import rows_of
-from stumpworks.engine.assembling import ColumnTest, Test
-from stumpworks.engine.contest import Entrant, in_random_order
 from stumpworks.engine.grower import Training, read_only
 from stumpworks.engine.problem import Limits, Target
 from stumpworks.engine.search import best_split
 from stumpworks.refinement.draft import Site
+from stumpworks.tree.builder import ColumnTest, Test
+from stumpworks.tree.split_selection import Entrant, in_random_order
 
 
 class Candidate(NamedTuple):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stumpworks.refinement.alternating import alternate
+from stumpworks.refinement.alternating_optimisation import alternate
 from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.losses import (
     clear_fall,

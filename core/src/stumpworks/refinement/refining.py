@@ -3,14 +3,14 @@
 import numpy as np
 
 from stumpworks.engine.grower import Training, grow_tree
-from stumpworks.engine.tree import Tree
-from stumpworks.refinement.alternating import alternate
+from stumpworks.refinement.alternating_optimisation import alternate
+from stumpworks.refinement.distillation import can_invent_rows, with_invented_rows
 from stumpworks.refinement.draft import Draft, Site
-from stumpworks.refinement.inventing import can_invent_rows, with_invented_rows
 from stumpworks.refinement.losses import clip_outliers, fitted_losses
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.rebuilding import keep_better, rebuild
 from stumpworks.refinement.reshaping import cut_back, regrow, remove_dead
+from stumpworks.tree.tree import Tree
 
 # On fewer rows, a thorough search fits noise unless it is guarded.
 _FEW_ROWS = 5000

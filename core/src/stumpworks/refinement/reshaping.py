@@ -3,12 +3,12 @@
 import heapq
 import itertools
 
-from stumpworks.engine.assembling import Test
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.search import sides_allowed
 from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.losses import subtree_loss
 from stumpworks.refinement.proposing import Proposer
+from stumpworks.tree.builder import Test
 
 
 def remove_dead(top: Site) -> None:

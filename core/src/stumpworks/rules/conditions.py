@@ -10,9 +10,9 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.schema import Schema
-from stumpworks.engine.tree import Tree
 from stumpworks.rules.origins import with_origins
 from stumpworks.rules.records import Condition
+from stumpworks.tree.tree import Tree
 
 
 def node_conditions(tree: Tree, schema: Schema, node: int) -> tuple[Condition, Condition]:

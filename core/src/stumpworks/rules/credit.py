@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from stumpworks.data.schema import FLAT_TYPES, Schema
-from stumpworks.engine.tree import Tree
+from stumpworks.tree.tree import Tree
 
 
 def credited_names(schema: Schema) -> list[str]:

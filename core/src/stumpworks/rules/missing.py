@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from stumpworks.data.schema import Data, Schema
-from stumpworks.engine.tree import Tree
 from stumpworks.rules.conditions import node_conditions
 from stumpworks.rules.records import Condition, Rule
+from stumpworks.tree.tree import Tree
 
 
 def naming_missing(

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.stump import BaseStump
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.components.stump import Stump
 from stumpworks.constants import MODEL_TYPE_CLF
-from stumpworks.contracts.stump import BaseStump
 from stumpworks.data.schema import Schema
-from stumpworks.engine.tree import Tree
 from stumpworks.rules.conditions import node_conditions
 from stumpworks.rules.records import Condition
+from stumpworks.tree.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.engine.tree import NODE_ARRAYS
-from stumpworks.saving.saveable import Saveable
+from stumpworks.io.saveable import Saveable
+from stumpworks.tree.tree import NODE_ARRAYS
 
 # Wide enough for sums taken in another order, and far too narrow for another split.
 ROUNDING = 1e-9

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.scorer import BaseScorer
+from stumpworks.base.splitter import BaseSplitter
+from stumpworks.base.stump import BaseStump
+from stumpworks.base.transformer import BaseTransformer
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.contracts.scorer import BaseScorer
-from stumpworks.contracts.splitter import BaseSplitter
-from stumpworks.contracts.stump import BaseStump
-from stumpworks.contracts.transformer import BaseTransformer
+from stumpworks.io.model import SaveableModel
 from stumpworks.plugins.discovery import CORE
 from stumpworks.plugins.optional import import_optional
 from stumpworks.plugins.records import Plugin, Registration
 from stumpworks.plugins.registry import find_plugin
-from stumpworks.saving.model import SaveableModel
 from stumpworks.testing.cases import ReferenceCase, sample_case
 from stumpworks.testing.check import Check, CheckFailedError, run_checks
 from stumpworks.testing.kit import features, models, offers, scorers, stumps

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stumpworks.toolkit import TIE
-from stumpworks_cluster.cloud import Cloud
 from stumpworks_cluster.evidence import Evidence
 from stumpworks_cluster.fitting import Division, Site
+from stumpworks_cluster.principal_components import Cloud
 
 MAX_REFITS = 5
 # A fall in the BIC, for each observation, that is not worth another refit.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stumpworks_cluster.cloud import Cloud, reciprocal
+from stumpworks_cluster.principal_components import Cloud, reciprocal
 
 
 class Evidence:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stumpworks.toolkit import Training, Tree, assemble_tree
-from stumpworks_cluster.cloud import Cloud, reciprocal
 from stumpworks_cluster.dividing import Divider
 from stumpworks_cluster.fitting import Division, Site
+from stumpworks_cluster.principal_components import Cloud, reciprocal
 from stumpworks_cluster.space import Space
 
 

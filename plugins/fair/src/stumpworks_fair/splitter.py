@@ -7,7 +7,7 @@ import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR, BaseSplitter, BaseTransformer, NoSplitFoundWarning
 from stumpworks.toolkit import FEW_LEVELS, NodeContext, check_number, partition_gain
-from stumpworks_fair.blindfold import Blindfold
+from stumpworks_fair.feature_masking import Blindfold
 from stumpworks_fair.groups import Groups, locate
 from stumpworks_fair.kernels.layout import BALANCE, MAX_COST, PRIVACY, Fairness
 from stumpworks_fair.search import Search

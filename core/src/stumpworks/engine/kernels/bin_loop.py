@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpworks.engine.kernels import crew
+from stumpworks.engine.kernels import thread_pool
 from stumpworks.engine.kernels.bin_dividing import divide_by_bins
 from stumpworks.engine.kernels.compiling import helper, kernel
 from stumpworks.engine.kernels.gain import REFUSED
@@ -26,15 +26,15 @@ def grow_bins(
     borders, board = histograms.borders, histograms.board
     job = keys_seen = np.int64(0)
     while seat:
-        job = crew.next_job(board, job)
-        if job == crew.DISMISSED:
+        job = thread_pool.next_job(board, job)
+        if job == thread_pool.DISMISSED:
             return
         _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
     while True:
         job += 1
-        crew.post(board, job)
+        thread_pool.post(board, job)
         _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
-        crew.await_reports(board, job)
+        thread_pool.await_reports(board, job)
         if spec.max_features < n_columns:  # One thread has to see all the columns that are drawn.
             _search(rows, scratch, histograms, spec, nodes, borders[0], borders[-1])
         for index in range(progress.examined, progress.nodes):
@@ -43,7 +43,7 @@ def grow_bins(
                 enqueue(nodes, spec, index)
         progress.examined = progress.nodes
         if must_pause(scratch, spec, nodes, keys_seen):
-            crew.post(board, np.int64(crew.DISMISSED))
+            thread_pool.post(board, np.int64(thread_pool.DISMISSED))
             return
         index = dequeue(nodes)
         keys_seen += (table[index].stop - table[index].start) * n_columns
@@ -64,11 +64,11 @@ def _take_shares(
     n_shares = len(borders) - 1
     for turn in range(n_shares):
         share = (seat + turn) % n_shares
-        if crew.claim(board, share, job):
+        if thread_pool.claim(board, share, job):
             fill_histograms(rows, histograms, nodes, borders[share], borders[share + 1])
             if spec.max_features >= len(rows.keys):
                 _search(rows, scratch, histograms, spec, nodes, borders[share], borders[share + 1])
-            crew.report(board, share, job)
+            thread_pool.report(board, share, job)
 
 
 @helper

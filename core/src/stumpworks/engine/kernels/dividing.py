@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stumpworks.engine.kernels.blanks import count_blanks
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
@@ -18,6 +17,7 @@ from stumpworks.engine.kernels.layout import (
 )
 from stumpworks.engine.kernels.ranks import sort_node
 from stumpworks.engine.kernels.search import next_seed, search_columns
+from stumpworks.engine.kernels.sparse_columns import count_blanks
 from stumpworks.engine.kernels.statistics import (
     HALF_TOLERANCE,
     is_heavier_side,

@@ -8,7 +8,6 @@ import numpy as np
 
 from stumpworks.engine.kernels.absolute import search_absolute
 from stumpworks.engine.kernels.bin_search import column_cells, list_levels, sweep_bins
-from stumpworks.engine.kernels.blanks import count_blanks
 from stumpworks.engine.kernels.compiling import kernel
 from stumpworks.engine.kernels.gain import REFUSED
 from stumpworks.engine.kernels.layout import (
@@ -24,6 +23,7 @@ from stumpworks.engine.kernels.layout import (
 )
 from stumpworks.engine.kernels.levels import tally_levels
 from stumpworks.engine.kernels.ranks import sort_node
+from stumpworks.engine.kernels.sparse_columns import count_blanks
 from stumpworks.engine.kernels.subsets import sweep_subsets
 from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_thresholds
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.context import NodeContext
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.contracts.context import NodeContext
 from stumpworks.data.column import CATEGORY, UNSEEN, Column
 from stumpworks.data.schema import FLAT_TYPES
 from stumpworks.errors import NoSplitFoundWarning

@@ -9,8 +9,8 @@ import numpy as np
 
 from stumpworks.data.modalities import Modalities
 from stumpworks.data.rows import take_rows
-from stumpworks.saving.cleanup import scratch_folder
-from stumpworks.saving.reading import load
+from stumpworks.io.cleanup import scratch_folder
+from stumpworks.io.reading import load
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import by_row, model_difference, output_difference, parts_of

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from stumpworks.contracts.scorer import BaseScorer
-from stumpworks.contracts.splitter import BaseSplitter
-from stumpworks.contracts.stump import BaseStump
-from stumpworks.contracts.transformer import BaseTransformer
+from stumpworks.base.scorer import BaseScorer
+from stumpworks.base.splitter import BaseSplitter
+from stumpworks.base.stump import BaseStump
+from stumpworks.base.transformer import BaseTransformer
+from stumpworks.io.saveable import Saveable
 from stumpworks.plugins.records import Plugin, Registration
-from stumpworks.saving.saveable import Saveable
 from stumpworks.testing.check import CheckFailedError, require
 
 _BASES: dict[str, Any] = {

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.calling import call_with, seeded_clone
+from stumpworks.base.scorer import BaseScorer
 from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.contracts.calling import call_with, seeded_clone
-from stumpworks.contracts.scorer import BaseScorer
-from stumpworks.models.classifier import RuleTreeClassifier
-from stumpworks.models.regressor import RuleTreeRegressor
-from stumpworks.saving.writing import to_document
+from stumpworks.estimators.classifier import RuleTreeClassifier
+from stumpworks.estimators.regressor import RuleTreeRegressor
+from stumpworks.io.writing import to_document
 from stumpworks.testing.check import require
 from stumpworks.testing.comparing import output_difference
 from stumpworks.testing.samples import sample_data

@@ -8,14 +8,14 @@ from typing import Any
 import joblib
 import numpy as np
 
+from stumpworks.base.calling import call_fit, seeded_clone
+from stumpworks.base.context import NodeContext
+from stumpworks.base.stump import BaseStump
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF
-from stumpworks.contracts.calling import call_fit, seeded_clone
-from stumpworks.contracts.context import NodeContext
-from stumpworks.contracts.stump import BaseStump
 from stumpworks.data.modalities import Modalities
-from stumpworks.models.classifier import RuleTreeClassifier
-from stumpworks.models.regressor import RuleTreeRegressor
+from stumpworks.estimators.classifier import RuleTreeClassifier
+from stumpworks.estimators.regressor import RuleTreeRegressor
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import model_difference

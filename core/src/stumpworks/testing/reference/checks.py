@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from stumpworks.errors import ModelFileError
+from stumpworks.io.document import KINDS
 from stumpworks.plugins.discovery import CORE
 from stumpworks.plugins.records import Plugin, Registration
-from stumpworks.saving.document import KINDS
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import model_difference, output_difference

@@ -10,10 +10,10 @@ import narwhals.stable.v2 as nw
 
 from stumpworks.data.modalities import Modalities
 from stumpworks.data.rows import is_frame
-from stumpworks.saving.atomic import atomic_write
-from stumpworks.saving.document import tagged_entries
-from stumpworks.saving.reading import from_document
-from stumpworks.saving.values import OBJECT, decode, encode
+from stumpworks.io.atomic import atomic_write
+from stumpworks.io.document import tagged_entries
+from stumpworks.io.reading import from_document
+from stumpworks.io.values import OBJECT, decode, encode
 from stumpworks.testing.cases import ReferenceCase
 
 INPUTS = ("X", "y", "X_new", "fit_params")

@@ -9,9 +9,9 @@ from stumpworks_geometric.kernels.regression import project_each
 from stumpworks_geometric.kernels.screening import standardise
 from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.sums import Sum, Term, tidy
-from stumpworks_geometric.race import column_merits, race
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import column_merits, race
 
 # Estimated gains are passed on to the exact search if they reach this share of the best.
 _CLOSE = 0.97

@@ -6,9 +6,9 @@ from stumpworks.toolkit import check_number
 from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.search import SumSearch
 from stumpworks_geometric.oblique.sums import Sum, evaluate
-from stumpworks_geometric.race import column_merits
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import column_merits
 
 # An estimate may misjudge the best column, so this many are passed on to the exact search.
 _SHORTLIST = 3

@@ -12,8 +12,8 @@ from stumpworks.toolkit import NodeContext
 from stumpworks_geometric.features import blur_rounding, by_column
 from stumpworks_geometric.pivots.examples import Examples
 from stumpworks_geometric.pivots.space import Space
-from stumpworks_geometric.race import race
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import race
 
 _PAIRS_KEPT = 4
 

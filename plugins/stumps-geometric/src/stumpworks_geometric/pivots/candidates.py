@@ -11,9 +11,9 @@ from stumpworks_geometric.oblique.bivariate import BivariateTransformer
 from stumpworks_geometric.oblique.householder import HouseholderTransformer
 from stumpworks_geometric.oblique.sums import Sum
 from stumpworks_geometric.pivots.examples import Examples
-from stumpworks_geometric.race import race
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import race
 
 DIRECTIONS = {"bivariate": BivariateTransformer, "householder": HouseholderTransformer}
 # With many classes, each supplies fewer rows, so that all together stay near this many.

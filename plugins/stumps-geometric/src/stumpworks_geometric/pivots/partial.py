@@ -17,8 +17,8 @@ from stumpworks_geometric.pivots.subsets import (
     leading_columns,
     read_sizes,
 )
-from stumpworks_geometric.race import column_merits, race
 from stumpworks_geometric.sample import Sample
+from stumpworks_geometric.successive_halving import column_merits, race
 
 _CHOICES = {
     "subsets": ("random", "gap", "knee", "greedy"),

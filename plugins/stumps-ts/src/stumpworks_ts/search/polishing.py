@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpworks_ts.distances.exact import Matcher
 from stumpworks_ts.distances.window import z_normalise
-from stumpworks_ts.search.judge import Judge
+from stumpworks_ts.search.soft_gain import Judge
 
 _RATE = 0.1  # The first step, as a share of the distance to the near rows.
 _NOISE = 0.3  # As a share of the pattern's deviation.

@@ -8,7 +8,7 @@ import numpy as np
 
 from stumpworks import NoSplitFoundWarning
 from stumpworks.toolkit import Limits, NodeContext, sides_allowed
-from stumpworks_ts.search.judge import Judge, centre
+from stumpworks_ts.search.soft_gain import Judge, centre
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,217 @@
+"""What the classifier and the regressor share: fitting, routing and saving."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from stumpworks.data.schema import Schema
+from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.threads import count_threads
+from stumpworks.estimators.explaining import TreeExplanation
+from stumpworks.estimators.parameters import check_number
+from stumpworks.estimators.reading import SchemaModel
+from stumpworks.estimators.stumps import Weighted, read_stumps
+from stumpworks.estimators.training import make_training
+from stumpworks.estimators.unread_levels import without_unread_levels
+from stumpworks.refinement.refining import grow_refined_tree
+from stumpworks.tree.leaf_values import count_classes, with_shrinkage
+from stumpworks.tree.pruning import prune_alike, prune_by_cost
+from stumpworks.tree.state import tree_from_state, tree_state
+from stumpworks.tree.tree import Tree
+
+
+class BaseRuleTree(TreeExplanation, SchemaModel):
+    """A decision tree whose splits come from stumps.
+
+    Parameters
+    ----------
+    criterion : str
+        The impurity by which all splits are compared.
+    max_depth, max_leaf_nodes : int, optional
+        Limits on the size. With a leaf budget, the split that gains most is made first.
+    min_samples_split, min_samples_leaf : int or float
+        The least number, or fraction, of rows in a node to split and in a leaf. They count rows
+        whatever their weight, except that a row of weight zero is left out altogether.
+    min_weight_fraction_leaf : float
+        The least share of the total weight in a leaf.
+    min_impurity_decrease : float
+        The least fall in the whole tree's weighted impurity that a split must bring.
+    max_features : int, float, "sqrt" or "log2", optional
+        How many columns ``axis`` draws at each node. It draws on until one can be split.
+    ccp_alpha : float
+        The cost of a leaf, for minimal cost-complexity pruning.
+    monotonic_cst : sequence or dict, optional
+        For each column, or by name: 1 if the prediction may only rise with it, -1 if it may only
+        fall. For two classes it concerns the probability of the second. Needs the ``axis`` stump.
+    categorical_features : sequence, optional
+        Names, positions or a mask of columns to treat as categories, besides those of text,
+        boolean or categorical type.
+    axis_features : sequence, optional
+        Names, positions or a mask of the only columns of the table that ``axis`` may test. Other
+        stumps still get them all.
+    max_bins : int, optional
+        Bin each numeric column once, into at most this many bins (2 to 255), and let ``axis``
+        split only between bins. By default every threshold is tried.
+    prune_useless_leaves : bool
+        Whether to collapse subtrees whose leaves all predict the same.
+    base_stumps : str, BaseStump or list, optional
+        The kinds of split: registered names, instances, or (weight, stump) pairs. By default
+        ``"axis"``, a test on one column.
+    stump_selection : {"best", "random"}
+        Whether a node tries every stump, or draws one by weight (and another if it has no split).
+    refine : bool
+        Whether to improve the greedy tree as a whole. It may end with fewer leaves than allowed.
+    shrinkage : float
+        Pulls each leaf's value towards its ancestors': the step from a node of weight ``w`` to
+        its child is multiplied by ``w / (w + shrinkage)``.
+    n_jobs : int, optional
+        The number of threads; -1 for all processors. The tree does not depend on it.
+    random_state : int, optional
+        The seed for ``max_features``, random selection and stumps whose own is None.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The nodes, as flat arrays. They are read-only.
+    schema_ : Schema
+        The columns and shapes of the training input.
+    n_outputs_ : int
+        The number of targets.
+    """
+
+    predicts_leaf_values = True
+    criterion: str
+    ccp_alpha: float
+    prune_useless_leaves: bool
+    base_stumps: Any
+    stump_selection: str
+    n_jobs: int | None
+    random_state: Any
+    n_outputs_: int
+    # For subclasses that do not offer these.
+    max_bins: int | None = None
+    refine: bool = False
+    shrinkage: float = 0.0
+
+    def fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_ts: Any = None,
+        X_img: Any = None,
+        X_txt: Any = None,
+    ) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : frame, array, list of series or Modalities
+            A table; or series, images or text, if the shape and the stumps say so.
+        y : array-like of shape (rows,) or (rows, targets)
+            The targets.
+        sample_weight : array-like, optional
+            A whole-number weight is the same as repeating the row, and zero as removing it.
+        X_ts, X_img, X_txt : array-like, optional
+            Series, images or text, alone or beside the table ``X``.
+        """
+        others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
+        with self._on_a_copy() as model:
+            training = model._read_training(X, y, sample_weight, **others)
+            model._set_tree(model._grow(training), training.schema)
+        return self
+
+    def apply(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return the number of each row's leaf. The inputs are given as in `fit`."""
+        data = self.encode(X, **others)
+        return self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+
+    def predict(self, X: Any = None, **others: Any) -> np.ndarray:
+        """Return each row's prediction. The inputs are given as in `fit`."""
+        leaves = self.apply(X, **others)
+        return self._predictions.take(leaves, axis=0)
+
+    def get_state(self) -> dict[str, Any]:
+        """Return the schema and the tree."""
+        schema, tree = self.schema_.get_state(), tree_state(self.tree_)
+        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree}
+
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state without the category levels that no rule reads."""
+        schema, (tree,) = without_unread_levels(self.schema_, [self.tree_])
+        return self.get_state() | {"schema": schema.get_state(), "tree": tree_state(tree)}
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Check and restore what `get_state` returned."""
+        schema = Schema.from_state(state["schema"])
+        self.n_outputs_ = check_number("n_outputs", state["n_outputs"], 1, whole=True)
+        count_threads(self.n_jobs)
+        tree = tree_from_state(state["tree"], schema, self._n_slots)
+        # The files of earlier releases show adjustments only in the parameters.
+        is_weighted = tree.counts is None and getattr(self, "class_weight", None) is not None
+        if is_weighted or self.shrinkage or getattr(self, "monotonic_cst", None) is not None:
+            tree = replace(tree, is_adjusted=True)
+        self._set_tree(tree, schema)
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tree_":
+            raise AttributeError("tree_ is read-only. Fit again, or load a state with set_state.")
+        super().__setattr__(name, value)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    @property
+    def _n_slots(self) -> int:
+        return self.n_outputs_
+
+    @property
+    def _used_columns(self) -> list[int] | None:
+        return None if self.tree_.stumps else self.tree_.used_columns
+
+    def _read_stumps(self) -> Weighted:
+        return read_stumps(self.base_stumps, self.task, self.criterion)
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
+        stumps, schema, data, target = self._read_arguments(X, y, sample_weight, others)
+        self.n_outputs_ = target.y.shape[1]
+        return make_training(self, stumps, schema, data, target)
+
+    def _grow(self, training: Training) -> Tree:
+        tree = grow_refined_tree(training) if self.refine else grow_tree(training)
+        if self.ccp_alpha:
+            tree = prune_by_cost(tree, self.ccp_alpha)
+        return self._prune_useless(self._with_leaf_values(tree, training))
+
+    def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
+        if self.shrinkage:
+            tree = with_shrinkage(tree, self.shrinkage)
+        if training.limits.monotonic_cst is not None:
+            tree = replace(tree, is_adjusted=True)
+        target = training.target
+        if target.n_classes and (tree.is_adjusted or target.weight is not None):
+            leaves = tree.apply(training.data, training.schema, training.n_threads)
+            tree = replace(tree, counts=count_classes(tree, leaves, target))
+        return tree
+
+    def _prune_useless(self, tree: Tree) -> Tree:
+        if not self.prune_useless_leaves:
+            return tree
+        return prune_alike(tree, np.column_stack(self._node_predictions(tree)))
+
+    def _set_tree(self, tree: Tree, schema: Schema) -> None:
+        columns = self._node_predictions(tree)
+        if len({column.dtype.kind for column in columns}) > 1:
+            columns = [column.astype(object) for column in columns]
+        self._predictions = columns[0] if len(columns) == 1 else np.column_stack(columns)
+        self.__dict__.update(tree_=tree, schema_=schema)
+        self._freeze()
+
+    def _freeze(self) -> None:
+        self.tree_.freeze()

@@ -1,0 +1,96 @@
+"""Invented rows, which keep a tree from fitting the accidents of a small table.
+
+Each is a real row with half of its cells taken from a similar row, labelled by a forest. The
+tree then learns the forest's smoother boundaries from more rows than the table has.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from stumpworks.constants import DATA_TYPE_TABULAR
+from stumpworks.engine.grower import Training, grow_tree
+from stumpworks.engine.identifiers import many_level_columns
+from stumpworks.engine.problem import Limits
+from stumpworks.refinement.losses import likeliest_classes
+from stumpworks.tree.split_selection import Entrant
+
+_TREES = 100
+_GROUPINGS = 40
+_NEIGHBOURS = 10
+_MAX_CLASSES = 100  # With more, the forest takes far more time and memory than the tree.
+_MAX_ROWS, _MAX_PER_ROW, _MAX_CELLS = 6000, 30, 2_000_000
+
+
+def can_invent_rows(training: Training) -> bool:
+    """Tell whether the input is a table, and every stump accepts rows that never occurred.
+
+    A table is left alone if a column of many levels matters: the forest would blur its levels.
+    """
+    stumps = [entrant.stump for entrant in training.entrants if entrant.stump is not None]
+    is_table = training.schema.bare_type == DATA_TYPE_TABULAR
+    if not is_table or not all(stump.learns_from_invented_rows for stump in stumps):
+        return False
+    if sum(training.target.n_classes) > _MAX_CLASSES:
+        return False
+    many = many_level_columns(training)
+    return not many or not set(many) & set(grow_tree(_plain(training)).used_columns)
+
+
+def with_invented_rows(training: Training) -> Training:
+    """Return a training run on the real rows and on invented ones."""
+    rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to be repeatable.
+    real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
+    n_invented = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
+    parents = np.resize(rng.permutation(len(real)), n_invented)
+    plain = _plain(training)
+    mates = np.concatenate(
+        [_similar(plain, part, rng) for part in np.array_split(parents, _GROUPINGS)]
+    )
+    swapped = rng.random((n_invented, real.shape[1])) < 0.5
+    invented = np.where(swapped, real[mates], real[parents])
+    # Copies of a rare level would pass for evidence about it.
+    for j in many_level_columns(training):
+        invented[:, j] = rng.choice(real[:, j], n_invented)
+    both = target.take(np.concatenate([np.arange(len(real)), parents]))
+    both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
+    factor = len(both.y) / len(real)
+    limits = replace(
+        limits,
+        min_samples_split=math.ceil((limits.min_samples_split - 1) * factor) + 1,
+        min_samples_leaf=math.ceil((limits.min_samples_leaf - 1) * factor) + 1,
+        min_weight_leaf=limits.min_weight_leaf * factor,
+    )
+    entrants = [replace(entrant, cache={}) for entrant in training.entrants]
+    data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
+    return replace(training, data=data, target=both, limits=limits, entrants=entrants)
+
+
+def _plain(training: Training) -> Training:
+    return replace(training, entrants=(Entrant(),), n_threads=1)
+
+
+def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw, for each row, one that shares its leaf in a tree on random columns."""
+    limits = Limits(max_features=1, min_samples_leaf=_NEIGHBOURS)
+    tree = grow_tree(replace(training, limits=limits, seed=int(rng.integers(2**32))))
+    leaves = tree.apply(training.data, training.schema)
+    sizes = np.bincount(leaves)
+    places = (np.cumsum(sizes) - sizes)[leaves[rows]] + rng.integers(sizes[leaves[rows]])
+    return np.argsort(leaves, kind="stable")[places]
+
+
+def _forest_labels(training: Training, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    target, total = training.target, np.zeros((len(X), training.target.n_slots))
+    share = 0.3 if target.n_classes else 0.5
+    limits = Limits(max_features=math.ceil(X.shape[1] * share), min_samples_leaf=2)
+    for seed in rng.integers(2**32, size=_TREES).tolist():
+        rows = rng.integers(len(target.y), size=len(target.y))
+        rows, counts = np.unique(rows, return_counts=True)
+        drawn = target.take(rows)
+        drawn = replace(drawn, weight=counts * (1.0 if drawn.weight is None else drawn.weight))
+        data = {DATA_TYPE_TABULAR: training.data[DATA_TYPE_TABULAR][rows]}
+        tree = grow_tree(replace(training, data=data, target=drawn, limits=limits, seed=seed))
+        total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
+    return likeliest_classes(target, total) if target.n_classes else total / _TREES

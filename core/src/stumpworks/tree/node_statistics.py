@@ -1,0 +1,46 @@
+"""The statistics of a tree's nodes, computed again from given rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stumpworks.engine.growth import STUMP, Growth
+from stumpworks.engine.kernels.dividing import open_children
+from stumpworks.engine.kernels.layout import FLAG_BITS
+from stumpworks.engine.presorting import kernel_rows
+from stumpworks.engine.problem import Limits, Target, kernel_spec
+from stumpworks.tree.leaf_values import count_classes
+from stumpworks.tree.tree import Tree
+
+
+def restate(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
+    """Return the tree with the statistics of rows that reach the given leaves.
+
+    A node that no row reaches takes its parent's value and impurity, with a size of zero.
+    """
+    rows = kernel_rows(target, np.empty((0, len(leaves)), np.uint32))
+    growth = Growth.at_root(rows, kernel_spec(target, Limits()), 0, len(tree))
+    table, spill = growth.nodes.table, np.empty(len(leaves), np.uint32)
+    first_leaf = tree.leaf_ranges[0]
+    rank, source = first_leaf[leaves], np.zeros(len(tree), np.intp)
+    reached = np.arange(len(tree)) == 0
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
+        record, left = table[source[node]], tree.left[node]
+        members = rows.orders[0, record["start"] : record["stop"]] >> FLAG_BITS
+        goes_left = rank[members] < first_leaf[left + 1]
+        sides = reached[node] & np.array([goes_left.any(), not goes_left.all()])
+        reached[left : left + 2], source[left : left + 2] = sides, source[node]
+        if sides.all():
+            rows.goes_left[members], record["column"] = goes_left, STUMP
+            open_children(rows, spill, growth.spec, growth.nodes, int(source[node]))
+            source[left : left + 2] = record["left"], record["left"] + 1
+    table, is_plain = table[source], target.weight is None and reached.all()
+    return replace(
+        tree,
+        counts=None if is_plain else count_classes(tree, leaves, target),
+        is_adjusted=False,
+        n_samples=np.where(reached, table["stop"] - table["start"], 0).astype(np.int64),
+        weight=table["weight"] * reached,
+        impurity=table["loss"] / (table["weight"] * target.loss_per_impurity),
+        value=growth.nodes.centres[source, : target.n_slots],
+    )
