@@ -61,6 +61,8 @@ nav:
       - api/toolkit.md
       - api/testing.md
       - api/conformal.md
+      - api/search.md
+      - api/leaf-models.md
       - api/series.md
       - api/geometric.md
       - api/fair.md

@@ -1,0 +1,5 @@
+"""Optimal and lookahead searches for the best small tree."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
