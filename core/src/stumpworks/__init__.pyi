@@ -1,3 +1,4 @@
+from .base.leaf_model import BaseLeafModel as BaseLeafModel
 from .base.scorer import BaseScorer as BaseScorer
 from .base.splitter import BaseGainSplitter as BaseGainSplitter
 from .base.splitter import BaseSplitter as BaseSplitter

@@ -21,7 +21,12 @@ from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
 from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.inspection import TreeInspection
-from stumpworks.estimators.leaf_constants import check_predicts_leaf_values, predicts_leaf_values
+from stumpworks.estimators.leaves import (
+    check_follows_rules,
+    check_predicts_leaf_values,
+    follows_rules,
+    predicts_leaf_values,
+)
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_seed
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.stumps import read_stumps, supported_types
@@ -75,6 +80,7 @@ __all__ = [
     "call_fit",
     "call_with",
     "categorical_positions",
+    "check_follows_rules",
     "check_number",
     "check_predicts_leaf_values",
     "check_tree_size",
@@ -88,6 +94,7 @@ __all__ = [
     "feature_importances",
     "find_registered",
     "fingerprint_rows",
+    "follows_rules",
     "format_condition",
     "format_estimate",
     "format_levels",

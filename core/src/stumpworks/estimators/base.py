@@ -5,11 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from stumpworks.base.leaf_model import BaseLeafModel
+from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.data.schema import Schema
 from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.explaining import TreeExplanation
+from stumpworks.estimators.leaves import read_leaf_model
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.stumps import Weighted, read_stumps
@@ -61,6 +65,8 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         ``"axis"``, a test on one column.
     stump_selection : {"best", "random"}
         Whether a node tries every stump, or draws one by weight (and another if it has no split).
+    leaf_model : str or BaseLeafModel
+        What the leaves predict with: ``"constant"``, another registered name, or an instance.
     refine : bool
         Whether to improve the greedy tree as a whole. It may end with fewer leaves than allowed.
     shrinkage : float
@@ -77,6 +83,8 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         The nodes, as flat arrays. They are read-only.
     schema_ : Schema
         The columns and shapes of the training input.
+    leaf_model_ : BaseLeafModel
+        The fitted leaf model.
     n_outputs_ : int
         The number of targets.
     """
@@ -92,6 +100,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     n_outputs_: int
     # For subclasses that do not offer these.
     max_bins: int | None = None
+    leaf_model: Any = "constant"
     refine: bool = False
     shrinkage: float = 0.0
 
@@ -121,7 +130,10 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
         with self._on_a_copy() as model:
             training = model._read_training(X, y, sample_weight, **others)
-            model._set_tree(model._grow(training), training.schema)
+            model.leaf_model_ = model._read_leaf_model(training.seed)
+            tree = model._grow(training)
+            model.leaf_model_.fit(tree, training)
+            model._set_tree(tree, training.schema)
         return self
 
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:
@@ -131,17 +143,22 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
 
     def predict(self, X: Any = None, **others: Any) -> np.ndarray:
         """Return each row's prediction. The inputs are given as in `fit`."""
-        leaves = self.apply(X, **others)
-        return self._predictions.take(leaves, axis=0)
+        if not hasattr(self, "tree_"):
+            check_is_fitted(self)
+        if self.leaf_model_.is_constant:
+            return self._predictions.take(self.apply(X, **others), axis=0)
+        return self._stack(self._predict_values(X, others))
 
     def get_state(self) -> dict[str, Any]:
         """Return the schema and the tree."""
         schema, tree = self.schema_.get_state(), tree_state(self.tree_)
-        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree}
+        leaves = {} if self.leaf_model_.is_constant else {"leaf_model": self.leaf_model_}
+        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree} | leaves
 
     def get_saved_state(self) -> dict[str, Any]:
         """Return the state without the category levels that no rule reads."""
-        schema, (tree,) = without_unread_levels(self.schema_, [self.tree_])
+        in_leaves = self.leaf_model_.used_columns()
+        schema, (tree,) = without_unread_levels(self.schema_, [self.tree_], in_leaves)
         return self.get_state() | {"schema": schema.get_state(), "tree": tree_state(tree)}
 
     def set_state(self, state: dict[str, Any]) -> Self:
@@ -154,6 +171,10 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         is_weighted = tree.counts is None and getattr(self, "class_weight", None) is not None
         if is_weighted or self.shrinkage or getattr(self, "monotonic_cst", None) is not None:
             tree = replace(tree, is_adjusted=True)
+        self.leaf_model_ = state.get("leaf_model") or ConstantLeaf()
+        if not isinstance(self.leaf_model_, BaseLeafModel):
+            raise ValueError("its leaves hold no leaf model")
+        self.leaf_model_.check_state(tree, schema)
         self._set_tree(tree, schema)
         return self
 
@@ -173,7 +194,33 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
 
     @property
     def _used_columns(self) -> list[int] | None:
-        return None if self.tree_.stumps else self.tree_.used_columns
+        if self.tree_.stumps or (in_leaves := self.leaf_model_.used_columns()) is None:
+            return None
+        return (
+            sorted({*self.tree_.used_columns, *in_leaves}) if in_leaves else self.tree_.used_columns
+        )
+
+    def _read_leaf_model(self, seed: int) -> BaseLeafModel:
+        leaf_model = read_leaf_model(self.leaf_model, seed)
+        if self.task not in leaf_model.tasks:
+            raise ValueError(f"The leaf model {leaf_model!r} does not serve {self.task}.")
+        conflicts = {
+            "monotonic_cst": getattr(self, "monotonic_cst", None) is not None,
+            "leaf_quantile": getattr(self, "leaf_quantile", None) is not None,
+            "shrinkage": self.shrinkage and not leaf_model.is_constant,
+            "prune_useless_leaves": self.prune_useless_leaves and not leaf_model.is_constant,
+        }
+        for name, applies in conflicts.items():
+            if applies and type(leaf_model) is not ConstantLeaf:
+                raise ValueError(f"{name} cannot be combined with the leaf model {leaf_model!r}.")
+        return leaf_model
+
+    def _predict_values(self, X: Any, others: dict[str, Any]) -> np.ndarray:
+        data = self.encode(X, **others)
+        leaves = self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+        if self.leaf_model_.is_constant:
+            return self.tree_.value.take(leaves, axis=0)
+        return self.leaf_model_.predict(data, self.schema_, leaves)
 
     def _read_stumps(self) -> Weighted:
         return read_stumps(self.base_stumps, self.task, self.criterion)
@@ -184,12 +231,18 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         return make_training(self, stumps, schema, data, target)
 
     def _grow(self, training: Training) -> Tree:
-        tree = grow_refined_tree(training) if self.refine else grow_tree(training)
+        tree = (
+            grow_refined_tree(training)
+            if self.refine
+            else self.leaf_model_.grow(training) or grow_tree(training)
+        )
         if self.ccp_alpha:
             tree = prune_by_cost(tree, self.ccp_alpha)
         return self._prune_useless(self._with_leaf_values(tree, training))
 
     def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
+        if (value := self.leaf_model_.node_values(tree, training)) is not tree.value:
+            tree = replace(tree, value=np.array(value, float), is_adjusted=True)
         if self.shrinkage:
             tree = with_shrinkage(tree, self.shrinkage)
         if training.limits.monotonic_cst is not None:
@@ -203,13 +256,16 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     def _prune_useless(self, tree: Tree) -> Tree:
         if not self.prune_useless_leaves:
             return tree
-        return prune_alike(tree, np.column_stack(self._node_predictions(tree)))
+        return prune_alike(tree, np.column_stack(self._decode(tree.value)))
 
-    def _set_tree(self, tree: Tree, schema: Schema) -> None:
-        columns = self._node_predictions(tree)
+    def _stack(self, value: np.ndarray) -> np.ndarray:
+        columns = self._decode(value)
         if len({column.dtype.kind for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
-        self._predictions = columns[0] if len(columns) == 1 else np.column_stack(columns)
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    def _set_tree(self, tree: Tree, schema: Schema) -> None:
+        self._predictions = self._stack(tree.value)
         self.__dict__.update(tree_=tree, schema_=schema)
         self._freeze()
 

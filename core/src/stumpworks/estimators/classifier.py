@@ -59,6 +59,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        leaf_model: Any = "constant",
         refine: bool = False,
         shrinkage: float = 0.0,
         n_jobs: int | None = None,
@@ -73,8 +74,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
 
     def predict_proba(self, X: Any = None, **others: Any) -> Any:
         """Return each class's weighted share of each row's leaf; a list for several targets."""
-        leaves = self.apply(X, **others)
-        shares = self.tree_.value.take(leaves, axis=0)
+        shares = self._predict_values(X, others)
         return shares if self.n_outputs_ == 1 else self._by_target(shares)
 
     def predict_log_proba(self, X: Any = None, **others: Any) -> Any:
@@ -156,6 +156,6 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
     def _by_target(self, shares: np.ndarray) -> list[np.ndarray]:
         return np.split(shares, np.cumsum([len(labels) for labels in self._classes[:-1]]), axis=1)
 
-    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
-        pairs = zip(self._classes, self._by_target(tree.value), strict=True)
+    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
+        pairs = zip(self._classes, self._by_target(value), strict=True)
         return [labels[shares.argmax(axis=1)] for labels, shares in pairs]

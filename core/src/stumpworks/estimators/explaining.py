@@ -10,7 +10,7 @@ from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.schema import Data
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.inspection import TreeInspection
-from stumpworks.estimators.leaf_constants import check_predicts_leaf_values
+from stumpworks.estimators.leaves import check_follows_rules
 from stumpworks.rules.credit import contributions, credited_names, joint_contributions
 from stumpworks.rules.extraction import flat_rules
 from stumpworks.rules.missing import naming_missing
@@ -72,7 +72,7 @@ class TreeExplanation(TreeInspection):
         rules : sequence of Rule, optional
             The result of ``list_rules``, perhaps with notes. The returned list starts with these.
         """
-        check_predicts_leaf_values(self)
+        check_follows_rules(self)
         data, tree = self.encode(X, **others), self.tree_
         leaves = tree.apply(data, self.schema_, count_threads(getattr(self, "n_jobs", None)))
         if rules is None:
@@ -91,16 +91,21 @@ class TreeExplanation(TreeInspection):
         joint : bool
             Whether to credit each step to the set of all the columns met so far.
         """
-        check_predicts_leaf_values(self)
-        leaves, tree = self.apply(X, **others), self.tree_
+        check_follows_rules(self)
+        data, tree, leaf_model = self.encode(X, **others), self.tree_, self.leaf_model_
+        leaves = tree.apply(data, self.schema_, count_threads(getattr(self, "n_jobs", None)))
+        value, within = tree.value[leaves], None
+        if not leaf_model.is_constant:
+            value = leaf_model.predict(data, self.schema_, leaves)
+            within = leaf_model.contributions(data, self.schema_, leaves)
         slots = 0 if self.task == MODEL_TYPE_REG and tree.value.shape[1] == 1 else slice(None)
         parts: Any
         if joint:
-            rows = joint_contributions(tree, self.schema_, leaves)
+            rows = joint_contributions(tree, self.schema_, leaves, within)
             parts = [{key: part[slots] for key, part in row.items()} for row in rows]
         else:
-            parts = contributions(tree, self.schema_, leaves)[..., slots]
-        return Interpretation(tree.value[leaves, slots], tree.value[0 * leaves, slots], parts)
+            parts = contributions(tree, self.schema_, leaves, within)[..., slots]
+        return Interpretation(value[:, slots], tree.value[0 * leaves, slots], parts)
 
     def get_credited_names(self) -> list[str]:
         """Name the entries of ``feature_importances_`` and the columns of contributions."""

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.data.schema import Schema
-from stumpworks.estimators.leaf_constants import check_predicts_leaf_values
+from stumpworks.estimators.leaves import check_follows_rules
 from stumpworks.rules.credit import feature_importances, split_credit
 from stumpworks.rules.extraction import flat_rules, nested_rules
 from stumpworks.rules.nodes import Node
@@ -22,14 +23,15 @@ class TreeInspection:
     task: str
     tree_: Tree
     schema_: Schema
+    leaf_model_: BaseLeafModel
 
     @property
     def root(self) -> Node:
         """A view of the root, from which every node can be reached."""
         check_is_fitted(self)
-        columns = [values.tolist() for values in self._node_predictions(self.tree_)]
+        columns = [values.tolist() for values in self._decode(self.tree_.value)]
         predictions = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-        return Node(self.tree_, self.schema_, self.task, predictions)
+        return Node(self.tree_, self.schema_, self.task, predictions, self.leaf_model_)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -83,12 +85,12 @@ class TreeInspection:
         float_precision : int, optional
             Round thresholds to this many decimals. By default they are exact.
         """
-        check_predicts_leaf_values(self)
+        check_follows_rules(self)
         return nested_rules(self.root, float_precision)
 
     def list_rules(self) -> list[Rule]:
         """Return one `Rule` for each leaf, with the conditions on each column merged."""
-        check_predicts_leaf_values(self)
+        check_follows_rules(self)
         return flat_rules(self.root)
 
     def format_rules(self, rules: dict[str, Any] | None = None, *, style: str = "tree") -> str:
@@ -111,6 +113,6 @@ class TreeInspection:
         """Print the text of `format_rules`."""
         print(self.format_rules(rules, style=style))
 
-    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
-        """Return, for each target, every node's prediction."""
+    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
+        """Return, for each target, the prediction that each row of values stands for."""
         raise NotImplementedError

@@ -48,6 +48,7 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
         prune_useless_leaves: bool = False,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        leaf_model: Any = "constant",
         refine: bool = False,
         shrinkage: float = 0.0,
         leaf_quantile: float | None = None,
@@ -68,5 +69,5 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
             tree = with_quantiles(tree, leaves, training.target, level)
         return super()._with_leaf_values(tree, training)
 
-    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
-        return list(tree.value.T)
+    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
+        return list(value.T)

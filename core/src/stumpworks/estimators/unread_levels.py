@@ -16,15 +16,20 @@ from stumpworks.data.tables import categorical_positions
 from stumpworks.tree.tree import PlacedStump, Tree
 
 
-def without_unread_levels(schema: Schema, trees: Sequence[Tree]) -> tuple[Schema, list[Tree]]:
+def without_unread_levels(
+    schema: Schema, trees: Sequence[Tree], whole: Sequence[int] | None = ()
+) -> tuple[Schema, list[Tree]]:
     """Return a schema of only the levels that the trees name, and the trees in its codes.
 
-    A level that no test names goes where an unseen one does, so the trees answer as before.
+    A level that no test names goes where an unseen one does, so the trees answer as before. The
+    columns in ``whole`` (None for all) keep their levels and codes.
     """
     read: dict[int, set[int]] = {}
     for tree in trees if (categories := categorical_positions(schema.columns)) else ():
         for j, codes in _read_codes(tree, schema, categories):
             read.setdefault(j, set()).update(codes)
+    for j in categories if whole is None else set(categories).intersection(whole):
+        read[j] = set(range(len(schema.columns[j].levels)))
     columns, new_codes = list(schema.columns), {}
     for j in categories:
         columns[j] = columns[j].keeping(read.get(j))

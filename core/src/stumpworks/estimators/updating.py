@@ -34,6 +34,7 @@ def _can_pool_batches(model: "UpdatableTree") -> bool:
         "class_weight='balanced'": getattr(model, "class_weight", None) == "balanced",
         "leaf_quantile": getattr(model, "leaf_quantile", None) is not None,
         "monotonic_cst": getattr(model, "monotonic_cst", None) is not None,
+        f"leaf_model={model.leaf_model!r}": model.leaf_model != "constant",
         "shrinkage": model.shrinkage != 0,
     }
     for name, applies in obstacles.items():
@@ -100,7 +101,9 @@ class UpdatableTree(BaseRuleTree):
             new, reached = model._with_leaf_values(new, batch), new.n_samples > 0
             value = np.where(reached[:, None], new.value, old.value)
             impurity = np.where(reached, new.impurity, old.impurity)
-            model._set_tree(replace(new, value=value, impurity=impurity), batch.schema)
+            new = replace(new, value=value, impurity=impurity)
+            model.leaf_model_ = model._read_leaf_model(batch.seed).fit(new, batch)
+            model._set_tree(new, batch.schema)
         return self
 
     def subtree(self, node: Node | str | int) -> Self:
@@ -112,6 +115,8 @@ class UpdatableTree(BaseRuleTree):
             A node, its path such as ``"Rl"``, or its number.
         """
         check_is_fitted(self)
+        if not self.leaf_model_.is_constant:
+            raise ValueError(f"subtree needs constant leaves, not those of {self.leaf_model_!r}.")
         if isinstance(node, str):
             paths = {each.node_id: each for each in self.root.walk()}
             if node not in paths:

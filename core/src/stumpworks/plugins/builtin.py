@@ -38,6 +38,13 @@ def stumpworks_stumps() -> Iterator[Offer]:
 
 
 @hookimpl
+def stumpworks_leaf_models() -> Iterator[Offer]:
+    """Offer the default leaves."""
+    target = "stumpworks.components.constant_leaf:ConstantLeaf"
+    yield Offer("constant", target, "One prediction for each leaf", data_types=_ARRAYS)
+
+
+@hookimpl
 def stumpworks_models() -> Iterator[Offer]:
     """Offer the two trees."""
     yield Offer("classifier", "stumpworks:RuleTreeClassifier", "A tree", (MODEL_TYPE_CLF,), _ARRAYS)

@@ -16,6 +16,7 @@ HOOKS = {
     "transformer": "stumpworks_transformers",
     "splitter": "stumpworks_splitters",
     "stump": "stumpworks_stumps",
+    "leaf_model": "stumpworks_leaf_models",
     "scorer": "stumpworks_conformal_scorers",
     "model": "stumpworks_models",
     "command": "stumpworks_commands",
@@ -39,6 +40,12 @@ def stumpworks_splitters() -> Iterable[Offer]:
 @hookspec
 def stumpworks_stumps() -> Iterable[Offer]:
     """Offer subclasses of `BaseStump`, or functions that return a stump and may take ``task``."""
+    return ()
+
+
+@hookspec
+def stumpworks_leaf_models() -> Iterable[Offer]:
+    """Offer subclasses of `BaseLeafModel`."""
     return ()
 
 

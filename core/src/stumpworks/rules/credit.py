@@ -43,18 +43,26 @@ def feature_importances(tree: Tree, schema: Schema) -> np.ndarray:
     return split_credit(tree, schema).T @ (fall / (fall.sum() or 1.0))
 
 
-def contributions(tree: Tree, schema: Schema, leaves: np.ndarray) -> np.ndarray:
-    """Split each leaf's value, less the root's, into (leaves, `credited_names`, slots) parts."""
+def contributions(
+    tree: Tree, schema: Schema, leaves: np.ndarray, within: np.ndarray | None = None
+) -> np.ndarray:
+    """Split each leaf's value, less the root's, into (leaves, `credited_names`, slots) parts.
+
+    ``within`` holds the contributions of a leaf model, which are added.
+    """
     distinct, places = np.unique(leaves, return_inverse=True)
     paths = sparse.csr_array(tree.paths(distinct))[:, 1:]
     parents = tree.parent[1:]
     credit, steps = split_credit(tree, schema)[parents], tree.value[1:] - tree.value[parents]
     parts = [((paths * step) @ credit).toarray() for step in steps.T]
-    return np.stack(parts, axis=-1)[places]
+    total = np.stack(parts, axis=-1)[places]
+    if within is not None:
+        total[:, : within.shape[1]] += within
+    return total
 
 
 def joint_contributions(
-    tree: Tree, schema: Schema, leaves: np.ndarray
+    tree: Tree, schema: Schema, leaves: np.ndarray, within: np.ndarray | None = None
 ) -> list[dict[tuple[int, ...], np.ndarray]]:
     """Credit each step of each leaf's path to the set of all the columns met so far."""
     credit, by_leaf = split_credit(tree, schema), {}
@@ -66,7 +74,13 @@ def joint_contributions(
             key = tuple(sorted(met))
             parts[key] = parts.get(key, 0) + tree.value[child] - tree.value[parent]
         by_leaf[leaf] = parts
-    return [by_leaf[leaf] for leaf in leaves]
+    rows = [dict(by_leaf[leaf]) for leaf in leaves]
+    for row, terms in zip(rows, () if within is None else within, strict=False):
+        on_path = max(row, key=len, default=())
+        for j in np.flatnonzero(terms.any(axis=1)).tolist():
+            key = tuple(sorted({*on_path, j}))
+            row[key] = row.get(key, 0) + terms[j]
+    return rows
 
 
 def _wholes(schema: Schema) -> list[str]:

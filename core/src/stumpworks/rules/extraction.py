@@ -57,7 +57,9 @@ def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
 
 
 def _adjustment(root: Node, index: int) -> dict[str, Any]:
-    """Return the fields of a node whose value is not the plain one of its rows."""
+    """Return the fields of a node whose prediction is not the plain one of its rows."""
+    if not root.leaf_model.is_constant and root.tree.is_leaf[index]:
+        return {"formula": root.leaf_model.describe(index, root.schema)}
     if root.tree.is_plain:
         return {}
     node = replace(root, index=index)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.stump import BaseStump
+from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.components.stump import Stump
@@ -34,6 +36,7 @@ class Node:
     schema: Schema = field(repr=False)
     task: str = field(repr=False)
     predictions: list[Any] = field(repr=False)
+    leaf_model: BaseLeafModel = field(repr=False, default_factory=ConstantLeaf)
     index: int = 0
     node_id: str = "R"
 
@@ -55,9 +58,9 @@ class Node:
     @property
     def children(self) -> list["Node"]:
         """The left and the right child; none for a leaf."""
-        first, shared = int(self.tree.left[self.index]), (self.tree, self.schema, self.task)
+        first = int(self.tree.left[self.index])
         sides = enumerate("" if self.is_leaf else "lr")
-        return [Node(*shared, self.predictions, first + i, self.node_id + s) for i, s in sides]
+        return [replace(self, index=first + i, node_id=self.node_id + s) for i, s in sides]
 
     @property
     def prediction(self) -> Any:
@@ -68,6 +71,13 @@ class Node:
     def value(self) -> tuple[float, ...]:
         """The share of each class, or the value of each target."""
         return tuple(self.tree.value[self.index].tolist())
+
+    @property
+    def formula(self) -> Any:
+        """The model of a leaf that is not constant, whose ``str`` is its text; or else None."""
+        if self.leaf_model.is_constant or not self.is_leaf:
+            return None
+        return self.leaf_model.describe(self.index, self.schema)
 
     @property
     def observed(self) -> tuple[float, ...] | None:

@@ -125,6 +125,9 @@ class Rule:
         was shrunk or constrained.
     observed : tuple of float or None
         With an `adjustment`, each class's share of the leaf's rows, if the model recorded it.
+    formula : object or None
+        The model of a leaf that is not constant; its ``str`` is its text. `prediction` and `value`
+        then only summarise the leaf's training rows.
     """
 
     leaf: int
@@ -138,3 +141,4 @@ class Rule:
     annotations: dict[str, Any] = field(default_factory=dict)
     adjustment: str = ""
     observed: tuple[float, ...] | None = None
+    formula: Any = None

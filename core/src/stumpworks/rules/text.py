@@ -7,7 +7,16 @@ from typing import Any
 from stumpworks.rules.records import Rule
 from stumpworks.rules.wording import format_condition, format_estimate, format_value
 
-_LEAF_FIELDS = ("prediction", "value", "n_samples", "weight", "impurity", "adjustment", "observed")
+_LEAF_FIELDS = (
+    "prediction",
+    "value",
+    "n_samples",
+    "weight",
+    "impurity",
+    "adjustment",
+    "observed",
+    "formula",
+)
 
 
 def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -> str:
@@ -82,12 +91,15 @@ def _spreads(values: list[tuple[float, ...]]) -> list[float]:
 def _outcome(rule: Rule, spreads: list[float]) -> str:
     prediction, value = rule.prediction, rule.value
     details, label = f"{rule.n_samples} row{'' if rule.n_samples == 1 else 's'}", rule.adjustment
-    if not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
+    text = format_prediction(prediction, value, spreads)
+    if rule.formula is not None:
+        text = format_value(str(rule.formula))
+    elif not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
         if shares := rule.observed if label else value:
             details = f"{_percent(shares[value.index(max(value))])} of {details}"
         label = label and f"{label} share {_percent(max(value))}"
     details = f"{details}; {label}" if label else details
-    text = f"{format_prediction(prediction, value, spreads)}  ({details})"
+    text = f"{text}  ({details})"
     return f"{text}  {rule.note}" if rule.note else text
 
 

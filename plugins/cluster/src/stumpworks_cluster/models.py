@@ -163,8 +163,8 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
         clusters = np.where(tree.is_leaf, tree.leaf_ranges[0], -1.0)
         super()._set_tree(replace(tree, value=clusters[:, None]), schema)
 
-    def _node_predictions(self, tree: Tree) -> list[np.ndarray]:
-        return [tree.value[:, 0]]
+    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
+        return [value[:, 0]]
 
 
 class RuleTreeClusterClassifier(_ClusterGrowth, RuleTreeClassifier):
