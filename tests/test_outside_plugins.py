@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from installer.sources import WheelFile
 
 from stumpworks.commands.main import main
+from stumpworks.commands.new_plugin import KINDS
 from tests.installing import Site
 from tests.markdown import ROOT, blocks
 
@@ -26,13 +27,15 @@ def run_its_tests(site, project):
     return site.python(*arguments, cwd=project)
 
 
-def test_a_generated_plugin_passes_as_written(site, tmp_path):
-    site.stumpworks("new-plugin", "my-idea", cwd=tmp_path)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_generated_plugin_passes_as_written(kind, site, tmp_path):
+    site.stumpworks("new-plugin", "my-idea", "--kind", kind, cwd=tmp_path)
     site.install(tmp_path / "my-idea")
     run_its_tests(site, tmp_path / "my-idea")
     (listed,) = json.loads(site.stumpworks("plugins", "my-idea", "--json"))
     assert listed["distribution"] == "stumpworks-my-idea"
-    assert {each["kind"] for each in listed["components"]} >= {"stump", "reference_case"}
+    offered = {each["kind"] for each in listed["components"]}
+    assert offered >= {kind.replace("-", "_"), "reference_case"}
 
 
 def test_a_generated_plugin_brings_stumpworks_along_and_names_no_path(site, tmp_path, monkeypatch):

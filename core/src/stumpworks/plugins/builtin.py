@@ -57,5 +57,5 @@ def stumpworks_commands() -> Iterator[Offer]:
     yield Offer("plugins", "stumpworks.commands.plugins:plugins", "List the installed plugins.")
     summary = "Write or check a plugin's reference files."
     yield Offer("references", "stumpworks.commands.references:references", summary)
-    summary = "Write a package with a working stump, to start a plugin from."
+    summary = "Write a package with a working component, to start a plugin from."
     yield Offer("new-plugin", "stumpworks.commands.new_plugin:new_plugin", summary)

@@ -27,6 +27,9 @@ class Offer:
         The data types that it accepts.
     example : dict
         Arguments with which the conformance kit calls the target, if it needs any.
+    data : str, optional
+        ``"package.module:function"`` that returns the ``(X, y)`` on which the kit checks the
+        target, in place of its own sample. The function may take ``task`` and ``data_type``.
     """
 
     name: str
@@ -35,12 +38,14 @@ class Offer:
     tasks: tuple[str, ...] = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
     data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
     example: dict[str, Any] = field(default_factory=dict, hash=False)
+    data: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
             raise ValueError(f"A name holds letters, digits, '_', '.' and '-'; got {self.name!r}.")
-        if not isinstance(self.target, str) or not re.fullmatch(r"[\w.]+:[\w.]+", self.target):
-            raise ValueError(f"A target is written 'module:attribute'; got {self.target!r}.")
+        for path in [self.target] if self.data is None else [self.target, self.data]:
+            if not isinstance(path, str) or not re.fullmatch(r"[\w.]+:[\w.]+", path):
+                raise ValueError(f"A target is written 'module:attribute'; got {path!r}.")
         if isinstance(self.tasks, str) or isinstance(self.data_types, str):
             raise ValueError(f"The tasks and data types of {self.name!r} must be tuples.")
 

@@ -1,9 +1,12 @@
 """Small, noisy data sets of each built-in data type."""
 
+import pkgutil
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from stumpworks.base.calling import call_with
 from stumpworks.constants import (
     DATA_TYPE_IMAGE,
     DATA_TYPE_TABULAR,
@@ -12,6 +15,7 @@ from stumpworks.constants import (
     MODEL_TYPE_CLF,
     MODEL_TYPE_REG,
 )
+from stumpworks.plugins.records import Offer
 
 _TOPICS = ("rain cloud storm wind", "goal match team score", "bread soup salt oven")
 _FILLERS = "the today very again with some after near"
@@ -42,6 +46,12 @@ def sample_data(
     if task == MODEL_TYPE_REG:
         return X, np.round(2 * kinds + rng.normal(size=n_rows), 3)
     return X, np.where(np.arange(n_rows) % 7 == 6, (kinds + 1) % 3, kinds)
+
+
+def offered_data(offer: Offer, task: str, data_type: str = DATA_TYPE_TABULAR) -> Any:
+    """Return the data that an offer supplies for the kit, or else `sample_data`."""
+    make = pkgutil.resolve_name(offer.data) if offer.data else sample_data
+    return call_with(make, task=task, data_type=data_type)
 
 
 def _table(kinds: np.ndarray, rng: np.random.Generator) -> np.ndarray:

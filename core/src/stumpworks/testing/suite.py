@@ -14,14 +14,14 @@ from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_R
 from stumpworks.io.model import SaveableModel
 from stumpworks.plugins.discovery import CORE
 from stumpworks.plugins.optional import import_optional
-from stumpworks.plugins.records import Plugin, Registration
+from stumpworks.plugins.records import Offer, Plugin, Registration
 from stumpworks.plugins.registry import find_plugin
 from stumpworks.testing.cases import ReferenceCase, sample_case
 from stumpworks.testing.check import Check, CheckFailedError, run_checks
 from stumpworks.testing.kit import features, models, offers, scorers, stumps
 from stumpworks.testing.reference import checks as reference_checks
 from stumpworks.testing.reference.checks import Reference, references_of
-from stumpworks.testing.samples import MAKERS, sample_data
+from stumpworks.testing.samples import MAKERS, offered_data, sample_data
 
 TASKS = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
 
@@ -103,12 +103,14 @@ def _plugin_checks(plugin: Plugin) -> Iterator[Check]:
 def _offer_checks(subject: str, each: Registration, references: list[Reference]) -> Iterator[Check]:
     """Yield the checks of a registered component. Models are checked through their cases."""
     if each.kind == "scorer":
-        yield from _component_checks(subject, each.make())
+        scorer = each.make()
+        data = offered_data(each.offer, scorer.task) if each.offer.data else ()
+        yield from _component_checks(subject, scorer, *data)
     elif each.kind in ("transformer", "splitter", "stump"):
         for task in each.offer.tasks:
             stump = _as_stump(each.make(task=task))
             for data_type in each.offer.data_types:
-                if data := _data_for(task, data_type, references):
+                if data := _data_for(each.offer, task, data_type, references):
                     yield from _stump_checks(subject, stumps.Trial(stump, task, data_type, *data))
 
 
@@ -116,15 +118,18 @@ def _case_checks(subject: str, reference: Reference) -> Iterator[Check]:
     yield from _checks(subject, models.CHECKS, reference.case)
 
 
-def _data_for(task: str, data_type: str, references: list[Reference]) -> tuple[Any, Any] | None:
-    """Draw a sample or, for a plugin's own data type, borrow the data of one of its cases."""
-    if data_type in MAKERS:
-        return sample_data(task, data_type)
+def _data_for(
+    offer: Offer, task: str, data_type: str, references: list[Reference]
+) -> tuple[Any, Any] | None:
+    """Take the offer's data or a sample; for a plugin's own data type, that of a case."""
+    if offer.data or data_type in MAKERS:
+        X, y = offered_data(offer, task, data_type)
+        return X, np.asarray(y)
     cases = [each.case for each in references if data_type in getattr(each.case.X, "parts", ())]
     if not cases:
         raise CheckFailedError(
-            f"The kit has no {data_type!r} data. Offer a reference case whose X is "
-            f"Modalities({data_type}=...)."
+            f"The kit has no {data_type!r} data. Give the offer `data`, or offer a reference case "
+            f"whose X is Modalities({data_type}=...)."
         )
     suitable = [case for case in cases if _task_of(case.y) == task]
     return (suitable[0].X.parts[data_type], np.asarray(suitable[0].y)) if suitable else None
@@ -132,7 +137,7 @@ def _data_for(task: str, data_type: str, references: list[Reference]) -> tuple[A
 
 def _component_checks(name: str, component: Any, X: Any = None, y: Any = None) -> Iterator[Check]:
     if isinstance(component, BaseScorer):
-        yield from _checks(name, scorers.CHECKS[component.task], scorers.Scoring(component))
+        yield from _checks(name, scorers.CHECKS[component.task], scorers.Scoring(component, X, y))
     elif isinstance(component, ReferenceCase):
         yield from _checks(name, models.CHECKS, component)
     elif isinstance(component, SaveableModel):

@@ -20,7 +20,8 @@ from stumpworks.testing.check import require
 from stumpworks.testing.comparing import output_difference
 from stumpworks.testing.samples import sample_data
 
-_TRAINING, _HELD_OUT = slice(0, 120), slice(120, 160)
+_N_ROWS = 160
+_TRAINING, _HELD_OUT = slice(-40), slice(-40, None)
 _ROUNDING = 1e-9
 
 
@@ -29,11 +30,18 @@ class Scoring:
     """A scorer, with a fitted tree and rows held out from it."""
 
     unfitted: BaseScorer
+    X: Any = None
+    y: Any = None
 
     @cached_property
     def data(self) -> tuple[np.ndarray, np.ndarray]:
         """All the rows. Numeric targets are positive, as relative scores need."""
-        X, y = sample_data(self.unfitted.task, n_rows=_HELD_OUT.stop)
+        if self.X is not None:
+            require(len(self.X) >= 80, "The kit holds out 40 rows for a scorer: give 80 or more.")
+            y = np.asarray(self.y)
+            classifies = self.unfitted.task == MODEL_TYPE_CLF
+            return np.asarray(self.X), np.unique(y, return_inverse=True)[1] if classifies else y
+        X, y = sample_data(self.unfitted.task, n_rows=_N_ROWS)
         return X, y if self.unfitted.task == MODEL_TYPE_CLF else y - y.min() + 1
 
     @cached_property
