@@ -38,6 +38,7 @@ from stumpworks.io.model import SaveableModel
 from stumpworks.io.saveable import Saveable
 from stumpworks.plugins.registry import find_registered, list_registered
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
+from stumpworks.rules.formulas import Formula, Term
 from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
@@ -58,6 +59,7 @@ __all__ = [
     "Data",
     "Entrant",
     "ExactSplitter",
+    "Formula",
     "Limits",
     "Node",
     "NodeContext",
@@ -68,6 +70,7 @@ __all__ = [
     "SchemaModel",
     "Split",
     "Target",
+    "Term",
     "Threads",
     "Training",
     "Tree",
