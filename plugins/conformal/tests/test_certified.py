@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +67,13 @@ def test_each_rule_prints_its_set_and_an_exact_precision_bound(options, animals)
         found = rule.annotations
         assert found["precision_bound"] == pytest.approx(test.proportion_ci(1 - 0.1 / 5).low)
         assert (model.predict_set(X[inside]) == np.isin(model.classes_, found["set"])).all()
-        assert float(rule.note.split(">= ")[1].split("%")[0]) <= 100 * found["precision_bound"]
+        low, high = re.search(r"\(([\d.]+)% to ([\d.]+)%", rule.note).groups()
+        assert (
+            float(low) / 100
+            <= found["rate_bounds"][0]
+            < found["rate_bounds"][1]
+            <= float(high) / 100
+        )
 
 
 def test_a_rule_does_not_claim_one_answer_when_its_rows_differ(animals):

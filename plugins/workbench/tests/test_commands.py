@@ -55,7 +55,7 @@ def here(fitted, tmp_path, monkeypatch):
 
 def test_demo(here):
     text = run("demo").stdout
-    assert "precision >=" in text
+    assert "rate of " in text
     assert "Coverage: 9" in text
     assert run_json("demo", "diabetes")["task"] == "regression"
 

@@ -2,11 +2,13 @@ from .arrays import SplitConformal as SplitConformal
 from .arrays import SplitConformalClassifier as SplitConformalClassifier
 from .calibration.ranks import CalibrationWarning as CalibrationWarning
 from .calibration.ranks import conformal_quantile as conformal_quantile
+from .decisions.decision import Decision as Decision
 from .diagnostics import Coverage as Coverage
 from .diagnostics import empirical_coverage_classification as empirical_coverage_classification
 from .diagnostics import empirical_coverage_regression as empirical_coverage_regression
 from .diagnostics import format_coverage as format_coverage
 from .diagnostics import interval_score as interval_score
+from .labels import positive_class as positive_class
 from .models.adaptive import AdaptiveConformal as AdaptiveConformal
 from .models.classifier import ConformalClassifier as ConformalClassifier
 from .models.regressor import ConformalRegressor as ConformalRegressor

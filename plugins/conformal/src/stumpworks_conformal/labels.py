@@ -8,6 +8,53 @@ import numpy as np
 
 from stumpworks.toolkit import as_distinct, read_cells, read_labels
 
+_NO_YES = [
+    ("0", "1"),
+    ("-1", "1"),
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+]
+
+
+def positive_class(classes: Any, counts: Any, positive: Any = None) -> Any:
+    """Return the class whose rate, probability and recall are reported.
+
+    Parameters
+    ----------
+    classes : array-like of shape (classes,)
+        The labels.
+    counts : array-like of shape (classes,)
+        The number, or share, of the rows of each.
+    positive : label, optional
+        The user's choice, which is checked.
+
+    Returns
+    -------
+    label or None
+        Of two classes, the one that says so (1, True, yes, y, positive, in any case) beside its
+        opposite; else the rarer one, or on a tie the last. None for any other number of classes.
+
+    Examples
+    --------
+    >>> positive_class(["bad", "good"], [300, 700])
+    'bad'
+    """
+    labels = np.asarray(classes, object).tolist()
+    if positive is not None:
+        if np.ndim(positive) or positive not in labels:
+            raise ValueError(f"positive={positive!r} is not one of the classes, {labels!r:.200}.")
+        return labels[labels.index(positive)]
+    if len(labels) != 2:
+        return None
+    words = [str(label).strip().casefold().removesuffix(".0") for label in labels]
+    for no, yes in _NO_YES:
+        if {no, yes} == set(words):
+            return labels[words.index(yes)]
+    return labels[int(counts[1] <= counts[0])]
+
 
 def class_positions(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
     """Return the position of each row's label among the model's classes, which must have it."""

@@ -43,46 +43,7 @@ from stumpworks_conformal.trees.structure import final_input, final_step, is_tre
 
 
 class BaseConformal(CertifiedRules, Evaluation):
-    """An estimator whose predictions come with a coverage guarantee.
-
-    Parameters
-    ----------
-    estimator : estimator, optional
-        Any scikit-learn estimator or pipeline, which receives ``X`` as it is given. By default a
-        stumpworks tree. It is copied, never changed.
-    alpha : float
-        The share of outcomes that may be missed: 0.1 asks for 90% coverage.
-    scorer : str or BaseScorer
-        How an outcome is scored. "auto" is "lac" for classes. For numbers it is "absolute" or, if
-        each leaf is calibrated, the signed error over the leaf's spread.
-    groups : "auto", None, "leaf", "class", a column name, a function of X, or a list of these
-        What gets a threshold of its own. Without the user's groups, "auto" is "leaf" for a
-        `RuleTreeRegressor` without ``cv``, and "class", with the rare classes pooled, for a
-        `RuleTreeClassifier`. Otherwise it is None.
-    cv : None, int, splitter, "loo" or "oob"
-        How `fit` gets its scores: from held-out rows; by CV+ over that many shuffled folds or a
-        splitter's; by jackknife+; or from a bagged estimator's out-of-bag predictions.
-    calibration_size : float or int
-        The share, or number, of rows that `fit` holds out. A share grows, up to a half, if that
-        is what a finite threshold takes.
-    n_jobs : int, optional
-        The number of folds that joblib fits at once.
-    random_state : int, optional
-        The seed that draws the held-out rows or the folds.
-
-    Attributes
-    ----------
-    estimator_ : estimator
-        The fitted copy that `predict` uses. With ``cv`` it is trained on all rows.
-    scorer_ : BaseScorer
-        The fitted scorer.
-    folds_ : list of (estimator, scorer)
-        Those of each fold, under CV+.
-    scheme_ : {"split", "cv+", "oob"}
-        Where the scores came from.
-    fingerprint_ : str or None
-        That of all the rows that `fit` was given, by which `calibrate` refuses them.
-    """
+    """The base class of `ConformalRegressor` and `ConformalClassifier`."""
 
     _out_of_bag_attribute: ClassVar[str]
     scorer: Any
@@ -352,10 +313,12 @@ class BaseConformal(CertifiedRules, Evaluation):
         return self._score(member, pick_rows(recipe.X, held), known.take(held))
 
     def _score(self, member: Member, X: Any, known: Rows) -> Rows:
+        return self._keep(member, self._predict_known(member, X, known))
+
+    def _predict_known(self, member: Member, X: Any, known: Rows) -> Rows:
         has_leaves = self.scheme_ == SPLIT and is_tree(member.estimator)
         prediction, leaf = self._predict_and_route(member, X, has_leaves)
-        rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
-        return self._keep(member, rows)
+        return replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
 
     def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
         self._fitted_alpha = self.alpha

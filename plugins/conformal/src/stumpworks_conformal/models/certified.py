@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG, Rule
-from stumpworks.toolkit import BaseRuleTree, format_list, format_tree, predicts_leaf_values
+from stumpworks.toolkit import BaseRuleTree, follows_rules, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
-from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.models.calibrated import SPLIT
-from stumpworks_conformal.models.wording import describe_guarantee, describe_rule
+from stumpworks_conformal.models.wording import describe_guarantee, describe_interval
 from stumpworks_conformal.trees.structure import final_input, final_step
 
 
@@ -29,8 +28,7 @@ class CertifiedRules(Answering):
         self._check_calibrated()
         level = self._level(alpha)
         last = final_step(self.estimator_)
-        has_rules = isinstance(last, BaseRuleTree) and predicts_leaf_values(last)
-        has_bounds = has_rules and self._bounds_precision
+        has_bounds = isinstance(last, BaseRuleTree) and follows_rules(last) and self._bounds_rates
         sure = read_alpha(confidence, name="confidence") if has_bounds else None
         return describe_guarantee(self, level, self.promised_coverage(alpha), sure)
 
@@ -40,29 +38,34 @@ class CertifiedRules(Answering):
         The annotations are ``n_calibration``, the leaf's calibration rows; ``pooled_with``, all
         the leaves of its pool, () if it is alone, or None if thresholds are not by leaf;
         ``n_pool``, the rows behind its threshold; and ``interval`` or ``set``, which is None if it
-        differs among the leaf's rows. Classes add ``n_correct`` and ``precision_bound``. Under
-        ``cv`` the tree has no calibration rows of its own, and its counts are None.
+        differs among the leaf's rows. Under ``cv`` the tree has no calibration rows of its own,
+        and its counts are None.
+
+        Classes add ``probability``, one for each class; ``decision``; ``n_correct`` and
+        ``precision_bound``; and ``rate``, the held-out share of the class ``rate_of``, with its
+        ``rate_bounds``, among the ``n_rate`` rows of the rule and those in ``rate_pooled_with``.
 
         Parameters
         ----------
         alpha : float, optional
             Overrides the model's own.
         confidence : float
-            The probability that the precision bounds of all rules hold at once.
+            The probability that all bounds on rates hold at once; likewise those on precision.
         """
         rules, level = self._tree.list_rules(), self._level(alpha)
         risk = float(1 - read_alpha(confidence, name="confidence"))
         leaves = np.array([rule.leaf for rule in rules])
         columns = self._counts(leaves, level)
         columns["interval" if self.task == MODEL_TYPE_REG else "set"] = self._by_rule(leaves, alpha)
-        if self.task != MODEL_TYPE_REG:
-            columns |= self._precision(rules, leaves, risk)
+        columns |= self._class_columns(rules, risk)
+        if predictions := columns.pop("prediction", None):
+            rules = [replace(r, prediction=p) for r, p in zip(rules, predictions, strict=True)]
         annotations = [
             {name: None if column is None else column[at] for name, column in columns.items()}
             for at in range(len(rules))
         ]
         return [
-            replace(rule, note=describe_rule(found), annotations=found)
+            replace(rule, note=self._describe_rule(rule, found), annotations=found)
             for rule, found in zip(rules, annotations, strict=True)
         ]
 
@@ -89,8 +92,9 @@ class CertifiedRules(Answering):
         if style not in ("tree", "list"):
             raise ValueError(f"style must be 'tree' or 'list'; got {style!r}.")
         rules = self.list_rules(alpha, confidence=confidence)
-        notes = {rule.leaf: rule.note for rule in rules}
-        text = format_list(rules) if style == "list" else format_tree(self._tree.get_rules(), notes)
+        if self._changes_predictions:  # The shares of training would be those of another class.
+            rules = [replace(rule, value=(), adjustment="", observed=None) for rule in rules]
+        text = format_list(rules) if style == "list" else _as_tree(self._tree.get_rules(), rules)
         return f"{text}\n\n{self.guarantee(alpha, confidence=confidence)}" if guarantee else text
 
     def print_rules(self, alpha: float | None = None, **options: Any) -> None:
@@ -105,7 +109,7 @@ class CertifiedRules(Answering):
         return tree
 
     @property
-    def _bounds_precision(self) -> bool:
+    def _bounds_rates(self) -> bool:
         return self.task != MODEL_TYPE_REG and self.scheme_ == SPLIT and self._held.weight is None
 
     def _check_marginal(self, scorers: tuple[type, ...]) -> None:
@@ -144,15 +148,24 @@ class CertifiedRules(Answering):
             tuple(map(tuple, ends) if self.n_outputs_ > 1 else ends) for ends in answers.tolist()
         ]
 
-    def _precision(self, rules: list[Rule], leaves: np.ndarray, risk: float) -> dict[str, Any]:
-        if not self._bounds_precision:
-            return dict.fromkeys(("n_correct", "precision_bound"))
-        held, position = self._held, {c: at for at, c in enumerate(self.classes_.tolist())}
-        predicted = np.zeros(leaves.max() + 1, np.intp)
-        predicted[leaves] = [position[rule.prediction] for rule in rules]
-        trials, correct = (
-            np.bincount(rows, minlength=len(predicted))[leaves]
-            for rows in (held.leaf, held.leaf[predicted[held.leaf] == held.y])
-        )
-        bounds = binomial_lower_bound(correct, trials, risk / len(rules))
-        return {"n_correct": correct.tolist(), "precision_bound": bounds.tolist()}
+    @property
+    def _changes_predictions(self) -> bool:
+        return False
+
+    def _class_columns(self, rules: list[Rule], risk: float) -> dict[str, Any]:
+        return {}
+
+    def _describe_rule(self, rule: Rule, found: dict[str, Any]) -> str:
+        return describe_interval(found)
+
+
+def _as_tree(nested: dict[str, Any], rules: list[Rule]) -> str:
+    """Write the result of ``get_rules`` with the outcomes and notes of these rules."""
+    by_leaf, nodes = {rule.leaf: rule for rule in rules}, [nested]
+    for node in nodes:
+        if not node["is_leaf"]:
+            nodes += node["left_node"], node["right_node"]
+            continue
+        rule = by_leaf[node["node"]]
+        node |= {name: getattr(rule, name) for name in ("prediction", "value", "adjustment")}
+    return format_tree(nested, {rule.leaf: rule.note for rule in rules})

@@ -17,11 +17,12 @@ from stumpworks_conformal.calibration.grid import repeat_alike, round_up
 from stumpworks_conformal.calibration.ranks import CalibrationWarning
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
+from stumpworks_conformal.decisions.policy import Policy
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.labels import class_positions, find_classes, read_one_target, refuse_label
 from stumpworks_conformal.models.answering import join
-from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import SPLIT
+from stumpworks_conformal.models.deciding import Deciding
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.scorers.classification import LACScorer
 from stumpworks_conformal.trees.pooling import pool_classes
@@ -32,15 +33,32 @@ from stumpworks_conformal.trees.ties import class_ties, path_distance
 _COMMON = 0.05
 
 
-class ConformalClassifier(ClassifierMixin, BaseConformal):
-    """Sets of classes that hold the true one with a probability of at least 1 - alpha.
+class ConformalClassifier(ClassifierMixin, Deciding):
+    """Prediction sets that hold the true class with a probability of at least 1 - alpha.
 
-    Its other parameters and methods are those of `BaseConformal`. The prediction methods take
-    ``groups=``, ``likelihood_ratio=`` and ``uniforms=`` if calibration did. Given to them alone,
-    ``uniforms=`` smooths the p-values, and the sets with them.
+    The same calibration rows can also calibrate the probabilities and certify a decision. The
+    methods for sets take ``groups=``, ``likelihood_ratio=`` and ``uniforms=`` if calibration did.
+    Given to them alone, ``uniforms=`` smooths the p-values, and the sets with them.
 
     Parameters
     ----------
+    estimator : estimator, optional
+        Any scikit-learn classifier or pipeline, which receives ``X`` as it is given. By default a
+        `RuleTreeClassifier`. It is copied, never changed.
+    alpha : float, default=0.1
+        Miscoverage rate: the target coverage is 1 - alpha.
+    scorer : str or BaseScorer, default="auto"
+        The nonconformity score. "auto" is "lac".
+    groups : "auto", None, "leaf", "class", str, callable or a list of these, default="auto"
+        The Mondrian categories, each of which gets its own threshold. A string that is none of
+        these names a column, and a callable is a function of ``X``. Without the user's groups,
+        "auto" is "class", with the rare ones pooled, for a `RuleTreeClassifier`, else None.
+    cv : None, int, splitter, "loo" or "oob", default=None
+        How `fit` gets its scores: from held-out rows (split conformal); by CV+ over that many
+        shuffled folds or a splitter's; by jackknife+; or from out-of-bag predictions.
+    calibration_size : float or int, default=0.25
+        The share, or number, of rows that `fit` holds out. A share grows, up to a half, if that
+        is what a finite threshold takes.
     never_empty : bool, optional
         Whether a set that would be empty gets the likeliest class. By default it does for a
         `RuleTreeClassifier`.
@@ -48,11 +66,59 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         Orders rows of equal score, as all in one leaf are, to make sets smaller. "distance" is
         that from the thresholds on the row's path. A function of X returns a confidence for each
         row. A rule then no longer has one set.
+    positive : label, optional
+        The class that rates and decisions are about. By default that of `positive_class`.
+    probability : None, "auto", "leaf" or "venn-abers", default=None
+        How `predict_proba` is calibrated; `predict` follows it. None keeps the estimator's.
+        "leaf" shrinks each leaf's held-out counts towards the tree's own probabilities. "auto" is
+        "leaf" for a `RuleTreeClassifier` with constant leaves, and otherwise "venn-abers".
+    cost : float, optional
+        How many false alarms a missed positive is worth. Rows are flagged from a probability of
+        1 / (1 + cost). At most one of this and the next three may be given.
+    min_recall : float, optional
+        Flag as few rows as certify this recall.
+    min_precision : float, optional
+        Flag as many rows as can be certified to have this precision.
+    max_error : float, optional
+        Refer the least certain rows to a person, and certify this error rate for the rest.
+    confidence : float, default=0.95
+        The probability, over calibration sets, that a certified decision keeps its level.
+    n_jobs : int, optional
+        The number of folds that joblib fits at once.
+    random_state : int, default=0
+        The seed that draws the held-out rows or the folds.
 
     Attributes
     ----------
+    estimator_ : estimator
+        The fitted copy. With ``cv`` it is trained on all rows.
+    scorer_ : BaseScorer
+        The fitted scorer.
+    folds_ : list of (estimator, scorer)
+        Those of each fold, under CV+.
+    scheme_ : {"split", "cv+", "oob"}
+        Where the scores came from.
+    fingerprint_ : str or None
+        That of all the rows that `fit` was given, by which `calibrate` refuses them.
     classes_ : ndarray
         The labels, in the order of the columns of sets, p-values and probabilities.
+
+    References
+    ----------
+    Sadinle, Lei and Wasserman, "Least ambiguous set-valued classifiers with bounded error
+    levels", 2019.
+    Vovk, Petej and Fedorova, "Large-scale probabilistic predictors with and without guarantees
+    of validity", 2015.
+    Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then Test: calibrating predictive
+    algorithms to achieve risk control", 2021.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(2000, random_state=0)
+    >>> model = ConformalClassifier(probability="auto", min_recall=0.8).fit(X, y)
+    >>> model.predict_set(X[:5]).shape, model.decision_.kind
+    ((5, 2), 'min_recall')
     """
 
     task = MODEL_TYPE_CLF
@@ -72,15 +138,17 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         calibration_size: float | int = 0.25,
         never_empty: bool | None = None,
         tie_break: Any = None,
+        positive: Any = None,
+        probability: str | None = None,
+        cost: float | None = None,
+        min_recall: float | None = None,
+        min_precision: float | None = None,
+        max_error: float | None = None,
+        confidence: float = 0.95,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self._keep_parameters(locals())
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the estimator's probabilities; 0 for a class that its training rows lacked."""
-        self._check_calibrated()
-        return self._in_class_order(self.estimator_, self.estimator_.predict_proba(X))
 
     def predict_set(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
         """Return a (rows, classes) mask of the classes in each row's set.
@@ -112,8 +180,9 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
         return math.floor(100 * known * among_known) / 100
 
     def get_state(self) -> dict[str, Any]:
-        """Return the classes and the tie-break, beside what every calibrated model saves."""
-        return super().get_state() | {"classes": self.classes_, "tie_break": self._tie_break}
+        """Return the classes, tie-break and decision, beside what every calibrated model saves."""
+        state = super().get_state() | {"classes": self.classes_, "tie_break": self._tie_break}
+        return state | self._policy.get_state()
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -124,7 +193,10 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
             raise ValueError("its classes or its scores are not a list")
         if self._tie_break != (None if held.ties is None else "distance"):
             raise ValueError("its tie-break does not fit its calibration rows")
-        return super().set_state(state)
+        super().set_state(state)
+        n_nodes = len(self._node_probabilities()) if self._has_leaf_probabilities else 0
+        self._policy = Policy.from_state(state, n_nodes, len(self.classes_))
+        return self
 
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:
         if not (self.tie_break in (None, "distance") or callable(self.tie_break)):
@@ -218,9 +290,9 @@ class ConformalClassifier(ClassifierMixin, BaseConformal):
             return ()
         pools = np.arange(len(self.classes_))
         if self._grouping.pools_classes:
-            tree = final_step(self.estimator_)
-            shares = self._in_class_order(tree, [tree.root.observed or tree.root.value])[0]
-            pools = pool_classes(shares, len(held), self._level(self._fitted_alpha))
+            pools = pool_classes(
+                self._training_shares(), len(held), self._level(self._fitted_alpha)
+            )
         return self.classes_.tolist(), np.append(pools, pools.max() + 1)
 
     def _make_calibrators(self, scorers: list[BaseScorer], repeats: int) -> None:

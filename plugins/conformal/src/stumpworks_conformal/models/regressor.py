@@ -24,18 +24,63 @@ from stumpworks_conformal.scorers.regression import AbsoluteScorer, SignedScorer
 
 
 class ConformalRegressor(RegressorMixin, BaseConformal):
-    """Intervals that hold the target with a probability of at least 1 - alpha.
+    """Prediction intervals that hold the target with a probability of at least 1 - alpha.
 
-    Its other parameters and methods are those of `BaseConformal`. With several targets, each
-    takes an equal share of alpha, so that all are covered at once, and every result has an axis
-    of targets after that of rows.
-
-    The prediction methods take ``groups=`` and ``likelihood_ratio=`` if calibration did.
+    With several targets, each takes an equal share of alpha, so that all are covered at once, and
+    every result has an axis of targets after that of rows. The prediction methods take
+    ``groups=`` and ``likelihood_ratio=`` if calibration did.
 
     Parameters
     ----------
+    estimator : estimator, optional
+        Any scikit-learn regressor or pipeline, which receives ``X`` as it is given. By default a
+        `RuleTreeRegressor`. It is copied, never changed.
+    alpha : float, default=0.1
+        Miscoverage rate: the target coverage is 1 - alpha.
+    scorer : str or BaseScorer, default="auto"
+        The nonconformity score. "auto" is "absolute" or, if each leaf is calibrated, the signed
+        error over the leaf's spread.
+    groups : "auto", None, "leaf", str, callable or a list of these, default="auto"
+        The Mondrian categories, each of which gets its own threshold. A string that is none of
+        these names a column, and a callable is a function of ``X``. Without the user's groups,
+        "auto" is "leaf" for a `RuleTreeRegressor` without ``cv``, and otherwise None.
+    cv : None, int, splitter, "loo" or "oob", default=None
+        How `fit` gets its scores: from held-out rows (split conformal); by CV+ over that many
+        shuffled folds or a splitter's; by jackknife+; or from out-of-bag predictions.
+    calibration_size : float or int, default=0.25
+        The share, or number, of rows that `fit` holds out. A share grows, up to a half, if that
+        is what a finite threshold takes.
     bounds : (float or None, float or None), optional
         The least and greatest value that a target can take. Intervals are cut to them.
+    n_jobs : int, optional
+        The number of folds that joblib fits at once.
+    random_state : int, default=0
+        The seed that draws the held-out rows or the folds.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted copy. With ``cv`` it is trained on all rows.
+    scorer_ : BaseScorer
+        The fitted scorer.
+    folds_ : list of (estimator, scorer)
+        Those of each fold, under CV+.
+    scheme_ : {"split", "cv+", "oob"}
+        Where the scores came from.
+    fingerprint_ : str or None
+        That of all the rows that `fit` was given, by which `calibrate` refuses them.
+
+    References
+    ----------
+    Vovk, Gammerman and Shafer, "Algorithmic Learning in a Random World", 2005.
+    Barber, Candès, Ramdas and Tibshirani, "Predictive inference with the jackknife+", 2021.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> X, y = make_regression(1000, 4, noise=10, random_state=0)
+    >>> ConformalRegressor(alpha=0.1).fit(X, y).predict_interval(X[:5]).shape
+    (5, 2)
     """
 
     task = MODEL_TYPE_REG

@@ -7,44 +7,65 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
-from stumpworks.toolkit import format_estimate, format_levels
+from stumpworks.toolkit import format_estimate, format_levels, format_value
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.models.calibrated import OUT_OF_BAG, SPLIT, Calibrated
 
 
-def describe_rule(found: dict[str, Any]) -> str:
-    """Write a rule's annotations as its note."""
-    if "set" in found:
-        parts = [
-            "set varies by row" if found["set"] is None else f"set {format_levels(found['set'])}"
-        ]
-    elif (interval := found["interval"]) is None:
-        parts = ["interval varies by row"]
-    else:
+def describe_interval(found: dict[str, Any]) -> str:
+    """Write the annotations of a regressor's rule as its note."""
+    text = "interval varies by row"
+    if (interval := found["interval"]) is not None:
         targets = interval if isinstance(interval[0], tuple) else [interval]
-        parts = ["interval " + " x ".join(_interval(*ends) for ends in targets)]
-    if (bound := found.get("precision_bound")) is not None:
-        parts.append(f"precision >= {math.floor(bound * 1000) / 1000:.1%}")
+        text = "interval " + " x ".join(_interval(*ends) for ends in targets)
+    return ", ".join([text, *_rows(found)])
+
+
+def describe_set(found: dict[str, Any], probability: float | None) -> str:
+    """Write the annotations of a classifier's rule as its note, with any probability to show."""
+    parts = [found["decision"]] if found["decision"] else []
+    if probability is not None:
+        parts.append(f"probability {min(max(probability, 0.001), 0.999):.1%}")
+    if found["rate_bounds"]:
+        parts.append(_rate(found))
+        found = found | {"n_calibration": None}
+    members = "varies by row" if found["set"] is None else format_levels(found["set"])
+    return ", ".join([*parts, f"set {members}", *_rows(found)])
+
+
+def _rate(found: dict[str, Any]) -> str:
+    """Write a held-out rate, with its bounds rounded outwards."""
+    name, (low, high) = f"rate of {format_value(found['rate_of'])}", found["rate_bounds"]
+    if found["rate"] is None:
+        return f"{name} unknown (0 calibration rows)"
+    bounds = f"{math.floor(1000 * low) / 1000:.1%} to {math.ceil(1000 * high) / 1000:.1%}"
+    rows = _count(found["n_rate"], "calibration row")
+    shared = f" of {len(found['rate_pooled_with'])} rules" if found["rate_pooled_with"] else ""
+    return f"{name} {found['rate']:.1%} ({bounds}; {rows}{shared})"
+
+
+def _rows(found: dict[str, Any]) -> list[str]:
+    parts = []
     if (count := found["n_calibration"]) is not None:
         parts.append(_count(count, "calibration row"))
     if pool := found["pooled_with"]:
         rules = _count(len(pool) - 1, "other rule")
         parts.append(f"pooled with {rules} ({_count(found['n_pool'], 'row')} in all)")
-    return ", ".join(parts)
+    return parts
 
 
 def describe_guarantee(
     model: Calibrated, alpha: Fraction, promised: float, confidence: Fraction | None
 ) -> str:
-    """Write what a model guarantees and assumes. ``confidence`` is that of any precision bounds."""
+    """Write what a model guarantees and assumes. ``confidence`` is that of any rates' bounds."""
     sentences = [_claim(model, promised), _scope(model._strata)]
     if model.task != MODEL_TYPE_REG:
         sentences.append(_unknown_classes(model, alpha, promised))
     if confidence is not None:
         units = "entities" if model._sampling.by_entity else "rows"
         sentences.append(
-            f"With {_percent(confidence)} confidence, the precision bounds of all rules hold at "
-            f"once, if the {units} are independent."
+            f"With {_percent(confidence)} confidence, the bounds on the rates of all rules hold at "
+            f"once, if the {units} are independent; rules that share a rate count as one."
         )
     if model._held.uniforms is not None:
         sentences.append("The sets are randomised: the uniforms must be independent of the data.")

@@ -17,6 +17,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.target_option
 @shared.alpha_option()
 @shared.calibrate_by_option
+@shared.decision_options
 @shared.entity_option
 @shared.no_entity_option
 @shared.style_option
@@ -29,13 +30,14 @@ def calibrate(
     target: str | None,
     alpha: float | None,
     calibrate_by: str | None,
+    deciding: shared.Deciding,
     entity: str | None,
     no_entity: bool,
     style: str,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
-    """Keep the rules of MODEL, and set its intervals or sets from DATA.
+    """Keep the rules of MODEL, and set its intervals, or its probabilities and decision, from DATA.
 
     The guarantee needs rows on which the model was not trained.
     """
@@ -43,17 +45,22 @@ def calibrate(
     if entity and no_entity:
         raise click.UsageError("--entity and --no-entity contradict each other.")
     with running() as console:
+        from stumpworks.toolkit import predicts_leaf_values
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
         from stumpworks_workbench.modelling.dataset import Sampling, read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
+        from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
         from stumpworks_workbench.modelling.saved import load_model, save_model
         from stumpworks_workbench.modelling.training import calibrate_rows, calibrator_for
 
         model, reading = load_model(model_file)
+        settings = deciding.parameters(classes := classes_of(model))
+        if classes and is_tree(model) and predicts_leaf_values(estimator_of(model)):
+            settings["probability"] = getattr(model, "probability", None) or "auto"
         source = ModelInput(data, model, reading, options)
         rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
         console.note(*source.notes)
-        model = calibrator_for(model, alpha, calibrate_by)
+        model = calibrator_for(model, alpha, calibrate_by).set_params(**settings)
         calibrate_rows(model, rows, entities, is_ordered=reading.time is not None)
         entity = None if entities is None else entities.name
         save_model(model, replace(reading, target=reading.target or target, entity=entity), output)

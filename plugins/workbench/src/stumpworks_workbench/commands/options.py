@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,7 @@ alpha_option = functools.partial(
     "--alpha",
     type=float,
     callback=_check_alpha,
-    help="The share of rows whose interval or set may miss.",
+    help="Miscoverage rate: the share of rows whose interval or set may miss.",
 )
 calibrate_by_option = click.option(
     "--calibrate-by",
@@ -81,15 +81,91 @@ _READING = (
 )
 
 
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options on how to read a table, and pass them on as one ``options`` argument."""
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+_CUTOFFS = "cost", "min_recall", "min_precision", "max_error"
+_DECIDING = (
+    click.option(
+        "--positive", metavar="CLASS", help="The class that rates and decisions are about."
+    ),
+    click.option(
+        "--cost",
+        type=click.FloatRange(0, min_open=True),
+        metavar="RATIO",
+        help="How many false alarms a missed positive is worth.",
+    ),
+    click.option(
+        "--min-recall",
+        type=_SHARE,
+        metavar="R",
+        help="Certify that this share of the positives is flagged.",
+    ),
+    click.option(
+        "--min-precision",
+        type=_SHARE,
+        metavar="P",
+        help="Certify that this share of the flagged rows is positive.",
+    ),
+    click.option(
+        "--max-error",
+        type=_SHARE,
+        metavar="E",
+        help="Refer the least certain rules to a person, and certify this error rate for the rest.",
+    ),
+    click.option(
+        "--confidence",
+        type=_SHARE,
+        metavar="C",
+        help="That of a certified decision: 0.95 by default.",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Deciding:
+    """The options of the same names. None leaves a choice to the model."""
+
+    positive: str | None = None
+    cost: float | None = None
+    min_recall: float | None = None
+    min_precision: float | None = None
+    max_error: float | None = None
+    confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        if len(given := [name for name in _CUTOFFS if getattr(self, name) is not None]) > 1:
+            raise click.UsageError(f"{' and '.join(map(_flag, given))} each set the cut-off.")
+
+    def parameters(self, classes: Any) -> dict[str, Any]:
+        """Return the parameters of `ConformalClassifier`, given its classes; None for numbers."""
+        from stumpworks_workbench.files.names import find_class
+
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        if given and classes is None:
+            raise ValueError(f"{_flag(next(iter(given)))} needs a target of classes, not numbers.")
+        if self.positive is not None:
+            given["positive"] = find_class(self.positive, classes)
+        return dict.fromkeys(_CUTOFFS) | given if given.keys() & set(_CUTOFFS) else given
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _gathered(
+    name: str, record: type, options: tuple[Any, ...], command: Callable[..., None]
+) -> Callable[..., None]:
+    """Add some options to a command, and pass them on as one record."""
 
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
-        options = ReadOptions(**{f.name: arguments.pop(f.name) for f in fields(ReadOptions)})
-        command(options=options, **arguments)
+        given = record(**{field.name: arguments.pop(field.name) for field in fields(record)})
+        command(**{name: given}, **arguments)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_READING), gathered)
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), gathered)
+
+
+reading_options = functools.partial(_gathered, "options", ReadOptions, _READING)
+decision_options = functools.partial(_gathered, "deciding", Deciding, _DECIDING)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:

@@ -4,6 +4,8 @@ import difflib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 
 def tidy(text: str) -> str:
@@ -42,3 +44,15 @@ def quoted(values: Sequence[object], limit: int = 12) -> str:
     """List the first few values for a message."""
     shown = ", ".join(repr(v[:60] if isinstance(v, str) else v) for v in values[:limit])
     return shown + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
+
+
+def find_class(text: str, classes: Any) -> Any:
+    """Return the class that a user's text names: as it is spelt, in any case, or by its value."""
+    labels = classes.tolist() if hasattr(classes, "tolist") else list(classes)
+    found = [label for label in labels if str(label) == text]
+    found = found or [label for label in labels if name_key(str(label)) == name_key(text)]
+    with suppress(ValueError):
+        found = found or [label for label in labels if label == float(text)]
+    if len(found) != 1:
+        raise ValueError(f"{text!r} is not one of the classes, {quoted(labels)}.")
+    return found[0]

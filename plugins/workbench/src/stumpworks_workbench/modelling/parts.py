@@ -15,7 +15,7 @@ from stumpworks.toolkit import (
     credited_names,
     format_levels,
 )
-from stumpworks_conformal import ConformalClassifier, ConformalRegressor
+from stumpworks_conformal import ConformalClassifier, ConformalRegressor, positive_class
 
 
 def is_calibrated(model: Any) -> bool:
@@ -52,6 +52,30 @@ def classes_of(model: Any) -> list[Any] | None:
     """Return the labels of a classifier with one target, and None for any other model."""
     classes = getattr(estimator_of(model), "classes_", None)
     return None if classes is None or isinstance(classes, list) else classes.tolist()
+
+
+def positive_of(model: Any) -> Any:
+    """Return a classifier's positive class, or None if it has none or does not know the rarer."""
+    if is_calibrated(model):
+        return getattr(model, "positive_", None)
+    if (classes := classes_of(model)) is None:
+        return None
+    if is_tree(model):
+        return positive_class(classes, model.root.observed or model.root.value)
+    # An ensemble keeps no counts of its classes, so only their names can tell.
+    guesses = {positive_class(classes, counts) for counts in ((0, 1), (1, 0))}
+    return guesses.pop() if len(guesses) == 1 else None
+
+
+def probability_columns(model: Any) -> dict[str, int]:
+    """Return the names of the output's probabilities, and their columns in ``predict_proba``."""
+    classes, positive = classes_of(model) or [], positive_of(model)
+    if positive is not None:
+        return {"probability": classes.index(positive)}
+    names = [f"probability_{label}" for label in classes]
+    if len({name.casefold() for name in names}) < len(names):  # Databases ignore case.
+        names = [f"{name}_{k}" for k, name in enumerate(names, 1)]
+    return dict(zip(names, range(len(names)), strict=True))
 
 
 def ranked_importances(model: Any, limit: int) -> list[tuple[str, float]]:

@@ -1,0 +1,1 @@
+"""From a classifier's probabilities to calibrated ones, and to decisions."""
