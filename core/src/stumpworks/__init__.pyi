@@ -1,5 +1,6 @@
 from .base.leaf_model import BaseLeafModel as BaseLeafModel
 from .base.scorer import BaseScorer as BaseScorer
+from .base.search import BaseSearch as BaseSearch
 from .base.splitter import BaseGainSplitter as BaseGainSplitter
 from .base.splitter import BaseSplitter as BaseSplitter
 from .base.stump import BaseStump as BaseStump

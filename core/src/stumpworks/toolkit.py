@@ -10,7 +10,6 @@ from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
-from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.identifiers import FEW_LEVELS
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
@@ -44,20 +43,21 @@ from stumpworks.rules.text import format_list, format_prediction, format_premise
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
-from stumpworks.tree.builder import ColumnTest, assemble_tree
-from stumpworks.tree.node_statistics import restate
-from stumpworks.tree.split_selection import Entrant
+from stumpworks.tree.builder import ColumnTest, TreeBuilder
+from stumpworks.tree.growth import grow_best_first, grow_tree
+from stumpworks.tree.split_selection import Candidate, ask_stumps, select_split
 from stumpworks.tree.state import tree_from_state, tree_state
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 __all__ = [
     "FEW_LEVELS",
     "TIE",
     "BaseRuleTree",
+    "Candidate",
     "Column",
     "ColumnTest",
     "Data",
-    "Entrant",
     "ExactSplitter",
     "Formula",
     "Limits",
@@ -74,10 +74,11 @@ __all__ = [
     "Threads",
     "Training",
     "Tree",
+    "TreeBuilder",
     "TreeInspection",
     "as_distinct",
     "as_narwhals",
-    "assemble_tree",
+    "ask_stumps",
     "atomic_write",
     "best_split",
     "call_fit",
@@ -107,6 +108,7 @@ __all__ = [
     "format_tree",
     "format_value",
     "gather_inputs",
+    "grow_best_first",
     "grow_tree",
     "guess_data_type",
     "has_fingerprint",
@@ -126,10 +128,10 @@ __all__ = [
     "read_stumps",
     "read_values",
     "read_weights",
-    "restate",
     "round_threshold",
     "row_keys",
     "seeded_clone",
+    "select_split",
     "sides_allowed",
     "split_credit",
     "supported_types",

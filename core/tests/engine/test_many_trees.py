@@ -1,4 +1,4 @@
-"""The nursery and the sum of trees, against trees grown and walked one at a time."""
+"""The factory and the sum of trees, against trees grown and walked one at a time."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stumpworks import RuleTreeRegressor
-from stumpworks.engine import Nursery, TreeSum
+from stumpworks.engine import TreeFactory, TreeSum
 from stumpworks.toolkit import Limits, Schema, Target, Training
 
 rng = np.random.default_rng(0)
@@ -25,16 +25,18 @@ def walk(tree, row):
     return node
 
 
-def nursery(**limits):
-    return Nursery(Training(DATA, SCHEMA, Target(Y[:, None], "squared_error"), Limits(**limits)))
+def factory(**limits):
+    return TreeFactory(
+        Training(DATA, SCHEMA, Target(Y[:, None], "squared_error"), Limits(**limits))
+    )
 
 
 @pytest.mark.parametrize("least", [0, 1], ids=["some rows", "all rows"])
 @pytest.mark.parametrize("max_bins", [None, 20])
-def test_the_nursery_reports_every_rows_leaf(least, max_bins):
+def test_the_factory_reports_every_rows_leaf(least, max_bins):
     weight, leaves = rng.integers(least, 3, 3000).astype(float), np.empty(3000, np.intp)
     target = Target(Y[:, None], "squared_error", (), weight)
-    tree = nursery(max_depth=5, max_bins=max_bins).grow(target, 0, leaves=leaves)
+    tree = factory(max_depth=5, max_bins=max_bins).grow(target, 0, leaves=leaves)
     assert leaves.tolist() == [walk(tree, row) for row in DATA["tabular"]]
     assert np.array_equal(np.bincount(leaves, weight, len(tree)), tree.weight * tree.is_leaf)
 
@@ -44,14 +46,14 @@ def test_rows_of_weight_zero_are_as_if_removed(criterion):
     weight = np.random.default_rng(1).integers(3, size=3000).astype(float)
     schema, data = Schema.learn({"tabular": X})
     training = Training(data, schema, Target(Y[:, None], criterion), Limits(max_depth=6))
-    grown = Nursery(training).grow(Target(Y[:, None], criterion, (), weight, weight), 0)
+    grown = TreeFactory(training).grow(Target(Y[:, None], criterion, (), weight, weight), 0)
     alone = RuleTreeRegressor(criterion=criterion, max_depth=6).fit(X, Y, weight).tree_
     np.testing.assert_equal(vars(grown.subtree()), vars(alone.subtree()))
 
 
-def test_the_nursery_refuses_a_target_for_other_rows():
+def test_the_factory_refuses_a_target_for_other_rows():
     with pytest.raises(ValueError, match="shape"):
-        nursery().grow(Target(Y[:10, None], "squared_error"), 0)
+        factory().grow(Target(Y[:10, None], "squared_error"), 0)
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

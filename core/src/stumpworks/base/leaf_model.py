@@ -9,7 +9,7 @@ from stumpworks.data.schema import Data, Schema
 from stumpworks.io.saveable import Saveable
 
 if TYPE_CHECKING:
-    from stumpworks.engine.grower import Training
+    from stumpworks.tree.training import Training
     from stumpworks.tree.tree import Tree
 
 

@@ -1,2 +1,2 @@
 from .summing import TreeSum as TreeSum
-from .tree_factory import Nursery as Nursery
+from .tree_factory import TreeFactory as TreeFactory

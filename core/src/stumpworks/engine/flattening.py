@@ -7,12 +7,11 @@ from stumpworks.engine.growth import Growth
 from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
 from stumpworks.engine.problem import Target
 from stumpworks.engine.thresholds import round_threshold
-from stumpworks.tree.tree import NODE_ARRAYS, PlacedStump, Tree
+from stumpworks.tree.tree import NODE_ARRAYS, Tree
 
 
 def flatten_growth(
     growth: Growth,
-    stumps: dict[int, PlacedStump],
     flat: np.ndarray,
     is_category: np.ndarray,
     times: dict[int, Column],
@@ -42,6 +41,4 @@ def flatten_growth(
     for position, described in times.items():
         for node, low, high in gaps(column == position):
             threshold[node] = described.round_time(low, high)
-    numbers = enumerate(order.tolist()) if stumps else ()
-    kept = {new: stumps[old] for new, old in numbers if arrays["left"][new] > 0 and old in stumps}
-    return Tree(**arrays, levels=levels, stumps=kept, is_adjusted=False)
+    return Tree(**arrays, levels=levels)

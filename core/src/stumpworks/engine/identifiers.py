@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.grower import Training
 from stumpworks.engine.problem import Target
 from stumpworks.engine.search import best_split
+from stumpworks.tree.training import Training
 
 FEW_LEVELS = 12
 # An identifier has levels for a third of all rows or, if mostly missing, for nearly every value.

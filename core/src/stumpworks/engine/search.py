@@ -69,17 +69,27 @@ def best_split(
     growth.make_room(columns.n_levels)
     columns.mark(growth, 0)
     open_children(columns.rows, columns.spill, growth.spec, growth.nodes, 0)
-    table = growth.nodes.table[:3]
-    node, feature = table[0], int(table[0]["column"])
+    split, sides = read_split(X, columns, growth, 0, target), growth.nodes.table[1:3]
+    impurity = sides["loss"] / (sides["weight"] * target.loss_per_impurity)
+    return split._replace(impurity=(*split.impurity, *impurity.tolist()))
+
+
+def read_split(
+    X: np.ndarray, columns: Columns, growth: Growth, index: int, target: Target
+) -> Split:
+    """Describe the split of a node whose sides are marked. It has only the node's own impurity."""
+    node = growth.nodes.table[index]
+    feature, scale = int(node["column"]), float(node["weight"]) * target.loss_per_impurity
     threshold: float | tuple[float, ...] = np.inf
     if columns.rows.is_category[feature]:
-        threshold = tuple(X[growth.nodes.level_rows[: node["levels_stop"]], feature].tolist())
+        listed = growth.nodes.level_rows[node["levels_start"] : node["levels_stop"]]
+        threshold = tuple(X[listed, feature].tolist())
     elif node["high_row"] >= 0:
         threshold = round_threshold(X[node["low_row"], feature], X[node["high_row"], feature])
-    scale = table["weight"] * target.loss_per_impurity
-    gain, trust = float(node["gain"] / scale[0]), float(node["trust"])
-    impurity = tuple((table["loss"] / scale).tolist())
-    return Split(feature, threshold, bool(node["missing_left"]), gain / trust, trust, impurity)
+    gain, trust, loss = float(node["gain"]) / scale, float(node["trust"]), float(node["loss"])
+    return Split(
+        feature, threshold, bool(node["missing_left"]), gain / trust, trust, (loss / scale,)
+    )
 
 
 def column_gains(
@@ -98,8 +108,13 @@ def column_gains(
 
 def partition_gain(left: np.ndarray, target: Target, limits: Limits = _NO_LIMITS) -> float:
     """Return the gain of sending the rows of a mask left, or ``-inf`` if a side is too small."""
+    return score_partition(left, target, limits)[0]
+
+
+def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[float, float]:
+    """Return `partition_gain`, and the impurity of all the rows."""
     if not sides_allowed(left, target.weight, limits):
-        return -np.inf
+        return -np.inf, 0.0
     columns, growth = _one_node(np.empty((len(left), 0)), target, limits, ())
     columns.rows.goes_left[:] = left
     table = growth.nodes.table
@@ -109,7 +124,8 @@ def partition_gain(left: np.ndarray, target: Target, limits: Limits = _NO_LIMITS
     if target.l2:
         squares = (growth.nodes.centres[:, : target.n_slots] ** 2).sum(axis=1)
         loss = loss + squares * weight * target.l2 / (weight + target.l2)
-    return float(loss[0] - loss[1] - loss[2]) / (weight[0] * target.loss_per_impurity)
+    scale = float(weight[0]) * target.loss_per_impurity
+    return float(loss[0] - loss[1] - loss[2]) / scale, float(table["loss"][0]) / scale
 
 
 def sides_allowed(left: np.ndarray, weight: np.ndarray | None, limits: Limits) -> bool:

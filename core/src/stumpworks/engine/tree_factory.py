@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpworks.engine.grower import Grower, Training, grow_tree
+from stumpworks.engine.grower import Grower
 from stumpworks.engine.kernels.finishing import label_rows
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
+from stumpworks.tree.growth import grow_tree
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 _ONE_THREAD = Threads(1)
 
 
-class Nursery:
+class TreeFactory:
     """Grows trees that differ only in their targets, weights and seeds. Threads may share it.
 
     Parameters
@@ -53,8 +55,7 @@ class Nursery:
         self._check(target, leaves)
         is_kept = None if target.weight is None or target.weight.all() else target.weight > 0
         if shared.axis_only:
-            training = replace(shared, target=target, seed=seed)
-            vars(training).update(flat=shared.flat, times=shared.times)  # Keeps what is cached.
+            training = shared.derive(target=target, seed=seed)
             prepared = self._prepared
             grower = Grower(training, prepared.for_tree(target, threads, is_kept), prepared.bins)
             tree = grower.grow()
@@ -63,16 +64,11 @@ class Nursery:
                 label_rows(tree.left, tree.n_samples, grower.rows.orders[0], starts, leaves)
                 return tree
         else:
-            rows = slice(None) if is_kept is None else is_kept
-            own = replace(
-                shared,
-                data={name: array[rows] for name, array in shared.data.items()},
-                target=target if is_kept is None else target.take(is_kept),
-                entrants=[replace(entrant, cache={}) for entrant in shared.entrants],
-                seed=seed,
-                n_threads=threads.count,
-            )
-            tree = grow_tree(own)
+            own = replace(shared, target=target, seed=seed, n_threads=threads.count)
+            if is_kept is None:
+                tree = grow_tree(replace(own, stumps=own.fresh_stumps()))
+            else:
+                tree = grow_tree(own.take(np.flatnonzero(is_kept)))
         if leaves is not None:
             leaves[:] = tree.apply(shared.data, shared.schema, threads.count)
         return tree
@@ -83,6 +79,6 @@ class Nursery:
         by_row = (each for each in (target.weight, target.repeats, leaves) if each is not None)
         kinds = [(each.y.shape, each.n_classes, each.family) for each in (target, model)]
         if kinds[0] != kinds[1] or any(each.shape != (len(model.y),) for each in by_row):
-            raise ValueError("A tree's target must have the shape and criterion of the nursery's.")
+            raise ValueError("A tree's target must have the shape and criterion of the factory's.")
         if not target.total_weight > 0:
             raise ValueError("Every row has a weight of zero.")

@@ -10,19 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.data.schema import Schema
-from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.explaining import TreeExplanation
 from stumpworks.estimators.leaves import read_leaf_model
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.reading import SchemaModel
+from stumpworks.estimators.searches import search_tree
 from stumpworks.estimators.stumps import Weighted, read_stumps
 from stumpworks.estimators.training import make_training
 from stumpworks.estimators.unread_levels import without_unread_levels
-from stumpworks.refinement.refining import grow_refined_tree
 from stumpworks.tree.leaf_values import count_classes, with_shrinkage
 from stumpworks.tree.pruning import prune_alike, prune_by_cost
 from stumpworks.tree.state import tree_from_state, tree_state
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 
@@ -67,8 +67,10 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         Whether a node tries every stump, or draws one by weight (and another if it has no split).
     leaf_model : str or BaseLeafModel
         What the leaves predict with: ``"constant"``, another registered name, or an instance.
+    search : str or BaseSearch
+        How the tree is found: a registered name, or an instance for its settings.
     refine : bool
-        Whether to improve the greedy tree as a whole. It may end with fewer leaves than allowed.
+        Whether to improve the found tree as a whole. It may end with fewer leaves than allowed.
     shrinkage : float
         Pulls each leaf's value towards its ancestors': the step from a node of weight ``w`` to
         its child is multiplied by ``w / (w + shrinkage)``.
@@ -87,6 +89,8 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         The fitted leaf model.
     n_outputs_ : int
         The number of targets.
+    search_ : dict
+        What the search reported during `fit`. The greedy one reports nothing.
     """
 
     predicts_leaf_values = True
@@ -101,6 +105,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     # For subclasses that do not offer these.
     max_bins: int | None = None
     leaf_model: Any = "constant"
+    search: Any = "greedy"
     refine: bool = False
     shrinkage: float = 0.0
 
@@ -153,7 +158,8 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         """Return the schema and the tree."""
         schema, tree = self.schema_.get_state(), tree_state(self.tree_)
         leaves = {} if self.leaf_model_.is_constant else {"leaf_model": self.leaf_model_}
-        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree} | leaves
+        report = {"search": self.search_} if getattr(self, "search_", None) else {}
+        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree} | leaves | report
 
     def get_saved_state(self) -> dict[str, Any]:
         """Return the state without the category levels that no rule reads."""
@@ -165,6 +171,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         """Check and restore what `get_state` returned."""
         schema = Schema.from_state(state["schema"])
         self.n_outputs_ = check_number("n_outputs", state["n_outputs"], 1, whole=True)
+        self.search_ = dict(state.get("search", {}))
         count_threads(self.n_jobs)
         tree = tree_from_state(state["tree"], schema, self._n_slots)
         # The files of earlier releases show adjustments only in the parameters.
@@ -231,11 +238,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         return make_training(self, stumps, schema, data, target)
 
     def _grow(self, training: Training) -> Tree:
-        tree = (
-            grow_refined_tree(training)
-            if self.refine
-            else self.leaf_model_.grow(training) or grow_tree(training)
-        )
+        tree, self.search_ = search_tree(self.search, training, self.refine, self.leaf_model_)
         if self.ccp_alpha:
             tree = prune_by_cost(tree, self.ccp_alpha)
         return self._prune_useless(self._with_leaf_values(tree, training))

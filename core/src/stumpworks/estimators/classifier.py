@@ -60,6 +60,7 @@ class RuleTreeClassifier(ClassifierMixin, UpdatableTree):
         base_stumps: Any = None,
         stump_selection: str = "best",
         leaf_model: Any = "constant",
+        search: Any = "greedy",
         refine: bool = False,
         shrinkage: float = 0.0,
         n_jobs: int | None = None,

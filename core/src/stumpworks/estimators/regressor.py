@@ -7,11 +7,11 @@ from sklearn.base import RegressorMixin
 
 from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.targets import read_values
-from stumpworks.engine.grower import Training
 from stumpworks.engine.problem import Target, count_repeats
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.updating import UpdatableTree
 from stumpworks.tree.leaf_values import with_quantiles
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 
@@ -49,6 +49,7 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
         base_stumps: Any = None,
         stump_selection: str = "best",
         leaf_model: Any = "constant",
+        search: Any = "greedy",
         refine: bool = False,
         shrinkage: float = 0.0,
         leaf_quantile: float | None = None,

@@ -11,7 +11,7 @@ from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.components.stump import Stump
 from stumpworks.estimators.parameters import check_number
 from stumpworks.plugins.registry import find_registered
-from stumpworks.tree.split_selection import Entrant
+from stumpworks.tree.training import CandidateStump
 
 # None stands for `axis`, which the engine runs without an object.
 Weighted = list[tuple[float, BaseStump | None]]
@@ -48,7 +48,7 @@ def supported_types(stump: BaseStump | None) -> tuple[str, ...]:
     return (MatrixTransformer if stump is None else stump).supported_data_types
 
 
-def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[Entrant]:
+def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[CandidateStump]:
     """Enter each stump once for each input that it supports. No stump or input may go unused."""
     entrants, unused = [], set(data_types)
     caches: dict[Hashable, dict[Any, Any]] = {}
@@ -62,11 +62,11 @@ def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[Entrant
             )
         unused -= set(usable)
         if stump is None:
-            entrants.append(Entrant(weight=weight))
+            entrants.append(CandidateStump(weight=weight))
             continue
         for name in usable:
             cache = caches.setdefault((stump.cache_namespace(), name), {})
-            entrants.append(Entrant(stump, name, weight / len(usable), cache))
+            entrants.append(CandidateStump(stump, name, weight / len(usable), cache))
     if unused:
         raise ValueError(f"No stump in base_stumps takes the {' or '.join(sorted(unused))} data.")
     return entrants

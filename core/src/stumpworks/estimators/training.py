@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from stumpworks.data.schema import Data, Schema
-from stumpworks.engine.grower import Training
 from stumpworks.engine.identifiers import mark_identifiers
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_limits, read_seed
 from stumpworks.estimators.stumps import Weighted, make_entrants
+from stumpworks.tree.training import Training
 
 
 def make_training(

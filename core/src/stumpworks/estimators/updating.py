@@ -13,15 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.targets import read_weights
-from stumpworks.engine.grower import Training
 from stumpworks.engine.problem import Target
 from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.training import make_training
 from stumpworks.refinement.partial_fit import absorb, can_grow
 from stumpworks.rules.nodes import Node
-from stumpworks.tree.node_statistics import restate
+from stumpworks.tree.node_statistics import with_statistics
 from stumpworks.tree.pruning import prune_by_cost
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 # So few rows are always pooled, even in batches that cannot split.
@@ -97,7 +97,7 @@ class UpdatableTree(BaseRuleTree):
             raise ValueError("New statistics could break monotonic_cst: fit the tree again.")
         with self._on_a_batch() as model:
             old, batch = model._read_batch(X, y, sample_weight, others)
-            new = restate(old, old.apply(batch.data, batch.schema), batch.target)
+            new = with_statistics(old, old.apply(batch.data, batch.schema), batch.target)
             new, reached = model._with_leaf_values(new, batch), new.n_samples > 0
             value = np.where(reached[:, None], new.value, old.value)
             impurity = np.where(reached, new.impurity, old.impurity)
@@ -133,7 +133,7 @@ class UpdatableTree(BaseRuleTree):
     def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
         training = super()._read_training(X, y, sample_weight, **others)
         self._n_unsplit_rows = 0
-        if all(entrant.stump is not None for entrant in training.entrants):
+        if all(entrant.stump is not None for entrant in training.stumps):
             for name in "max_features", "max_bins":
                 if getattr(self, name) is not None:
                     raise ValueError(f"{name} applies to the axis stump, which base_stumps lacks.")

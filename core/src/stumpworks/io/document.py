@@ -11,7 +11,7 @@ FORMAT = "stumpworks"
 FORMAT_VERSION = 3
 COLUMN_FIELDS_OF_VERSION_3 = frozenset({"zoned", "unread_types"})
 MAX_FILE_BYTES = 2**30
-KINDS = ("transformer", "splitter", "stump", "leaf_model", "scorer", "model")
+KINDS = ("transformer", "splitter", "stump", "search", "leaf_model", "scorer", "model")
 UNREGISTERED = "class"
 
 

@@ -45,6 +45,12 @@ def stumpworks_leaf_models() -> Iterator[Offer]:
 
 
 @hookimpl
+def stumpworks_searches() -> Iterator[Offer]:
+    """Offer the default search."""
+    yield Offer("greedy", "stumpworks.tree.growth:GreedySearch", "The best split at each node")
+
+
+@hookimpl
 def stumpworks_models() -> Iterator[Offer]:
     """Offer the two trees."""
     yield Offer("classifier", "stumpworks:RuleTreeClassifier", "A tree", (MODEL_TYPE_CLF,), _ARRAYS)

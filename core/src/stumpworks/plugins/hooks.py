@@ -17,6 +17,7 @@ HOOKS = {
     "splitter": "stumpworks_splitters",
     "stump": "stumpworks_stumps",
     "leaf_model": "stumpworks_leaf_models",
+    "search": "stumpworks_searches",
     "scorer": "stumpworks_conformal_scorers",
     "model": "stumpworks_models",
     "command": "stumpworks_commands",
@@ -46,6 +47,12 @@ def stumpworks_stumps() -> Iterable[Offer]:
 @hookspec
 def stumpworks_leaf_models() -> Iterable[Offer]:
     """Offer subclasses of `BaseLeafModel`."""
+    return ()
+
+
+@hookspec
+def stumpworks_searches() -> Iterable[Offer]:
+    """Offer subclasses of `BaseSearch`."""
     return ()
 
 

@@ -10,11 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.engine.identifiers import many_level_columns
 from stumpworks.engine.problem import Limits
+from stumpworks.engine.tree_factory import TreeFactory
 from stumpworks.refinement.losses import likeliest_classes
-from stumpworks.tree.split_selection import Entrant
+from stumpworks.tree.growth import grow_tree
+from stumpworks.tree.training import CandidateStump, Training
 
 _TREES = 100
 _GROUPINGS = 40
@@ -28,7 +29,7 @@ def can_invent_rows(training: Training) -> bool:
 
     A table is left alone if a column of many levels matters: the forest would blur its levels.
     """
-    stumps = [entrant.stump for entrant in training.entrants if entrant.stump is not None]
+    stumps = [each.stump for each in training.stumps if each.stump is not None]
     is_table = training.schema.bare_type == DATA_TYPE_TABULAR
     if not is_table or not all(stump.learns_from_invented_rows for stump in stumps):
         return False
@@ -62,13 +63,12 @@ def with_invented_rows(training: Training) -> Training:
         min_samples_leaf=math.ceil((limits.min_samples_leaf - 1) * factor) + 1,
         min_weight_leaf=limits.min_weight_leaf * factor,
     )
-    entrants = [replace(entrant, cache={}) for entrant in training.entrants]
     data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
-    return replace(training, data=data, target=both, limits=limits, entrants=entrants)
+    return replace(training, data=data, target=both, limits=limits, stumps=training.fresh_stumps())
 
 
 def _plain(training: Training) -> Training:
-    return replace(training, entrants=(Entrant(),), n_threads=1)
+    return replace(training, stumps=(CandidateStump(),), n_threads=1)
 
 
 def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -85,12 +85,10 @@ def _forest_labels(training: Training, X: np.ndarray, rng: np.random.Generator) 
     target, total = training.target, np.zeros((len(X), training.target.n_slots))
     share = 0.3 if target.n_classes else 0.5
     limits = Limits(max_features=math.ceil(X.shape[1] * share), min_samples_leaf=2)
+    factory, n_rows = TreeFactory(replace(training, limits=limits)), len(target.y)
     for seed in rng.integers(2**32, size=_TREES).tolist():
-        rows = rng.integers(len(target.y), size=len(target.y))
-        rows, counts = np.unique(rows, return_counts=True)
-        drawn = target.take(rows)
-        drawn = replace(drawn, weight=counts * (1.0 if drawn.weight is None else drawn.weight))
-        data = {DATA_TYPE_TABULAR: training.data[DATA_TYPE_TABULAR][rows]}
-        tree = grow_tree(replace(training, data=data, target=drawn, limits=limits, seed=seed))
+        counts = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
+        weight = counts * (1.0 if target.weight is None else target.weight)
+        tree = factory.grow(replace(target, weight=weight), seed)
         total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
     return likeliest_classes(target, total) if target.n_classes else total / _TREES

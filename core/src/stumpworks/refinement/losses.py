@@ -8,7 +8,7 @@ from scipy.special import kl_div
 
 from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC
 from stumpworks.engine.problem import Target
-from stumpworks.refinement.draft import Site
+from stumpworks.tree.builder import TreeBuilder
 from stumpworks.tree.leaf_values import group_quantiles
 
 _BRIER_SHARE = 0.15
@@ -81,7 +81,7 @@ def fitted_losses(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
     return row_losses(target, leaf_values(target, leaves, count), leaves)
 
 
-def subtree_loss(site: Site) -> float:
+def subtree_loss(site: TreeBuilder) -> float:
     """Return the loss of a site's rows once the leaves below it are fitted to them."""
     return float(fitted_losses(site.target, *site.leaves()).sum())
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import kl_div
 
-from stumpworks.engine.grower import Training
 from stumpworks.engine.kernels.layout import SQUARED
 from stumpworks.engine.problem import Limits
-from stumpworks.refinement.draft import Draft, Site
-from stumpworks.refinement.proposing import Proposer
-from stumpworks.refinement.reshaping import regrow
+from stumpworks.tree.builder import TreeBuilder
+from stumpworks.tree.growth import grow_best_first
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 
@@ -27,10 +26,11 @@ def absorb(tree: Tree, batch: Training) -> Tree:
     The earlier rows of a leaf that is split are gone. Their weight and value are handed to the
     new leaves in proportion to the batch's, so what they taught is kept.
     """
-    root = Draft.of(tree)
+    top = TreeBuilder(batch, tree)
+    root = top.branch
     earlier = {node: index for index, node in enumerate(root.nodes())}
-    regrow(Site.root(root, batch), Proposer(batch), batch.limits.max_leaf_nodes)
-    grown, source = root.to_tree(batch), np.array([earlier.get(n, -1) for n in root.nodes()])
+    grown = top.build(grow_best_first(top))
+    source = np.array([earlier.get(n, -1) for n in root.nodes()])
     is_new, share = source < 0, np.ones(len(grown))
     for layer in grown.layers[1:]:
         nodes = layer.start + np.flatnonzero(is_new[layer])

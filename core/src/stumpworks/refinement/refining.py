@@ -1,15 +1,18 @@
 """Which steps of refinement a training run gets."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from stumpworks.engine.grower import Training, grow_tree
 from stumpworks.refinement.alternating_optimisation import alternate
 from stumpworks.refinement.distillation import can_invent_rows, with_invented_rows
-from stumpworks.refinement.draft import Draft, Site
 from stumpworks.refinement.losses import clip_outliers, fitted_losses
 from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.rebuilding import keep_better, rebuild
-from stumpworks.refinement.reshaping import cut_back, regrow, remove_dead
+from stumpworks.refinement.reshaping import cut_back, remove_dead
+from stumpworks.tree.builder import TreeBuilder
+from stumpworks.tree.growth import grow_best_first
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 # On fewer rows, a thorough search fits noise unless it is guarded.
@@ -21,30 +24,25 @@ _MAX_LEAVES_REBUILT = 64
 _MAX_ROWS_REBUILT = 20_000
 
 
-def grow_refined_tree(training: Training) -> Tree:
-    """Grow a tree greedily, and improve it as a whole."""
-    for entrant in training.entrants:
-        if entrant.stump is not None and not entrant.stump.refinable:
-            raise ValueError(
-                f"refine=True could break the constraints of {entrant.stump!r}. Pass refine=False."
-            )
+def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree:
+    """Find a tree with a search, and improve it as a whole."""
     few_rows = len(training.target.y) < _FEW_ROWS
     # A forest would spread an outlier over its neighbours, and its loss would set a leaf's price.
     clipped = clip_outliers(training.target)
     invents = few_rows and clipped is training.target and can_invent_rows(training)
     studied = with_invented_rows(training) if invents else training
-    top, proposer = Site.root(Draft.of(grow_tree(studied)), studied), Proposer(studied)
+    top, proposer = TreeBuilder(studied, search(studied)), Proposer(studied)
     losses = fitted_losses(studied.target if invents else clipped, *top.leaves())
-    size, price = top.node.count_leaves(), _LEAF_PRICE * float(losses.sum()) / len(losses)
+    size, price = top.branch.count_leaves(), _LEAF_PRICE * float(losses.sum()) / len(losses)
     caution = 1.0 if few_rows and not invents else 0.0
     alternate(top, proposer, caution)
-    regrow(top, proposer, size)
+    grow_best_first(top, size)
     cut_back(top, size, price)
     if not few_rows and size <= _MAX_LEAVES_REBUILT:
         rows = np.sort(proposer.rng.permutation(top.rows)[:_MAX_ROWS_REBUILT])
-        rival = Site(top.node.copy(), studied, rows)
+        rival = TreeBuilder(studied, top.branch.copy(), rows)
         rebuild(rival, proposer, size, price)
-        alternate(top.holding(rival.node), proposer)
-        keep_better(top, rival.node, price)
-    remove_dead(Site.root(top.node, training))
-    return top.node.to_tree(training)
+        alternate(top.holding(rival.branch), proposer)
+        keep_better(top, rival.branch, price)
+    remove_dead(top := TreeBuilder(training, top.branch))
+    return top.build()

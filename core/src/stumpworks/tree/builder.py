@@ -1,13 +1,20 @@
-"""A tree from the test of each of its nodes."""
+"""The builder, which makes a read-only tree or a changed copy of one."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from stumpworks.base.splitter import goes_left
+from stumpworks.data.column import CATEGORY
 from stumpworks.engine.growth import STUMP
 from stumpworks.engine.kernels.layout import LEAF
+from stumpworks.engine.problem import Target
+from stumpworks.tree.leaf_values import count_classes
+from stumpworks.tree.node_statistics import with_statistics
+from stumpworks.tree.training import Training
 from stumpworks.tree.tree import PlacedStump, Tree, number_children
 
 
@@ -27,7 +34,227 @@ class ColumnTest(NamedTuple):
 Test = ColumnTest | PlacedStump
 
 
-def assemble_tree(tests: Sequence[Test | None]) -> Tree:
+def route(test: Test, training: Training, rows: np.ndarray) -> np.ndarray:
+    """Return a mask of the training rows, among those given, that a test sends left."""
+    if not len(rows):
+        return np.zeros(0, bool)
+    if isinstance(test, PlacedStump):
+        return test.goes_left(training.data, rows)
+    values = training.unmasked_flat[:, test.column][rows]
+    return test.goes_left(values.astype(np.float64, copy=False))
+
+
+@dataclass(eq=False)
+class Branch:
+    """An editable node with all that is below it. A leaf has no test and no children."""
+
+    test: Test | None = None
+    children: tuple["Branch", ...] = ()
+    value: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, tree: Tree) -> Self:
+        """Copy a fitted tree's splits."""
+        nodes = [cls() for _ in range(len(tree))]
+        for index in np.flatnonzero(~tree.is_leaf).tolist():
+            node, (column, bound, _, missing_left) = nodes[index], tree.column_test(index)
+            node.test = tree.stumps.get(index, ColumnTest(column, bound, missing_left))
+            node.children = tuple(nodes[tree.left[index] : tree.left[index] + 2])
+        return nodes[0]
+
+    def become(self, other: "Branch") -> None:
+        """Take the place of another node, such as one of the children."""
+        self.test, self.children, self.value = other.test, other.children, other.value
+
+    def nodes(self) -> list["Branch"]:
+        """List this node and those below it, level by level."""
+        nodes = [self]
+        for node in nodes:
+            nodes += node.children
+        return nodes
+
+    def count_leaves(self) -> int:
+        """Return the number of leaves at or below this node."""
+        return len(self.nodes()) // 2 + 1
+
+    def copy(self) -> "Branch":
+        """Return a copy that shares only the tests, which never change."""
+        copies = {node: Branch(node.test, (), node.value) for node in self.nodes()}
+        for node, copy in copies.items():
+            copy.children = tuple(copies[child] for child in node.children)
+        return copies[self]
+
+
+class TreeBuilder:
+    """A node of a tree that is being built, with the training rows that reach it.
+
+    Edits show in every builder of the same tree. Ask for `children` again after changing a split,
+    since their rows change with it.
+
+    Parameters
+    ----------
+    training : Training
+        The rows, and their targets.
+    tree : Tree or Branch, optional
+        A fitted tree, whose splits are copied, or another builder's `branch`, which is shared.
+        By default, one leaf.
+    rows : ndarray of int, optional
+        The rows that reach the node. By default, all.
+    path : str
+        The node's place: "R" for the root, then "l" or "r" for each step.
+
+    Attributes
+    ----------
+    branch : Branch
+        The tests at and below the node, without rows.
+
+    Examples
+    --------
+    >>> root = TreeBuilder(training)  # doctest: +SKIP
+    >>> left, right = root.split(ColumnTest(0, 2.5, missing_left=False))  # doctest: +SKIP
+    >>> tree = root.build()  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        tree: Tree | Branch | None = None,
+        rows: np.ndarray | None = None,
+        path: str = "R",
+    ) -> None:
+        self.training, self.path = training, path
+        self.branch = Branch.of(tree) if isinstance(tree, Tree) else tree or Branch()
+        self.rows = np.arange(len(training.target.y)) if rows is None else rows
+
+    @property
+    def test(self) -> Test | None:
+        """The node's test; None at a leaf."""
+        return self.branch.test
+
+    @property
+    def depth(self) -> int:
+        """The number of splits above the node."""
+        return len(self.path) - 1
+
+    @cached_property
+    def target(self) -> Target:
+        """The targets and weights of the rows."""
+        return self.training.target.take(self.rows)
+
+    def split(self, test: Test, left: np.ndarray | None = None) -> list["TreeBuilder"]:
+        """Give the node a test and two new leaves, and return those.
+
+        ``left`` is the mask of `goes_left`, if it is known already.
+        """
+        self.branch.become(Branch(self._checked(test), (Branch(), Branch())))
+        return self.children(left)
+
+    def collapse(self) -> None:
+        """Make the node a leaf."""
+        self.branch.become(Branch())
+
+    def move_threshold(self, threshold: float | tuple[float, ...]) -> None:
+        """Change the threshold, or the levels, of a column's test. The subtrees stay."""
+        if not isinstance(self.test, ColumnTest):
+            raise ValueError(f"Node {self.path} tests no column, so it has no threshold to move.")
+        self.branch.test = self._checked(self.test._replace(threshold=threshold))
+
+    def set_value(self, value: Any) -> None:
+        """Fix a leaf's value: a number for each target, or the share of each class."""
+        value, target = np.array(value, np.float64, ndmin=1), self.training.target
+        if self.test is not None:
+            raise ValueError(f"Node {self.path} is split. Collapse it before setting its value.")
+        if value.shape != (target.n_slots,) or not np.isfinite(value).all():
+            raise ValueError(f"A leaf's value is {target.n_slots} finite number(s); got {value}.")
+        if target.n_classes:
+            totals = np.add.reduceat(value, np.cumsum((0, *target.n_classes[:-1])))
+            if value.min() < 0 or not np.allclose(totals, 1):
+                raise ValueError(f"Class shares must be probabilities that sum to 1; got {value}.")
+        self.branch.value = value
+
+    def graft(self, tree: Tree | Branch) -> None:
+        """Replace the node and all below it by a copy of a tree's splits."""
+        self.branch.become(Branch.of(tree) if isinstance(tree, Tree) else tree.copy())
+
+    def holding(self, branch: Branch) -> "TreeBuilder":
+        """Return the same place and rows with another branch, to try it without an edit."""
+        return TreeBuilder(self.training, branch, self.rows, self.path)
+
+    def goes_left(self, test: Test | None = None) -> np.ndarray:
+        """Return a mask of the rows that a test, by default the node's own, sends left."""
+        test = test or self.branch.test
+        return route(test, self.training, self.rows) if test else np.zeros(len(self.rows), bool)
+
+    def children(self, left: np.ndarray | None = None) -> list["TreeBuilder"]:
+        """Return the left and the right child; none for a leaf. ``left`` is as in `split`."""
+        if self.branch.test is None:
+            return []
+        left = self.goes_left() if left is None else left
+        sides = zip(self.branch.children, (left, ~left), "lr", strict=True)
+        # Unlike indexing, `compress` does not slow down on a mask without a pattern.
+        rows, path = self.rows, self.path
+        return [TreeBuilder(self.training, b, rows.compress(m), path + s) for b, m, s in sides]
+
+    def walk(self) -> Iterator["TreeBuilder"]:
+        """Yield this node and those below it. Each may be edited before its rows are sent on."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.children())
+
+    def leaves(self) -> tuple[np.ndarray, int]:
+        """Return each row's leaf, counted from the left, and the number of leaves."""
+        leaves, count = np.empty(len(self.training.target.y), np.intp), 0
+        for node in self.walk():
+            if node.branch.test is None:
+                leaves[node.rows], count = count, count + 1
+        return leaves[self.rows], count
+
+    def build(self, leaves: Iterable["TreeBuilder"] | None = None) -> Tree:
+        """Return the read-only tree below the node, with the statistics of its rows.
+
+        A node that no row reaches takes its parent's value. ``leaves`` are the builders of all the
+        leaves, if they are at hand: the rows then need no routing.
+        """
+        branches = self.branch.nodes()
+        numbers = {branch: number for number, branch in enumerate(branches)}
+        reached = np.empty(len(self.training.target.y), np.intp)
+        for node in leaves or self.walk():
+            if node.test is None:
+                reached[node.rows] = numbers[node.branch]
+        tree, reached = _lay_out([branch.test for branch in branches]), reached[self.rows]
+        tree = with_statistics(tree, reached, self.target)
+        if fixed := {numbers[b]: b.value for b in branches if b.value is not None}:
+            tree.value[list(fixed)] = list(fixed.values())
+            tree = replace(tree, is_adjusted=True, counts=count_classes(tree, reached, self.target))
+        tree.freeze()
+        return tree
+
+    def _checked(self, test: Test) -> Test:
+        """Return a test in the form that the kernels route. They check no bounds."""
+        if isinstance(test, PlacedStump):
+            return test
+        schema, (position, threshold, missing_left) = self.training.schema, test
+        if not 0 <= position < schema.n_flat_columns:
+            raise ValueError(f"There is no column {position}, of {schema.n_flat_columns}.")
+        column = schema.flat_column(position)
+        if column.kind != CATEGORY:
+            if isinstance(threshold, tuple) or threshold != threshold:
+                raise ValueError(f"A test of {column.name!r} needs a number; got {threshold!r}.")
+            return ColumnTest(int(position), float(threshold), bool(missing_left))
+        codes = range(len(column.levels))
+        if not isinstance(threshold, tuple) or not all(
+            c % 1 == 0 and int(c) in codes for c in threshold
+        ):
+            raise ValueError(
+                f"A test of {column.name!r} needs a tuple of its levels' codes; got {threshold!r}."
+            )
+        return ColumnTest(
+            int(position), tuple(sorted(map(float, set(threshold)))), bool(missing_left)
+        )
+
+
+def _lay_out(tests: Sequence[Test | None]) -> Tree:
     """Lay out nodes that are in level order, with None for a leaf. All statistics are zero."""
     count, levels, stumps = len(tests), list[float](), {}
     column, threshold = np.full(count, LEAF, np.int32), np.zeros(count)

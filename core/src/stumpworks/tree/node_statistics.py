@@ -13,7 +13,7 @@ from stumpworks.tree.leaf_values import count_classes
 from stumpworks.tree.tree import Tree
 
 
-def restate(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
+def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
     """Return the tree with the statistics of rows that reach the given leaves.
 
     A node that no row reaches takes its parent's value and impurity, with a size of zero.

@@ -1,60 +1,164 @@
-"""The contest among stumps for one node."""
+"""Asking the stumps for splits of one node, and selecting the best."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stumpworks.base.calling import call_fit, seeded_clone
 from stumpworks.base.context import NodeContext
-from stumpworks.base.stump import BaseStump
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.search import partition_gain
+from stumpworks.data.rows import rows_of
+from stumpworks.engine.kernels.layout import TIE
+from stumpworks.engine.problem import Target
+from stumpworks.engine.search import Split, best_split, score_partition
 from stumpworks.errors import NoSplitFoundWarning
+from stumpworks.tree.builder import ColumnTest, Test, route
+from stumpworks.tree.training import CandidateStump, Training, read_only
 from stumpworks.tree.tree import PlacedStump
 
+_MASK = 2**64 - 1
 
-class Proposal(NamedTuple):
-    """A stump fitted at a node: which of the node's rows go left, and the tree's own gain."""
 
-    placed: PlacedStump
+class Candidate(NamedTuple):
+    """A split that a stump offers for a node.
+
+    Attributes
+    ----------
+    test : ColumnTest or PlacedStump
+        What `TreeBuilder.split` takes.
+    left : ndarray
+        A mask of the node's rows that go left.
+    gain : float
+        The fall in the tree's own impurity, for each unit of the node's weight.
+    trust : float
+        The share of the gain to count when splits are compared.
+    impurity : float
+        The node's impurity, which is the scale for ties.
+    """
+
+    test: Test
     left: np.ndarray
     gain: float
     trust: float
+    impurity: float
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """A stump that competes for nodes, on one data type. A stump of None is ``axis``."""
+def ask_stumps(
+    training: Training,
+    rows: np.ndarray,
+    path: str = "R",
+    columns: Sequence[int] | None = None,
+    stumps: Sequence[CandidateStump] | None = None,
+    presorted: Callable[[], Split | None] | None = None,
+) -> Iterator[Candidate]:
+    """Yield each stump's split of a node. Under random selection, only the first that has one.
 
-    stump: BaseStump | None = None
-    data_type: str = DATA_TYPE_TABULAR
-    weight: float = 1.0
-    cache: dict[Any, Any] = field(default_factory=dict)
+    Parameters
+    ----------
+    training : Training
+        The stumps, target and limits. `Training.derive` changes them for one question.
+    rows : ndarray of int
+        The node's rows.
+    path : str
+        The node's path, such as ``"Rlr"``. With the tree's seed, it gives the stumps theirs.
+    columns : sequence of int, optional
+        The only columns for ``axis`` to search.
+    stumps : sequence, optional
+        The only ones of ``training.stumps`` to ask.
+    presorted : callable, optional
+        Returns the split of ``axis``, for a caller that keeps the columns sorted.
+    """
+    target, stumps = training.target.take(rows), stumps or training.stumps
+    seed = 0 if training.axis_only else node_seed(training.seed, path)
+    if training.random_selection:
+        weights = np.array([each.weight for each in stumps])
+        arrivals = np.random.default_rng([seed, 1]).exponential(1 / weights)
+        stumps = [stumps[i] for i in np.argsort(arrivals)]
+    for each in stumps:
+        if each.stump is not None:
+            found = _fit_stump(training, each, target, rows, path, seed)
+        else:
+            split = presorted() if presorted else _search_columns(training, target, rows, columns)
+            found = split and _column_candidate(training, split, rows)
+        if not found:
+            continue
+        if each.data_type == DATA_TYPE_TABULAR and found.gain > 0 and found.impurity:
+            share = training.table_trust(found.gain * found.trust / found.impurity, len(rows))
+            share = min(share, training.axis_trust) if each.stump is None else share
+            found = found if share == 1 else found._replace(trust=found.trust * share)
+        yield found
+        if training.random_selection:
+            return
 
-    def propose(self, context: NodeContext, y: np.ndarray, weight: Any) -> Proposal | None:
-        """Fit a copy of the stump, given the targets and weights of all the rows."""
-        assert self.stump is not None
-        placed = PlacedStump(seeded_clone(self.stump, context.seed), self.data_type)
-        arguments = {"data_type": self.data_type, "cache": self.cache, "context": context}
-        try:
-            call_fit(placed.stump, context.data[self.data_type], y, context.rows, weight, arguments)
-            left = placed.goes_left(context.data, context.rows)
-        except NoSplitFoundWarning:
-            return None
-        except Exception as error:
-            _add_place(error, f"while fitting {self.stump!r} at node {context.node_id}")
-            raise
-        gain = partition_gain(left, context.target, context.limits)
-        return Proposal(placed, left, gain, placed.stump.trust_) if gain > -np.inf else None
+
+def select_split(
+    training: Training,
+    rows: np.ndarray,
+    path: str = "R",
+    presorted: Callable[[], Split | None] | None = None,
+) -> Candidate | None:
+    """Return the best split of `ask_stumps`, if there is any. The first listed wins a tie."""
+    best = None
+    for each in ask_stumps(training, rows, path, presorted=presorted):
+        if best is None or each.gain * each.trust > best.gain * best.trust + TIE * each.impurity:
+            best = each
+    return best
 
 
-def in_random_order(entrants: Sequence[Entrant], seed: int) -> Iterator[Entrant]:
-    """Yield the entrants as drawn by weight, without replacement."""
-    weights = np.array([entrant.weight for entrant in entrants])
-    arrivals = np.random.default_rng([seed, 1]).exponential(1 / weights)
-    return (entrants[i] for i in np.argsort(arrivals))
+def node_seed(seed: int, path: str) -> int:
+    """Return a node's 32-bit seed, by SplitMix64 as in the kernels. The root's is the tree's."""
+    for side in path[1:]:
+        seed = seed + (1 + (side == "r")) * 0x9E3779B97F4A7C15 & _MASK
+        seed = (seed ^ seed >> 30) * 0xBF58476D1CE4E5B9 & _MASK
+        seed = (seed ^ seed >> 27) * 0x94D049BB133111EB & _MASK
+        seed ^= seed >> 31
+    return seed % 2**32
+
+
+def _search_columns(
+    training: Training, target: Target, rows: np.ndarray, columns: Sequence[int] | None
+) -> Split | None:
+    if columns is None:
+        X, categorical = rows_of(training.flat, rows), training.categorical
+    else:
+        X = training.flat[np.ix_(rows, columns)]
+        categorical = [i for i, j in enumerate(columns) if j in training.categorical]
+    if not (split := best_split(X, target, training.limits, categorical)):
+        return None
+    position = split.feature if columns is None else int(columns[split.feature])
+    column, values = training.schema.flat_column(position), X[:, split.feature]
+    return split._replace(
+        feature=position, threshold=column.tidy_threshold(split.threshold, values)
+    )
+
+
+def _column_candidate(training: Training, split: Split, rows: np.ndarray) -> Candidate:
+    test = ColumnTest(split.feature, split.threshold, split.missing_left)
+    if split.feature in training.identifiers:  # On a category, "is missing" lists no levels.
+        test = ColumnTest(split.feature, (), missing_left=True)
+    return Candidate(test, route(test, training, rows), split.gain, split.trust, split.impurity[0])
+
+
+def _fit_stump(
+    training: Training, each: CandidateStump, target: Target, rows: np.ndarray, path: str, seed: int
+) -> Candidate | None:
+    data, whole, limits = training.protected_data, training.target, training.limits
+    rows, columns = read_only(rows), training.schema.columns
+    context = NodeContext(target, limits, data, columns, rows, path, seed, training.n_threads)
+    placed = PlacedStump(seeded_clone(each.stump, seed), each.data_type)
+    weight = None if whole.weight is None else read_only(whole.weight)
+    others = {"data_type": each.data_type, "cache": each.cache, "context": context}
+    try:
+        call_fit(placed.stump, data[each.data_type], read_only(whole.labels), rows, weight, others)
+        left = placed.goes_left(data, rows)
+    except NoSplitFoundWarning:
+        return None
+    except Exception as error:
+        _add_place(error, f"while fitting {each.stump!r} at node {path}")
+        raise
+    gain, impurity = score_partition(left, target, limits)
+    return Candidate(placed, left, gain, placed.stump.trust_, impurity) if gain > -np.inf else None
 
 
 def _add_place(error: Exception, place: str) -> None:

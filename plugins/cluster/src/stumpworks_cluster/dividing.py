@@ -1,18 +1,31 @@
 """The choice of one node's split, among the stumps fitted to its components."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import TIE
+from stumpworks.toolkit import TIE, Candidate, ColumnTest, Target, TreeBuilder, ask_stumps
 from stumpworks_cluster.evidence import Evidence
-from stumpworks_cluster.fitting import Division, Site
 from stumpworks_cluster.principal_components import Cloud
 
+CRITERION = "squared_error"
 MAX_REFITS = 5
 # A fall in the BIC, for each observation, that is not worth another refit.
 _SETTLED = 0.02
+
+
+class Division(NamedTuple):
+    """A split of a node, and the one of ``Training.stumps`` that made it."""
+
+    split: Candidate
+    stump: Any
+
+    @property
+    def explained(self) -> float:
+        """The variance of its targets that the split explains."""
+        return self.split.gain * self.split.trust
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Divider:
     by_bic: bool
     bic_eps: float | None
 
-    def divide(self, cloud: Cloud, site: Site) -> Division | None:
+    def divide(self, cloud: Cloud, node: TreeBuilder) -> Candidate | None:
         """Return the best split that the BIC accepts, if any."""
         variances, scores = cloud.components(self.n_components)
         if not len(variances):
@@ -33,42 +46,58 @@ class Divider:
         evidence = Evidence(cloud, self.n_components + 1)
         allowed = np.inf if self.bic_eps is None else self.bic_eps * abs(evidence.whole)
         best, bar = None, np.inf
-        for first in self._most_explained_first(site, variances, scores):
-            division, bic = _settle(first, evidence, site)
+        for first in self._most_explained_first(node, variances, scores):
+            division, bic = _settle(first, evidence, node)
             if bic - evidence.whole <= allowed and bic < bar:
-                best, bar = division, bic - TIE * cloud.size
+                best, bar = division.split, bic - TIE * cloud.size
                 if not self.by_bic:
                     break
         return best
 
     def _most_explained_first(
-        self, site: Site, variances: np.ndarray, scores: np.ndarray
+        self, node: TreeBuilder, variances: np.ndarray, scores: np.ndarray
     ) -> Iterator[Division]:
         """Yield the splits, fitting a component only once its variance could put it first."""
         targets = [scores] if self.joint else list(scores[:, None])
         ceilings = [*variances[1 : len(targets)], -np.inf]
         found: list[Division] = []
         for y, ceiling in zip(targets, ceilings, strict=True):
-            found += filter(None, (site.fit(entrant, y) for entrant in site.training.entrants))
+            found += filter(None, (_fit(node, stump, y) for stump in node.training.stumps))
             # In single precision, so that rounding noise does not order equal splits.
             found.sort(key=lambda division: np.float32(-division.explained))
             while found and found[0].explained >= ceiling:
                 yield found.pop(0)
 
 
-def _settle(division: Division, evidence: Evidence, site: Site) -> tuple[Division, float]:
+def _fit(
+    node: TreeBuilder, stump: Any, y: np.ndarray, columns: list[int] | None = None
+) -> Division | None:
+    """Fit one stump to a node's numeric targets, of the shape (targets, rows)."""
+    given = node.training.target
+    everyone = np.zeros((len(given.y), len(y)))
+    everyone[node.rows] = y.T
+    target = Target(everyone, CRITERION, (), given.weight, given.repeats)
+    # The targets differ in every call, so nothing cached from them may be used again.
+    only = [replace(stump, cache={})]
+    asked = ask_stumps(node.training.derive(target=target), node.rows, node.path, columns, only)
+    return next((Division(split, stump) for split in asked), None)
+
+
+def _settle(division: Division, evidence: Evidence, node: TreeBuilder) -> tuple[Division, float]:
     """Fit the stump again, to the side that each row resembles, while that lowers the BIC.
 
     A least-squares cut of a component tends to shave the edge off a cluster.
     """
-    bic, resembles_left = evidence.of_split(division.left)
+    bic, resembles_left = evidence.of_split(division.split.left)
     for _ in range(MAX_REFITS):
-        if np.array_equal(resembles_left, division.left):
+        if np.array_equal(resembles_left, division.split.left):
             break
-        other = site.refit(division, resembles_left[None] * 1.0)
-        if other is None or np.array_equal(other.left, division.left):
+        test = division.split.test  # A test of a column keeps its column.
+        columns = [test.column] if isinstance(test, ColumnTest) else None
+        other = _fit(node, division.stump, resembles_left[None] * 1.0, columns)
+        if other is None or np.array_equal(other.split.left, division.split.left):
             break
-        other_bic, resembles_left = evidence.of_split(other.left)
+        other_bic, resembles_left = evidence.of_split(other.split.left)
         fall = (bic - other_bic) / evidence.cloud.size
         if fall > TIE:
             division, bic = other, other_bic

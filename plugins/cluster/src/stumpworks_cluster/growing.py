@@ -1,56 +1,30 @@
 """Growing a clustering tree, largest node first."""
 
-import heapq
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from stumpworks.toolkit import Training, Tree, assemble_tree
+from stumpworks.toolkit import Training, Tree, TreeBuilder, grow_best_first
 from stumpworks_cluster.dividing import Divider
-from stumpworks_cluster.fitting import Division, Site
 from stumpworks_cluster.principal_components import Cloud, reciprocal
 from stumpworks_cluster.space import Space
 
 
-@dataclass
-class _Node:
-    path: str
-    n_samples: int
-    weight: float
-    spreads: np.ndarray  # Of each column.
-    division: Division | None = None
+def grow_clusters(training: Training, divider: Divider) -> tuple[Tree, np.ndarray]:
+    """Return the tree, and each node's sum of the columns' spreads, as shares of the root's."""
+    space, root = Space.learn(training), TreeBuilder(training)
+    weight, spreads = space.weight, {}
 
+    def describe(node: TreeBuilder) -> Cloud:
+        rows = Cloud(space, node.rows)
+        spreads[node.path] = np.append(rows.variances, rows.ginis)
+        return rows
 
-def grow_clusters(training: Training, divider: Divider) -> Tree:
-    """Return a tree whose impurity sums the columns' spreads, each as a share of the root's."""
-    space, limits, weight = Space.learn(training), training.limits, training.target.weight
-    least_rows = max(limits.min_samples_split, 2 * limits.min_samples_leaf)
-    nodes: list[_Node] = []
-    waiting: list[tuple[float, int, Cloud]] = []
-
-    def add(path: str, rows: np.ndarray) -> None:
-        cloud = Cloud(space, rows)
-        if len(rows) >= least_rows and len(path) <= limits.max_depth:
-            heapq.heappush(waiting, (-cloud.size, len(nodes), cloud))
-        total = len(rows) if weight is None else weight[rows].sum()
-        nodes.append(_Node(path, len(rows), total, np.append(cloud.variances, cloud.ginis)))
-
-    add("R", np.arange(len(training.target.y)))
-    while waiting and (len(nodes) + 1) // 2 < limits.max_leaf_nodes:
-        _, index, cloud = heapq.heappop(waiting)
-        node = nodes[index]
-        if division := divider.divide(cloud, Site(training, cloud.rows, node.path)):
-            node.division = division._replace(left=np.empty(0, bool))
-            add(node.path + "l", cloud.rows[division.left])
-            add(node.path + "r", cloud.rows[~division.left])
-    return _flatten(sorted(nodes, key=lambda node: (len(node.path), node.path)))
-
-
-def _flatten(nodes: list[_Node]) -> Tree:
-    """Lay out nodes that are in level order."""
-    return replace(
-        assemble_tree([node.division and node.division.test for node in nodes]),
-        n_samples=np.array([node.n_samples for node in nodes], np.int64),
-        weight=np.array([node.weight for node in nodes], np.float64),
-        impurity=np.array([node.spreads for node in nodes]) @ reciprocal(nodes[0].spreads),
+    leaves = grow_best_first(
+        root,
+        select=lambda node: divider.divide(describe(node), node),
+        priority=lambda node: len(node.rows) if weight is None else weight[node.rows].sum(),
     )
+    for leaf in leaves:
+        if leaf.path not in spreads:
+            describe(leaf)
+    by_level = np.array([spreads[path] for path in sorted(spreads, key=lambda p: (len(p), p))])
+    return root.build(leaves), by_level @ reciprocal(by_level[0])

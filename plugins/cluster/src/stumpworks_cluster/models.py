@@ -17,10 +17,8 @@ from stumpworks.toolkit import (
     check_number,
     count_repeats,
     read_stumps,
-    restate,
 )
-from stumpworks_cluster.dividing import Divider
-from stumpworks_cluster.fitting import CRITERION
+from stumpworks_cluster.dividing import CRITERION, Divider
 from stumpworks_cluster.growing import grow_clusters
 
 
@@ -63,7 +61,7 @@ class _ClusterGrowth(BaseRuleTree):
         # Whatever the model predicts, its stumps are fitted to components, which are numbers.
         return read_stumps(self.base_stumps, MODEL_TYPE_REG, CRITERION)
 
-    def _grow_clusters(self, training: Training) -> Tree:
+    def _grow_clusters(self, training: Training) -> tuple[Tree, np.ndarray]:
         for name, choices in (
             ("clus_impurity", ("r2", "bic")),
             ("component_split", ("best", "joint")),
@@ -81,8 +79,7 @@ class _ClusterGrowth(BaseRuleTree):
         return grow_clusters(training, divider)
 
     def _grow(self, training: Training) -> Tree:
-        tree = self._grow_clusters(training)
-        return restate(tree, tree.apply(training.data, training.schema), training.target)
+        return self._grow_clusters(training)[0]
 
 
 class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
@@ -155,9 +152,9 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
         return Target(np.zeros((n_rows, 1)), CRITERION, (), weight, count_repeats(weight))
 
     def _grow(self, training: Training) -> Tree:
-        tree = self._grow_clusters(training)
+        tree, spreads = self._grow_clusters(training)
         self.labels_ = tree.leaf_ranges[0][tree.apply(training.data, training.schema)]
-        return tree
+        return replace(tree, impurity=spreads)
 
     def _set_tree(self, tree: Tree, schema: Schema) -> None:
         clusters = np.where(tree.is_leaf, tree.leaf_ranges[0], -1.0)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from stumpworks.engine import Nursery
+from stumpworks.engine import TreeFactory
 from stumpworks.toolkit import Training, Tree, check_number
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.sampling import Urn, first_copies
@@ -57,7 +57,7 @@ def grow_members(
         training = replace(training, limits=replace(training.limits, min_weight_leaf=least))
     # Copies of one row must not fill a leaf, which would then show their target.
     pools_copies = training.limits.min_samples_leaf > 1 and not training.target.n_classes
-    job = Nursery(training), bootstrap, first_copies(training) if pools_copies else None
+    job = TreeFactory(training), bootstrap, first_copies(training) if pools_copies else None
     if training.axis_only and training.flat.size < _CELLS_WORTH_WORKERS:
         n_jobs = 1
     batches = np.array_split(seeds, min(len(seeds), _TASKS_PER_WORKER * effective_n_jobs(n_jobs)))
@@ -66,17 +66,17 @@ def grow_members(
 
 
 def _grow_batch(
-    nursery: Nursery,
+    factory: TreeFactory,
     bootstrap: Bootstrap | None,
     firsts: np.ndarray | None,
     seeds: np.ndarray,
     out_of_bag: bool,
 ) -> list[Member]:
-    training, members = nursery.training, []
+    training, members = factory.training, []
     for seed in seeds.tolist():
         weight = bootstrap.urn.weigh(bootstrap.rows(seed)) if bootstrap else training.target.weight
         pooled = weight if firsts is None else np.bincount(firsts, weight, len(firsts)) * 1.0
-        tree = nursery.grow(replace(training.target, weight=pooled), seed)
+        tree = factory.grow(replace(training.target, weight=pooled), seed)
         if out_of_bag and weight is not None and (unseen := weight == 0).any():
             leaves = tree.apply(take_data(training.data, unseen), training.schema)
             members.append(Member(tree, unseen, leaves.astype(np.int32)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.engine import Nursery
+from stumpworks.engine import TreeFactory
 from stumpworks.toolkit import Data, SamplingUnits, Target, Threads, Training, Tree
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.losses import Loss, QuantileLoss
@@ -66,21 +66,21 @@ class Booster:
 
     def step(
         self,
-        nursery: Nursery,
+        factory: TreeFactory,
         held_data: Data,
         weight: np.ndarray | None,
         seed: int,
         threads: Threads = _ONE_THREAD,
     ) -> list[Tree]:
         """Grow one tree for each score, on rows with these weights, and add it."""
-        seen, training = self.seen, nursery.training
+        seen, training = self.seen, factory.training
         steps, covers = self._steps, self._differentiate(weight, threads)
 
         def add_tree(slot: int) -> Tree:
             problem = covers[slot], seen.target.repeats, self.stride.reg_lambda
             target = Target(steps[slot, :, None], "squared_error", (), *problem)
             own_threads, leaves = threads if len(steps) == 1 else _ONE_THREAD, self._leaves[slot]
-            tree = nursery.grow(target, (seed + slot) % 2**32, own_threads, leaves)
+            tree = factory.grow(target, (seed + slot) % 2**32, own_threads, leaves)
             tree = self._finish(tree, training, leaves, weight)
             seen.scores[slot] += tree.value[:, 0].take(leaves, mode="clip")
             if self.held:
@@ -154,7 +154,7 @@ def hold_out(
     return seen, take_data(data, held), target.take(held)
 
 
-def plant(training: Training) -> Nursery:
+def plant(training: Training) -> TreeFactory:
     """Prepare the training columns for trees on Newton steps, whatever the model's own task."""
     steps = Target(np.zeros(training.target.y.shape), "squared_error", (), training.target.weight)
-    return Nursery(replace(training, target=steps))
+    return TreeFactory(replace(training, target=steps))

@@ -98,15 +98,15 @@ class BaseBoosting(BoostedModel):
     def _fit(self, training: Training, is_used: np.ndarray, **by_row: Any) -> None:
         share = check_number("subsample", self.subsample, 1e-9, 1)
         booster, base, training, held_data = self._start(training, **by_row)
-        nursery, patience = plant(training), self._patience(booster)
+        factory, patience = plant(training), self._patience(booster)
         urn, weight = Urn(training) if share < 1 else None, training.target.weight
-        is_small = nursery.training.flat.size < _CELLS_WORTH_THREADS
+        is_small = factory.training.flat.size < _CELLS_WORTH_THREADS
         trees: list[Tree] = []
         with Threads(1 if is_small else training.n_threads) as threads:
             for seed in random_integers(training.seed, self.n_estimators).tolist():
                 if urn:
                     weight = urn.weigh(urn.draw_share(seed, share))
-                trees += booster.step(nursery, held_data, weight, seed, threads)
+                trees += booster.step(factory, held_data, weight, seed, threads)
                 if patience and patience.is_exhausted(booster.held_loss()):
                     break
         self._set_trees(trees[: patience.best_round * len(base)] if patience else trees, base)

@@ -33,7 +33,7 @@ class Term:
         if limits.monotonic_cst is not None:
             limits = replace(limits, monotonic_cst=limits.monotonic_cst[list(columns)])
         data = self._select(training.flat)
-        self._nursery = plant(replace(training, data=data, schema=schema, limits=limits))
+        self._factory = plant(replace(training, data=data, schema=schema, limits=limits))
         self._held = held_data and self._select(training.schema.flatten(held_data))
         self._levels = None
         if len(columns) == 1 and len(described[0].levels) > _FEW_LEVELS:
@@ -46,8 +46,8 @@ class Term:
         trees = []
         if self.gain >= least_gain:
             if not self._is_noise(booster):
-                weight = self._nursery.training.target.weight
-                trees = booster.step(self._nursery, self._held, weight, seed=0)
+                weight = self._factory.training.target.weight
+                trees = booster.step(self._factory, self._held, weight, seed=0)
             self.gain = sum(tree.gains().sum() for tree in trees)
         self.rounds.append(trees)
 
@@ -64,7 +64,7 @@ class Term:
             trees, np.zeros(n_scores), np.tile(np.arange(n_scores), len(trees) // n_scores)
         )
         points = {DATA_TYPE_TABULAR: grid.reshape(-1, len(axes))}
-        values, sizes = total.scores(points, self._nursery.training.schema), grid.shape[:-1]
+        values, sizes = total.scores(points, self._factory.training.schema), grid.shape[:-1]
         cells = [
             find_cells(whole.flat[:, j], own_edges, size)
             for j, own_edges, size in zip(self.columns, edges, sizes, strict=True)

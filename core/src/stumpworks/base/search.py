@@ -1,0 +1,36 @@
+"""The contract of a search."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from stumpworks.io.saveable import Saveable
+
+if TYPE_CHECKING:
+    from stumpworks.tree.training import Training
+    from stumpworks.tree.tree import Tree
+
+
+class BaseSearch(Saveable, ABC):
+    """Finds a whole tree, given the rows, stumps and limits.
+
+    A tree calls `search` on a copy, whose ``random_state`` is the tree's seed if it was None.
+
+    Attributes
+    ----------
+    keeps_constraints : bool
+        Whether its trees meet ``monotonic_cst``, and the constraints of stumps that are not
+        ``refinable``. If not, those are refused.
+    report_ : dict
+        Optional plain data that `search` leaves, such as whether the optimum was proved. The model
+        saves it as ``search_``. Equal fits should give equal reports, so leave out timings.
+    """
+
+    keeps_constraints: bool = False
+    report_: dict[str, Any]
+
+    @abstractmethod
+    def search(self, training: "Training") -> "Tree":
+        """Return the tree, from `TreeBuilder.build` or `grow_tree`, within ``training.limits``.
+
+        Raise a `ValueError` that names any stump, criterion or limit that the search cannot serve.
+        """

@@ -1,0 +1,53 @@
+"""The ``search`` parameter, turned into a tree."""
+
+from typing import Any
+
+from stumpworks.base.calling import seeded_clone
+from stumpworks.base.leaf_model import BaseLeafModel
+from stumpworks.base.search import BaseSearch
+from stumpworks.plugins.registry import find_registered
+from stumpworks.refinement.refining import refined_tree
+from stumpworks.tree.growth import GreedySearch
+from stumpworks.tree.training import Training
+from stumpworks.tree.tree import Tree
+
+
+def read_search(search: Any) -> BaseSearch:
+    """Resolve a name or an instance. The default needs no scan of the installed plugins."""
+    given = search
+    if isinstance(given, str):
+        search = GreedySearch() if given == "greedy" else find_registered("search", given).load()()
+    if not isinstance(search, BaseSearch):
+        raise TypeError(f"search takes a name or an instance of BaseSearch; got {given!r}.")
+    return search
+
+
+def search_tree(
+    given: Any, training: Training, refine: bool, leaf_model: BaseLeafModel
+) -> tuple[Tree, dict[str, Any]]:
+    """Return the tree that a search finds, refined if asked, and the search's report."""
+    search = seeded_clone(read_search(given), training.seed)
+    stumps = (each.stump for each in training.stumps)
+    constrained = next((s for s in stumps if s is not None and not s.refinable), None)
+    if constrained is not None and refine:
+        raise ValueError(
+            f"refine=True could break the constraints of {constrained!r}. Pass refine=False."
+        )
+    if not search.keeps_constraints:
+        if training.limits.monotonic_cst is not None:
+            raise ValueError(f"search={given!r} cannot be combined with monotonic_cst.")
+        if constrained is not None:
+            raise ValueError(f"search={given!r} could break the constraints of {constrained!r}.")
+
+    def find(rows: Training) -> Tree:
+        if not isinstance(tree := search.search(rows), Tree):
+            raise TypeError(
+                f"{type(search).__name__}.search must return a Tree, as TreeBuilder.build does; "
+                f"it returned {type(tree).__name__}."
+            )
+        return tree
+
+    if not refine and type(search) is GreedySearch and (grown := leaf_model.grow(training)):
+        return grown, {}
+    tree = refined_tree(training, find) if refine else find(training)
+    return tree, dict(getattr(search, "report_", {}))
