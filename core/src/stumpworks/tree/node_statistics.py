@@ -41,6 +41,6 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
         is_adjusted=False,
         n_samples=np.where(reached, table["stop"] - table["start"], 0).astype(np.int64),
         weight=table["weight"] * reached,
-        impurity=table["loss"] / (table["weight"] * target.loss_per_impurity),
+        impurity=table["loss"] / table["weight"] / target.loss_per_impurity,
         value=growth.nodes.centres[source, : target.n_slots],
     )

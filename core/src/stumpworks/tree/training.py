@@ -152,7 +152,7 @@ class Training:
 
     @_once
     def protected_data(self) -> Data:
-        """Return the inputs as components get them: float64, read-only, with constant identifiers."""
+        """Return the inputs for components: float64, read-only, with constant identifiers."""
         arrays = {n: a.astype(float) if a.dtype == np.float32 else a for n, a in self.data.items()}
         if self.identifiers:
             table = arrays[DATA_TYPE_TABULAR] = arrays[DATA_TYPE_TABULAR].copy(order="K")
