@@ -36,6 +36,7 @@ from stumpworks.io.digest import model_digest
 from stumpworks.io.model import SaveableModel
 from stumpworks.io.saveable import Saveable
 from stumpworks.plugins.registry import find_registered, list_registered
+from stumpworks.refinement.distillation import forest_values, mix_rows
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.formulas import Formula, Term
 from stumpworks.rules.nodes import Node
@@ -99,6 +100,7 @@ __all__ = [
     "find_registered",
     "fingerprint_rows",
     "follows_rules",
+    "forest_values",
     "format_condition",
     "format_estimate",
     "format_levels",
@@ -118,6 +120,7 @@ __all__ = [
     "kernel",
     "list_registered",
     "make_training",
+    "mix_rows",
     "model_digest",
     "on_compile",
     "partition_gain",

@@ -44,18 +44,11 @@ def with_invented_rows(training: Training) -> Training:
     rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to be repeatable.
     real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
     n_invented = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
-    parents = np.resize(rng.permutation(len(real)), n_invented)
-    plain = _plain(training)
-    mates = np.concatenate(
-        [_similar(plain, part, rng) for part in np.array_split(parents, _GROUPINGS)]
-    )
-    swapped = rng.random((n_invented, real.shape[1])) < 0.5
-    invented = np.where(swapped, real[mates], real[parents])
-    # Copies of a rare level would pass for evidence about it.
-    for j in many_level_columns(training):
-        invented[:, j] = rng.choice(real[:, j], n_invented)
+    invented, parents = mix_rows(training, n_invented, rng)
+    values = forest_values(training, invented, rng)
+    labels = likeliest_classes(target, values) if target.n_classes else values
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
-    both = replace(both, y=np.vstack([target.y, _forest_labels(plain, invented, rng)]))
+    both = replace(both, y=np.vstack([target.y, labels]))
     factor = len(both.y) / len(real)
     limits = replace(
         limits,
@@ -65,6 +58,25 @@ def with_invented_rows(training: Training) -> Training:
     )
     data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
     return replace(training, data=data, target=both, limits=limits, stumps=training.fresh_stumps())
+
+
+def mix_rows(
+    training: Training, count: int, rng: np.random.Generator, n_groupings: int = _GROUPINGS
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return synthetic rows of a table, and the position of each one's real parent.
+
+    Each takes half of its cells from a row that shares its parent's leaf in one of
+    ``n_groupings`` random trees.
+    """
+    real, plain = training.data[DATA_TYPE_TABULAR], _plain(training)
+    parents = np.resize(rng.permutation(len(real)), count)
+    parts = np.array_split(parents, n_groupings)
+    mates = np.concatenate([_similar(plain, part, rng) for part in parts])
+    mixed = np.where(rng.random((count, real.shape[1])) < 0.5, real[mates], real[parents])
+    # Copies of a rare level would pass for evidence about it.
+    for j in many_level_columns(training):
+        mixed[:, j] = rng.choice(real[:, j], count)
+    return mixed, parents
 
 
 def _plain(training: Training) -> Training:
@@ -81,14 +93,18 @@ def _similar(training: Training, rows: np.ndarray, rng: np.random.Generator) -> 
     return np.argsort(leaves, kind="stable")[places]
 
 
-def _forest_labels(training: Training, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def forest_values(
+    training: Training, X: np.ndarray, rng: np.random.Generator, n_trees: int = _TREES
+) -> np.ndarray:
+    """Return the class shares, or the values, that a random forest gives some encoded rows."""
+    training = _plain(training)
     target, total = training.target, np.zeros((len(X), training.target.n_slots))
     share = 0.3 if target.n_classes else 0.5
     limits = Limits(max_features=math.ceil(X.shape[1] * share), min_samples_leaf=2)
     factory, n_rows = TreeFactory(replace(training, limits=limits)), len(target.y)
-    for seed in rng.integers(2**32, size=_TREES).tolist():
+    for seed in rng.integers(2**32, size=n_trees).tolist():
         counts = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
         weight = counts * (1.0 if target.weight is None else target.weight)
         tree = factory.grow(replace(target, weight=weight), seed)
         total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
-    return likeliest_classes(target, total) if target.n_classes else total / _TREES
+    return total / n_trees
