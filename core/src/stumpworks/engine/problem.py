@@ -43,6 +43,7 @@ class Target:
     weight: np.ndarray | None = None
     repeats: np.ndarray | None = None
     l2: float = 0.0
+    is_builtin = True  # If not, it scores and summarises its own rows.
 
     def __post_init__(self) -> None:
         if self.criterion not in CRITERIA[self.task]:

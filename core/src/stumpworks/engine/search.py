@@ -1,7 +1,7 @@
 """The exact search of one feature matrix, for splitters and transformers to call."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -60,6 +60,8 @@ def best_split(
     categorical : sequence of int
         The columns whose values are levels.
     """
+    if not target.is_builtin:
+        return cast(Any, target).best_split(X, limits, categorical)
     columns, growth = _one_node(X, target, limits, categorical)
     if not growth.nodes.table[0]["splittable"]:
         return None
@@ -99,6 +101,10 @@ def column_gains(
 
     The parameters are those of `best_split`.
     """
+    if not target.is_builtin:
+        listed = ((X[:, [j]], [0] if j in categorical else []) for j in range(X.shape[1]))
+        splits = (best_split(column, target, limits, levels) for column, levels in listed)
+        return np.array([split.gain * split.trust if split else -np.inf for split in splits])
     columns, growth = _one_node(X, target, limits, categorical)
     if not growth.nodes.table[0]["splittable"]:
         return np.full(X.shape[1], -np.inf)
@@ -112,9 +118,12 @@ def partition_gain(left: np.ndarray, target: Target, limits: Limits = _NO_LIMITS
 
 
 def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[float, float]:
-    """Return `partition_gain`, and the impurity of all the rows."""
+    """Return `partition_gain`, and the scale for ties: a built-in target's impurity."""
     if not sides_allowed(left, target.weight, limits):
         return -np.inf, 0.0
+    if not target.is_builtin:
+        gain = float(cast(Any, target).partition_gain(left))
+        return gain, abs(gain)
     columns, growth = _one_node(np.empty((len(left), 0)), target, limits, ())
     columns.rows.goes_left[:] = left
     table = growth.nodes.table

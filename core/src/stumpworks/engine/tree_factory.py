@@ -27,7 +27,7 @@ class TreeFactory:
 
     def __init__(self, training: Training) -> None:
         self.training = training
-        if training.axis_only:
+        if training.is_compiled:
             with training.threads() as threads:
                 self._prepared = training.prepare(threads)
 
@@ -54,7 +54,7 @@ class TreeFactory:
         shared = self.training
         self._check(target, leaves)
         is_kept = None if target.weight is None or target.weight.all() else target.weight > 0
-        if shared.axis_only:
+        if shared.is_compiled:
             training = shared.derive(target=target, seed=seed)
             prepared = self._prepared
             grower = Grower(training, prepared.for_tree(target, threads, is_kept), prepared.bins)
@@ -77,7 +77,10 @@ class TreeFactory:
         """Refuse what would make the kernels read out of bounds."""
         model = self.training.target
         by_row = (each for each in (target.weight, target.repeats, leaves) if each is not None)
-        kinds = [(each.y.shape, each.n_classes, each.family) for each in (target, model)]
+        kinds = [
+            (each.y.shape, each.n_classes, each.is_builtin and each.family)
+            for each in (target, model)
+        ]
         if kinds[0] != kinds[1] or any(each.shape != (len(model.y),) for each in by_row):
             raise ValueError("A tree's target must have the shape and criterion of the factory's.")
         if not target.total_weight > 0:

@@ -36,11 +36,12 @@ class GreedySearch(BaseSearch):
 def grow_tree(training: Training) -> Tree:
     """Grow a tree greedily. With ``axis`` alone, all of the work is compiled."""
     with training.threads() as threads:
-        if training.axis_only:
+        if training.is_compiled:
             prepared = training.prepare(threads)
             columns = prepared.for_tree(training.target, threads, last=True)
             return Grower(training, columns, prepared.bins).grow()
-        presorted = PresortedSearch(training, threads) if training.flat.size else None
+        sorts = training.flat.size and training.target.is_builtin
+        presorted = PresortedSearch(training, threads) if sorts else None
 
         def select(node: TreeBuilder) -> Candidate | None:
             if presorted:
@@ -54,7 +55,7 @@ def grow_tree(training: Training) -> Tree:
 def best_candidate(node: TreeBuilder, presorted: PresortedSearch | None = None) -> Candidate | None:
     """Return a node's best split, unless its targets are all equal or it gains too little."""
     training, target = node.training, node.target
-    if (target.y == target.y[0]).all():
+    if target.is_builtin and (target.y == target.y[0]).all():
         return None
     best = select_split(training, node.rows, node.path, presorted)
     least = training.limits.min_impurity_decrease * training.target.total_weight

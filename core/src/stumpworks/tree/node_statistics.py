@@ -1,6 +1,7 @@
 """The statistics of a tree's nodes, computed again from given rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
 
     A node that no row reaches takes its parent's value and impurity, with a size of zero.
     """
+    if not target.is_builtin:
+        return _with_summaries(tree, leaves, target)
     rows = kernel_rows(target, np.empty((0, len(leaves)), np.uint32))
     growth = Growth.at_root(rows, kernel_spec(target, Limits()), 0, len(tree))
     table, spill = growth.nodes.table, np.empty(len(leaves), np.uint32)
@@ -44,3 +47,21 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
         impurity=table["loss"] / table["weight"] / target.loss_per_impurity,
         value=growth.nodes.centres[source, : target.n_slots],
     )
+
+
+def _with_summaries(tree: Tree, leaves: np.ndarray, target: Any) -> Tree:
+    """Let a target that the kernels do not know summarise the rows of each node."""
+    first, count = tree.leaf_ranges
+    order = np.argsort(first[leaves], kind="stable")
+    starts, stops = np.searchsorted(first[leaves][order], [first, first + count])
+    summaries: list[tuple[Any, float]] = []
+    weight = np.zeros(len(tree))
+    for node, parent in enumerate(tree.parent):
+        if (rows := np.sort(order[starts[node] : stops[node]])).size:
+            part = target.take(rows)
+            weight[node] = part.total_weight
+        summaries.append(part.summarise() if rows.size else summaries[parent])
+    value, impurity = (np.array(each, np.float64) for each in zip(*summaries, strict=True))
+    n_samples, value = (stops - starts).astype(np.int64), value.reshape(len(tree), -1)
+    statistics = {"n_samples": n_samples, "weight": weight, "impurity": impurity, "value": value}
+    return replace(tree, **statistics, counts=None, is_adjusted=False)

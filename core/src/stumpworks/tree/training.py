@@ -164,6 +164,11 @@ class Training:
         """Whether ``axis`` is the only stump."""
         return all(each.stump is None for each in self.stumps)
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the kernels can grow the whole tree: ``axis`` alone, on a built-in target."""
+        return self.axis_only and self.target.is_builtin
+
     def threads(self) -> Threads:
         """Return a pool for the work on the columns: of one thread, if they are small."""
         return Threads(self.n_threads if self.flat.size >= KEYS_WORTH_THREADS else 1)
