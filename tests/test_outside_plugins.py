@@ -35,7 +35,8 @@ def test_a_generated_plugin_passes_as_written(kind, site, tmp_path):
     (listed,) = json.loads(site.stumpworks("plugins", "my-idea", "--json"))
     assert listed["distribution"] == "stumpworks-my-idea"
     offered = {each["kind"] for each in listed["components"]}
-    assert offered >= {kind.replace("-", "_"), "reference_case"}
+    assert kind.replace("-", "_") in offered
+    assert any((tmp_path / "my-idea").glob("src/*/references/*"))
 
 
 def test_a_generated_plugin_brings_stumpworks_along_and_names_no_path(site, tmp_path, monkeypatch):
@@ -94,3 +95,19 @@ def test_the_tutorial_ends_in_a_working_plugin(site, tmp_path):
     run_its_tests(site, project)
     *_, (_, shown) = blocks(page, "text")
     assert site.python("try_it.py", cwd=project) == shown
+
+
+def test_the_commands_use_outside_formats(site, tmp_path):
+    for kind in "reader", "exporter":
+        site.stumpworks("new-plugin", f"my-{kind}", "--kind", kind, cwd=tmp_path)
+        site.install(tmp_path / f"my-{kind}")
+    rows = [{"x": k % 50 / 7, "y": "high" if k % 50 > 24 else "low"} for k in range(200)]
+    for name in "data.jsonl", "data.txt":
+        (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
+    site.stumpworks("fit", "data.jsonl", "--target", "y", "-o", "m.json", cwd=tmp_path)
+    predicted = site.stumpworks(
+        "predict", "m.json", "data.txt", "--reader", "my-reader", cwd=tmp_path
+    )
+    assert [line.split(",")[0] for line in predicted.splitlines()[1:]] == [r["y"] for r in rows]
+    site.stumpworks("export", "m.json", "-o", "rules.md", cwd=tmp_path)
+    assert (tmp_path / "rules.md").read_text().startswith("| If | Then |")

@@ -1,3 +1,5 @@
+from .base.formats import BaseExporter as BaseExporter
+from .base.formats import BaseReader as BaseReader
 from .base.leaf_model import BaseLeafModel as BaseLeafModel
 from .base.scorer import BaseScorer as BaseScorer
 from .base.search import BaseSearch as BaseSearch

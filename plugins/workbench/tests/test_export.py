@@ -60,7 +60,7 @@ def test_further_markers_can_be_given(database, model):
     assert database.run(query, pl.DataFrame({"x": [-1, -2]}))["prediction"] == [1, 0]
 
 
-@pytest.mark.parametrize("name", ["m.c", "m.txt", "m.JPG", "m.sql.gz"])
+@pytest.mark.parametrize("name", ["m.java", "m.txt", "m.JPG", "m.sql.gz"])
 def test_an_unknown_format_is_refused(model, name, tmp_path):
     assert "The formats are sql" in run("export", model, "-o", name, status=2).stderr
     assert list(tmp_path.iterdir()) == [model]

@@ -241,7 +241,7 @@ def test_a_late_cell_is_judged_like_an_early_one(saved, monkeypatch, early, late
 def split(path, size=128):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "MAX_ROW_BYTES", size)
-        return pl.concat(delimited.open_delimited(path, ["y"], ReadOptions()).batches).rows()
+        return pl.concat(delimited.DelimitedReader().read(path, ["y"]).batches).rows()
 
 
 @settings(derandomize=True, deadline=None, max_examples=120)

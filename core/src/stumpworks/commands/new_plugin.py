@@ -52,8 +52,9 @@ def new_plugin(name: str, kind: str, output: Path | None) -> None:
         fields |= _vendor(draft, required)
         for templates in _TEMPLATES / "_common", _TEMPLATES / kind:
             _render(templates, draft, fields)
-        click.echo("Fitting the reference case...", err=True)
-        _write_references(draft, fields, required)
+        if not any(draft.rglob("references")):  # A reader's are among its templates.
+            click.echo("Fitting the reference case...", err=True)
+            _write_references(draft, fields, required)
         _copy(draft, folder)
     click.echo(f'Wrote {folder}. In that folder, run: pip install -e ".[test]" && pytest')
 

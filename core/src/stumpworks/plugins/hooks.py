@@ -20,6 +20,8 @@ HOOKS = {
     "search": "stumpworks_searches",
     "scorer": "stumpworks_conformal_scorers",
     "model": "stumpworks_models",
+    "exporter": "stumpworks_exporters",
+    "reader": "stumpworks_readers",
     "command": "stumpworks_commands",
     "display": "stumpworks_displays",
     "reference_case": "stumpworks_reference_cases",
@@ -65,6 +67,18 @@ def stumpworks_conformal_scorers() -> Iterable[Offer]:
 @hookspec
 def stumpworks_models() -> Iterable[Offer]:
     """Offer subclasses of `Saveable` that model files may name: estimators and their parts."""
+    return ()
+
+
+@hookspec
+def stumpworks_exporters() -> Iterable[Offer]:
+    """Offer subclasses of `BaseExporter`, with the ``extensions`` of the files that they write."""
+    return ()
+
+
+@hookspec
+def stumpworks_readers() -> Iterable[Offer]:
+    """Offer subclasses of `BaseReader`, with the ``extensions`` of the files that they read."""
     return ()
 
 

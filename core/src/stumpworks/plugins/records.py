@@ -30,6 +30,9 @@ class Offer:
     data : str, optional
         ``"package.module:function"`` that returns the ``(X, y)`` on which the kit checks the
         target, in place of its own sample. The function may take ``task`` and ``data_type``.
+        A reader's returns the path of a sample file, and what that holds.
+    extensions : tuple of str
+        Of an exporter's or a reader's files, in lower case, such as ``(".csv",)``.
     """
 
     name: str
@@ -39,6 +42,7 @@ class Offer:
     data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
     example: dict[str, Any] = field(default_factory=dict, hash=False)
     data: str | None = None
+    extensions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
@@ -48,6 +52,8 @@ class Offer:
                 raise ValueError(f"A target is written 'module:attribute'; got {path!r}.")
         if isinstance(self.tasks, str) or isinstance(self.data_types, str):
             raise ValueError(f"The tasks and data types of {self.name!r} must be tuples.")
+        if not all(re.fullmatch(r"\.[a-z0-9_+-]+", each) for each in self.extensions):
+            raise ValueError(f"Extensions are written like ('.csv',); got {self.extensions!r}.")
 
 
 @dataclass(frozen=True)

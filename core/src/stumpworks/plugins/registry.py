@@ -48,16 +48,19 @@ def list_registered(kind: str) -> list[Registration]:
     return [each for plugin in _installed() for each in plugin.registrations if each.kind == kind]
 
 
-def find_registered(kind: str, name: str) -> Registration:
+def find_registered(kind: str, name: str, data_type: str | None = None) -> Registration:
     """Find a registration by its id, ``plugin:name``, or by its short name while that is unique.
+
+    A format is also found by an extension, such as ``".csv"``. With ``data_type``, only what
+    accepts that type is searched.
 
     Raises
     ------
     PluginError
         If the name is unknown or ambiguous. A broken plugin that may provide it is the cause.
     """
-    known = list_registered(kind)
-    matches = [each for each in known if name in (each.id, each.offer.name)]
+    known = [each for each in list_registered(kind) if data_type in (None, *each.offer.data_types)]
+    matches = [each for each in known if name in (each.id, each.offer.name, *each.offer.extensions)]
     if len(matches) == 1:
         return matches[0]
     if matches:

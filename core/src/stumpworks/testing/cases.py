@@ -42,6 +42,8 @@ class ReferenceCase:
         and apply.
     covers : sequence of str
         The names of components that the case runs, but that its saved model does not name.
+    exporters : sequence of str
+        The names of text formats whose export of the saved model is held still.
     """
 
     model: Any
@@ -52,6 +54,7 @@ class ReferenceCase:
     fit: Callable[..., Any] | None = None
     methods: Sequence[str] | None = None
     covers: Sequence[str] = ()
+    exporters: Sequence[str] = ()
 
     @property
     def queries(self) -> Any:

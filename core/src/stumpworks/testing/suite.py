@@ -18,7 +18,7 @@ from stumpworks.plugins.records import Offer, Plugin, Registration
 from stumpworks.plugins.registry import find_plugin
 from stumpworks.testing.cases import ReferenceCase, sample_case
 from stumpworks.testing.check import Check, CheckFailedError, run_checks
-from stumpworks.testing.kit import features, models, offers, scorers, stumps
+from stumpworks.testing.kit import features, formats, models, offers, scorers, stumps
 from stumpworks.testing.reference import checks as reference_checks
 from stumpworks.testing.reference.checks import Reference, references_of
 from stumpworks.testing.samples import MAKERS, offered_data, sample_data
@@ -106,6 +106,8 @@ def _offer_checks(subject: str, each: Registration, references: list[Reference])
         scorer = each.make()
         data = offered_data(each.offer, scorer.task) if each.offer.data else ()
         yield from _component_checks(subject, scorer, *data)
+    elif each.kind in formats.CHECKS:
+        yield from _checks(subject, formats.CHECKS[each.kind], each)
     elif each.kind in ("transformer", "splitter", "stump"):
         for task in each.offer.tasks:
             stump = _as_stump(each.make(task=task))

@@ -31,6 +31,19 @@ def stumpworks_stumps() -> Iterator[Offer]:
 
 
 @hookimpl
+def stumpworks_readers() -> Iterator[Offer]:
+    """Offer the files of series to the commands."""
+    yield Offer(
+        "ts",
+        "stumpworks_ts.reading.reader:SeriesReader",
+        "Series in the .ts format, or in UCR's .tsv",
+        data_types=(DATA_TYPE_TS,),
+        data="stumpworks_ts.reading.reader:sample",
+        extensions=(".ts", ".tsv"),
+    )
+
+
+@hookimpl
 def stumpworks_reference_cases() -> Iterator[Offer]:
     """Offer a reference case for each stump."""
     for name, _, _ in _KINDS:

@@ -1,4 +1,4 @@
-"""What the workbench offers: the commands, a stump for dates, and a picture for notebooks."""
+"""What the workbench offers: commands, file formats, a stump for dates and a notebook display."""
 
 from collections.abc import Iterator
 
@@ -10,12 +10,26 @@ _COMMANDS = {
     "calibrate": "Calibrate a model again on new labelled data.",
     "demo": "Fit and calibrate a tree on real data that is already installed.",
     "evaluate": "Measure score and coverage on new labelled data.",
-    "export": "Write a model as SQL, Graphviz or a picture.",
+    "export": "Write a model as SQL, as code or as a picture.",
     "fit": "Learn a small calibrated tree from a file, and print its rules.",
     "predict": "Predict each row of a file, with its interval or set.",
     "report": "Write one HTML file that explains a model.",
     "show": "Print a model's rules.",
 }
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_READERS = (
+    ("csv", "delimited", "Text with any usual separator", (".csv", ".tsv")),
+    ("parquet", "parquet", "A Parquet file", PARQUET),
+    ("workbook", "workbook", "A sheet of an Excel or OpenDocument workbook", WORKBOOKS),
+)
+_EXPORTERS = (
+    ("sql", "sql.query:SqlExporter", "One SELECT", (".sql",)),
+    ("dot", "pictures.exporters:GraphvizExporter", "A tree as Graphviz text", (".dot", ".gv")),
+    ("svg", "pictures.exporters:SvgExporter", "A tree's picture", (".svg",)),
+    ("png", "pictures.exporters:PngExporter", "A tree's picture", (".png",)),
+    ("pdf", "pictures.exporters:PdfExporter", "A tree's picture", (".pdf",)),
+)
 # The kit's sample has no dates.
 _CALENDAR_EXAMPLE = {"parts": ("hour", "weekday"), "unix_seconds": (0, 1, 2)}
 
@@ -41,6 +55,24 @@ def stumpworks_reference_cases() -> Iterator[Offer]:
     """Offer a case of the calendar stump for each task."""
     for name in "busy_hours", "days_off":
         yield Offer(name, f"stumpworks_workbench.calendar.cases:{name}")
+
+
+@hookimpl
+def stumpworks_exporters() -> Iterator[Offer]:
+    """Offer the formats of ``stumpworks export``."""
+    for name, target, summary, extensions in _EXPORTERS:
+        example = {"dialect": "sqlite"} if name == "sql" else {}  # Python comes with it.
+        target = f"stumpworks_workbench.{target}"
+        yield Offer(name, target, summary, example=example, extensions=extensions)
+
+
+@hookimpl
+def stumpworks_readers() -> Iterator[Offer]:
+    """Offer the formats of tables."""
+    package = "stumpworks_workbench.files.formats"
+    for name, module, summary, extensions in _READERS:
+        target, data = f"{package}.{module}:{module.title()}Reader", f"{package}.samples:{module}"
+        yield Offer(name, target, summary, data=data, extensions=extensions)
 
 
 @hookimpl

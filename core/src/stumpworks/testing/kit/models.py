@@ -14,6 +14,7 @@ from stumpworks.io.reading import load
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import by_row, model_difference, output_difference, parts_of
+from stumpworks.testing.kit.formats import check_exporters
 from stumpworks.testing.reference.files import encode_inputs
 
 
@@ -99,4 +100,5 @@ CHECKS = (
     check_batching,
     check_save_and_load,
     check_pickle,
+    check_exporters,
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from stumpworks.base.formats import BaseExporter, BaseReader
 from stumpworks.base.scorer import BaseScorer
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump
@@ -17,6 +18,8 @@ _BASES: dict[str, Any] = {
     "splitter": BaseSplitter,
     "stump": BaseStump,
     "scorer": BaseScorer,
+    "exporter": BaseExporter,
+    "reader": BaseReader,
     "model": Saveable,
 }
 
@@ -52,6 +55,7 @@ def check_offer(registration: Registration) -> None:
         serves = getattr(component, "task", None)
         require(serves in (None, task), f"It serves only {serves}: offer tasks=({serves!r},).")
         accepted = tuple(getattr(component, "supported_data_types", offer.data_types))
+        accepted = (component.data_type,) if kind == "reader" else accepted
         require(
             set(offer.data_types) <= set(accepted),
             f"It does not take all of {offer.data_types}: offer data_types={accepted}.",

@@ -110,6 +110,15 @@ def check_refit(reference: Reference) -> None:
     )
 
 
+def check_exports(reference: Reference) -> None:
+    """Check that the saved model is exported as it was."""
+    saved = reference.read()
+    require(
+        saved.export(reference.case) == saved.exports,
+        f"The saved model is exported differently. If that is intended, run {reference.command}.",
+    )
+
+
 def check_every_component_has_a_case(plugin: Plugin) -> None:
     """Check that each registered component appears in the saved model of some case."""
     named: set[str] = set()
@@ -141,5 +150,5 @@ def check_no_orphan_files(plugin: Plugin) -> None:
     )
 
 
-CASE_CHECKS = (check_saved_model, check_refit)
+CASE_CHECKS = (check_saved_model, check_refit, check_exports)
 PLUGIN_CHECKS = (check_every_component_has_a_case, check_no_orphan_files)

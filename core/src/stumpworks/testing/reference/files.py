@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from stumpworks.io.atomic import atomic_write
 from stumpworks.io.document import tagged_entries
 from stumpworks.io.reading import from_document
 from stumpworks.io.values import OBJECT, decode, encode
+from stumpworks.plugins.registry import find_registered
 from stumpworks.testing.cases import ReferenceCase
 
 INPUTS = ("X", "y", "X_new", "fit_params")
@@ -26,6 +27,7 @@ class Snapshot:
     inputs: dict[str, Any]
     model: dict[str, Any]
     outputs: dict[str, Any]
+    exports: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def take(cls, case: ReferenceCase) -> Self:
@@ -33,7 +35,8 @@ class Snapshot:
         inputs = encode_inputs(case)
         case = _with_inputs(case, inputs)
         model = case.fit_model()
-        return cls(inputs, model.to_dict(), encode(case.outputs(model), _encode_input))
+        saved = cls(inputs, model.to_dict(), encode(case.outputs(model), _encode_input))
+        return replace(saved, exports=saved.export(case))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -44,6 +47,8 @@ class Snapshot:
         """Write a file, with a line for each input, output and part of the model."""
         sections = []
         for name, section in vars(self).items():
+            if name == "exports" and not section:
+                continue
             lines = (f'"{k}":{json.dumps(v, separators=(",", ":"))}' for k, v in section.items())
             sections.append(f'"{name}":{{\n' + ",\n".join(lines) + "\n}")
         path.parent.mkdir(exist_ok=True)
@@ -74,6 +79,11 @@ class Snapshot:
     def load_model(self) -> Any:
         """Load the saved model."""
         return from_document(self.model)
+
+    def export(self, case: ReferenceCase) -> dict[str, str]:
+        """Export the saved model in each of a case's formats."""
+        exporters = {name: find_registered("exporter", name).make() for name in case.exporters}
+        return {name: each.export(self.load_model()) for name, each in exporters.items()}
 
     def load_outputs(self) -> dict[str, Any]:
         """Return the saved predictions."""

@@ -70,6 +70,8 @@ def _changes(old: Snapshot, new: Snapshot) -> Iterator[str | None]:
         yield "the inputs are new"
     if old.components != new.components:
         yield "the model names other components"
+    if old.exports != new.exports:
+        yield "the exports differ"
     if old.outputs.keys() != new.outputs.keys():
         yield f"the methods went from {list(old.outputs)} to {list(new.outputs)}"
     else:

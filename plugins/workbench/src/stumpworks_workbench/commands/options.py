@@ -77,6 +77,7 @@ _READING = (
         "--allow-empty", metavar="COLUMN", multiple=True, help="Let a model read this empty column."
     ),
     click.option("--encoding", metavar="NAME", default="utf-8", help="If it is not UTF-8."),
+    click.option("--reader", metavar="NAME", help="The format, if the extension does not tell it."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
 

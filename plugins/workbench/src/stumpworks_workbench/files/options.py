@@ -11,6 +11,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     encoding: str = "utf-8"
+    reader: str | None = None
     sheet: str | None = None
     header: bool | None = None
     last_year: int | None = None

@@ -10,9 +10,10 @@ from typing import Any
 import polars as pl
 
 from stumpworks.toolkit import atomic_write
-from stumpworks_workbench.files.formats.opening import PARQUET, WORKBOOKS, extension
+from stumpworks_workbench.files.formats.opening import extension
 from stumpworks_workbench.files.formats.parquet import write_parquet
 from stumpworks_workbench.files.values import is_opaque
+from stumpworks_workbench.plugin import PARQUET, WORKBOOKS
 
 _FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 _NUMBER_OR_SIGNS = r"^([+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?|[+/-]+)$"

@@ -9,8 +9,9 @@ import click
 import numpy as np
 import polars as pl
 
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.toolkit import SamplingUnits
-from stumpworks_workbench.files.formats.opening import extension
+from stumpworks_workbench.files.formats.opening import data_types_of, extension
 from stumpworks_workbench.files.names import find_columns, name_key
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.training import ColumnAccount, read_training_table
@@ -53,7 +54,8 @@ def read_dataset(
 ) -> Dataset:
     """Read series from a .ts file or a .tsv file without a named target, and otherwise a table."""
     aside = [name for name in (sampling.entity, sampling.time) if name is not None]
-    if extension(path) == ".ts" or (extension(path) == ".tsv" and target is None):
+    kinds = data_types_of(path, options)
+    if DATA_TYPE_TABULAR not in kinds or (DATA_TYPE_TS in kinds and target is None):
         if aside or any(columns.values()):
             raise click.UsageError("A file of series has no named columns.")
         return _read_series(path, options)

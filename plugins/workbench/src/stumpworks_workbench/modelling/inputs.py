@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_clusterer
 
-from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, import_optional
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.toolkit import Column, Schema, split_credit
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
-from stumpworks_workbench.files.formats.opening import extension
+from stumpworks_workbench.files.formats.opening import data_types_of, extension, open_series
 from stumpworks_workbench.files.names import name_key, quoted
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
@@ -29,9 +29,8 @@ _LEAST_ROWS_OF_KNOWN_GAPS = 20
 def read_series(
     path: Path, options: ReadOptions, labelled: bool = True
 ) -> tuple[np.ndarray, pl.Series | None]:
-    """Read a .ts or UCR .tsv file, with the plugin that models series, and the user's markers."""
-    plugin = import_optional("stumpworks_ts", "./plugins/stumps-ts")
-    X, labels = plugin.read_series(path, labelled=labelled)
+    """Read a file of series, and apply the user's markers of a missing value."""
+    X, labels = open_series(path, options, labelled)
     numbers = numbers_among(options.na)
     for marker in numbers:
         X[marker == X] = np.nan
@@ -65,7 +64,7 @@ class ModelInput:
         elif self.schema.bare_type not in (DATA_TYPE_TABULAR, DATA_TYPE_TS):
             kinds = " and ".join(self.schema.shapes)
             raise ValueError(f"The model takes {kinds} data, which only Python can give it.")
-        if self.schema.columns and extension(path) == ".ts":
+        if self.schema.columns and DATA_TYPE_TABULAR not in data_types_of(path, options):
             raise ValueError(f"{path} holds series, but the model was fitted on a table.")
 
     def batches(

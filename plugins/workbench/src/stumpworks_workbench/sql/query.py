@@ -1,12 +1,15 @@
 """A whole model as one SELECT."""
 
 import datetime
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from stumpworks import DATA_TYPE_TABULAR
+from stumpworks import DATA_TYPE_TABULAR, BaseExporter
 from stumpworks_workbench.modelling.parts import answers_by_rule, estimator_of, is_tree
 from stumpworks_workbench.sql.columns import Columns
 from stumpworks_workbench.sql.dialect import ALIAS, Dialect
@@ -67,6 +70,37 @@ def to_sql(
         source = f"(\n{_select(step, everything, source, spelling)}{spelling.fence}\n) AS {ALIAS}"
     kept = everything if keep is None else list(map(columns.reference, keep))
     return _select(steps[-1], kept, source, spelling)
+
+
+@dataclass
+class SqlExporter(BaseExporter):
+    """Writes `to_sql`, whose parameters it takes."""
+
+    table: str = "t"
+    dialect: str = "duckdb"
+    keep: Sequence[str] | None = None
+    na: Sequence[str | float | datetime.date] = ()
+
+    def export(self, model: Any) -> str:
+        """Return the query."""
+        return to_sql(model, self.table, self.dialect, keep=self.keep, na=self.na) + "\n"
+
+    def run(self, content: str, table: Mapping[str, Sequence[Any]]) -> dict[str, Any] | None:
+        """Run a query for SQLite in memory. Other dialects need their database."""
+        dialect = Dialect(self.dialect)
+        if dialect.name != "sqlite":
+            return None
+        name, columns = dialect.table(self.table), ", ".join(map(dialect.identifier, table))
+        rows = [
+            [str(x) if isinstance(x, datetime.date | datetime.timedelta) else x for x in row]
+            for row in zip(*table.values(), strict=True)
+        ]
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute(f"CREATE TABLE {name} ({columns})")
+            database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(table))})", rows)
+            cursor = database.execute(content)
+            results = zip(cursor.description, zip(*cursor, strict=True), strict=True)
+            return {heading[0]: values for heading, values in results}
 
 
 def _select(named: dict[str, str], kept: list[str], source: str, dialect: Dialect) -> str:

@@ -11,32 +11,46 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from stumpworks import BaseReader
 from stumpworks_workbench.files.formats.header import HEAD_ROWS, find_header
 from stumpworks_workbench.files.formats.source import RECORD, Source, rows_worth_a_batch
-from stumpworks_workbench.files.options import ReadOptions
 
 MAX_ROW_BYTES = 2**22
 _USUAL_CELL_BYTES = 6
 _END = "\0"  # Polars pads a short row in silence, so this is added to each row as a last cell.
 
 
-def open_delimited(path: Path, wanted: Collection[str], options: ReadOptions) -> Source:
-    """Find the separator and the header, and stream the rows below it as text."""
-    head = b"".join(islice(_blocks(path, options.encoding, 2**14), 4))
-    splits = {s: _first_rows(head, s) for s in ",;\t| " if s.encode() in b"," + head}
-    headers = {s: find_header(rows, wanted, options.header, s) for s, rows in splits.items()}
-    spaced = headers.pop(" ", None)
-    separator, header = max(headers.items(), key=lambda item: item[1].merit)
-    if spaced and not header.n_wanted and spaced.n_regular_rows > header.n_regular_rows:
-        separator, header = " ", spaced  # The last resort, since names and values hold spaces too.
-    names, above = header.checked_names(path), splits[separator][: header.first_row]
-    skip = len(above) + sum(cell.count("\n") for row in above for cell in row)
-    batches = _batches(path, options.encoding, separator, len(names), skip)
-    # A semicolon is used where the comma is the decimal mark, but not only there.
-    source = Source(path, names, batches, "line", decimal=None if separator == ";" else ".")
-    if any(cell.strip() for row in above[: header.position] for cell in row):
-        source.notes.append(f"Skipped the text above the table, whose data follows line {skip}.")
-    return source
+class DelimitedReader(BaseReader):
+    """Reads text whose cells are parted by commas, semicolons, tabs, bars or spaces."""
+
+    typed = False
+
+    def read(
+        self,
+        path: Path,
+        wanted: Collection[str] = (),
+        encoding: str = "utf-8",
+        header: bool | None = None,
+    ) -> Source:
+        """Find the separator and the header, and stream the rows below it as text."""
+        head = b"".join(islice(_blocks(path, encoding, 2**14), 4))
+        splits = {s: _first_rows(head, s) for s in ",;\t| " if s.encode() in b"," + head}
+        headers = {s: find_header(rows, wanted, header, s) for s, rows in splits.items()}
+        spaced = headers.pop(" ", None)
+        separator, best = max(headers.items(), key=lambda item: item[1].merit)
+        if spaced and not best.n_wanted and spaced.n_regular_rows > best.n_regular_rows:
+            # The last resort, since names and values hold spaces too.
+            separator, best = " ", spaced
+        names, above = best.checked_names(path), splits[separator][: best.first_row]
+        skip = len(above) + sum(cell.count("\n") for row in above for cell in row)
+        batches = _batches(path, encoding, separator, len(names), skip)
+        # A semicolon is used where the comma is the decimal mark, but not only there.
+        source = Source(path, names, batches, "line", decimal=None if separator == ";" else ".")
+        if any(cell.strip() for row in above[: best.position] for cell in row):
+            source.notes.append(
+                f"Skipped the text above the table, whose data follows line {skip}."
+            )
+        return source
 
 
 def _blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:

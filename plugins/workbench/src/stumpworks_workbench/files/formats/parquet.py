@@ -7,24 +7,28 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from stumpworks import BaseReader
 from stumpworks_workbench.files.formats.source import Source, numbered, rows_worth_a_batch
 
 _BATCH_CELLS = 2**23
 
 
-def open_parquet(path: Path) -> Source:
-    """Stream the rows, with the file's own types."""
-    with _naming_damage(path):
-        table = pl.scan_parquet(path.absolute(), glob=False)
-        names, n_rows = table.collect_schema().names(), table.select(pl.len()).collect().item()
+class ParquetReader(BaseReader):
+    """Reads Parquet files."""
 
-    def batches() -> Iterator[pl.DataFrame]:
-        size = max(_BATCH_CELLS // len(names), rows_worth_a_batch(len(names)))
+    def read(self, path: Path) -> Source:
+        """Stream the rows, with the file's own types."""
         with _naming_damage(path):
-            for start in range(0, n_rows, size):
-                yield numbered(table.slice(start, size).collect(), start + 1)
+            table = pl.scan_parquet(path.absolute(), glob=False)
+            names, n_rows = table.collect_schema().names(), table.select(pl.len()).collect().item()
 
-    return Source(path, names, batches(), "row", typed=True)
+        def batches() -> Iterator[pl.DataFrame]:
+            size = max(_BATCH_CELLS // len(names), rows_worth_a_batch(len(names)))
+            with _naming_damage(path):
+                for start in range(0, n_rows, size):
+                    yield numbered(table.slice(start, size).collect(), start + 1)
+
+        return Source(path, names, batches(), "row", typed=True)
 
 
 def write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:

@@ -38,6 +38,11 @@ class Source:
         if len(self.names) > MAX_COLUMNS:
             raise ValueError(f"{self.path} has more than the limit of {MAX_COLUMNS:,} columns.")
 
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        """Yield the batches under the columns' names, as every reader does."""
+        for rows in self.data_rows():
+            yield rows.drop(RECORD).rename({str(j): name for j, name in enumerate(self.names)})
+
     def tidy_names(self) -> list[str]:
         """Return the names without padding. A column that has none is named by its place."""
         return [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.names)]

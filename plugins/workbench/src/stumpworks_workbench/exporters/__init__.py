@@ -1,0 +1,1 @@
+"""The formats of ``stumpworks export``, and the description of a model from which they work."""
