@@ -20,12 +20,15 @@ class BaseSearch(Saveable, ABC):
     keeps_constraints : bool
         Whether its trees meet ``monotonic_cst``, and the constraints of stumps that are not
         ``refinable``. If not, those are refused.
+    prunes : bool
+        Whether it charges ``limits.ccp_alpha`` for each leaf itself. If not, its tree is pruned.
     report_ : dict
         Optional plain data that `search` leaves, such as whether the optimum was proved. The model
         saves it as ``search_``. Equal fits should give equal reports, so leave out timings.
     """
 
     keeps_constraints: bool = False
+    prunes: bool = False
     report_: dict[str, Any]
 
     @abstractmethod

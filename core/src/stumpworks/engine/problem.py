@@ -111,6 +111,7 @@ class Limits:
     min_impurity_decrease: float = 0.0
     monotonic_cst: np.ndarray | None = None
     excluded_columns: tuple[int, ...] = ()
+    ccp_alpha: float = 0.0
 
     @property
     def least_rows_to_split(self) -> int:

@@ -15,7 +15,7 @@ from stumpworks.estimators.explaining import TreeExplanation
 from stumpworks.estimators.leaves import read_leaf_model
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.reading import SchemaModel
-from stumpworks.estimators.searches import search_tree
+from stumpworks.estimators.searches import read_search, search_tree
 from stumpworks.estimators.stumps import Weighted, read_stumps
 from stumpworks.estimators.training import make_training
 from stumpworks.estimators.unread_levels import without_unread_levels
@@ -239,7 +239,7 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
 
     def _grow(self, training: Training) -> Tree:
         tree, self.search_ = search_tree(self.search, training, self.refine, self.leaf_model_)
-        if self.ccp_alpha:
+        if self.ccp_alpha and (self.refine or not read_search(self.search).prunes):
             tree = prune_by_cost(tree, self.ccp_alpha)
         return self._prune_useless(self._with_leaf_values(tree, training))
 

@@ -55,6 +55,7 @@ def read_limits(params: Any, schema: Schema, target: Target) -> Limits:
         min_impurity_decrease=decrease,
         monotonic_cst=_directions(params.monotonic_cst, schema, target),
         excluded_columns=_excluded(getattr(params, "axis_features", None), schema),
+        ccp_alpha=check_number("ccp_alpha", params.ccp_alpha, 0),
     )
 
 

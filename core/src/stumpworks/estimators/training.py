@@ -24,7 +24,6 @@ def make_training(
     for name in "refine", "prune_useless_leaves":
         if (value := getattr(params, name)) not in (True, False):
             raise ValueError(f"{name} must be True or False; got {value!r}.")
-    check_number("ccp_alpha", params.ccp_alpha, 0)
     check_number("shrinkage", params.shrinkage, 0)
     if target.weight is not None and not target.weight.all():
         kept = np.flatnonzero(target.weight)
