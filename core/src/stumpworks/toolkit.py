@@ -10,7 +10,6 @@ from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
-from stumpworks.engine.identifiers import FEW_LEVELS
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
@@ -46,10 +45,14 @@ from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_k
 from stumpworks.sampling.units import SamplingUnits
 from stumpworks.tree.builder import ColumnTest, TreeBuilder
 from stumpworks.tree.growth import grow_best_first, grow_tree
+from stumpworks.tree.identifiers import FEW_LEVELS
+from stumpworks.tree.leaf_values import group_quantiles
 from stumpworks.tree.split_selection import Candidate, ask_stumps, select_split
 from stumpworks.tree.state import tree_from_state, tree_state
+from stumpworks.tree.summing import TreeSum
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
+from stumpworks.tree.tree_factory import TreeFactory
 
 __all__ = [
     "FEW_LEVELS",
@@ -76,7 +79,9 @@ __all__ = [
     "Training",
     "Tree",
     "TreeBuilder",
+    "TreeFactory",
     "TreeInspection",
+    "TreeSum",
     "as_distinct",
     "as_narwhals",
     "ask_stumps",
@@ -110,6 +115,7 @@ __all__ = [
     "format_tree",
     "format_value",
     "gather_inputs",
+    "group_quantiles",
     "grow_best_first",
     "grow_tree",
     "guess_data_type",

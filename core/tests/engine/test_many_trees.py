@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stumpworks import RuleTreeRegressor
-from stumpworks.engine import TreeFactory, TreeSum
-from stumpworks.toolkit import Limits, Schema, Target, Training
+from stumpworks.toolkit import Limits, Schema, Target, Training, TreeFactory, TreeSum
 
 rng = np.random.default_rng(0)
 X = np.column_stack([rng.normal(size=3000), rng.integers([5, 150], size=(3000, 2))])

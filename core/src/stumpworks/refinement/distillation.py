@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.identifiers import many_level_columns
 from stumpworks.engine.problem import Limits
-from stumpworks.engine.tree_factory import TreeFactory
 from stumpworks.refinement.losses import likeliest_classes
 from stumpworks.tree.growth import grow_tree
+from stumpworks.tree.identifiers import many_level_columns
 from stumpworks.tree.training import CandidateStump, Training
+from stumpworks.tree.tree_factory import TreeFactory
 
 _TREES = 100
 _GROUPINGS = 40

@@ -34,7 +34,7 @@ def clip_outliers(target: Target) -> Target:
 def leaf_values(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
     """Return the (leaves, slots) values that best fit the rows in each leaf."""
     if target.family == ABSOLUTE:
-        return group_quantiles(target, leaves, count, 0.5)
+        return group_quantiles(target.y, target.weight, leaves, count, 0.5)
     weight, totals = target.weight, np.bincount(leaves, target.weight, count)
     if target.n_classes:
         sums = [

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from stumpworks.base.search import BaseSearch
-from stumpworks.engine.grower import Grower, PresortedSearch
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.tree.builder import TreeBuilder
+from stumpworks.tree.compiled_growth import Grower, PresortedSearch
 from stumpworks.tree.split_selection import Candidate, select_split
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree

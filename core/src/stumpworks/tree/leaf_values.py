@@ -10,23 +10,34 @@ from stumpworks.tree.tree import Tree
 _TOLERANCE = 1e-12
 
 
-def group_quantiles(target: Target, groups: np.ndarray, count: int, level: float) -> np.ndarray:
-    """Return the weighted quantile of each target in each group; arbitrary for an empty group.
+def group_quantiles(
+    y: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int, level: float
+) -> np.ndarray:
+    """Return the (groups, targets) weighted quantiles of (rows, targets); 0 for an empty group.
 
     Where the level falls between two values it is their mean, as for the usual median.
     """
-    weight = np.ones(len(groups)) if target.weight is None else target.weight
-    totals = np.bincount(groups, weight, count)
+    if weight is not None and not weight.all():
+        y, weight, groups = (array[weight > 0] for array in (y, weight, groups))
+    # Short integers are sorted by radix, in linear time.
+    order = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")
+    filled = np.flatnonzero(sizes := np.bincount(groups, minlength=count))
+    stops = sizes[filled].cumsum()
+    starts, quantiles = stops - sizes[filled], np.zeros((count, y.shape[1]))
     # Each group is given a weight of 1, so that a light one is not lost beside a heavy one.
-    shares, sizes = weight / totals[groups], np.bincount(groups, minlength=count)
-    goals = np.cumsum(sizes > 0) - 1 + level
-    slack, last = _TOLERANCE * max(count, 100), np.cumsum(sizes) - 1
-    columns = []
-    for y in target.y.T:
-        order = np.lexsort((y, groups))
-        places = np.searchsorted(np.cumsum(shares[order]), [goals - slack, goals + slack])
-        columns.append(y[order[places.clip(last - sizes + 1, last)]].mean(axis=0))
-    return np.column_stack(columns)
+    shares = None if weight is None else weight / np.bincount(groups, weight)[groups]
+    levels = level + _TOLERANCE * max(count, 100) * np.array([[-1], [1]])
+    for target, values in enumerate(y.T):
+        ordered = values[order]
+        for group in map(slice, starts.tolist(), stops.tolist()):
+            if shares is not None:
+                order[group] = order[group][ordered[group].argsort()]
+            ordered[group].sort()
+        below = np.arange(len(y) + 1.0) if shares is None else np.r_[0, shares[order].cumsum()]
+        marks = below[starts] + levels * (below[stops] - below[starts])
+        places = np.clip(below.searchsorted(marks) - 1, starts, stops - 1)
+        quantiles[filled, target] = ordered[places].mean(axis=0)
+    return quantiles
 
 
 def count_classes(tree: Tree, leaves: np.ndarray, target: Target) -> np.ndarray | None:
@@ -48,13 +59,14 @@ def with_quantiles(tree: Tree, leaves: np.ndarray, target: Target, level: float)
         here = np.flatnonzero(at >= layer.start)
         if here.size:
             nodes, groups = np.unique(at[here], return_inverse=True)
-            value[nodes] = group_quantiles(target.take(here), groups, len(nodes), level)
+            part = target.take(here)
+            value[nodes] = group_quantiles(part.y, part.weight, groups, len(nodes), level)
             at[here] = tree.parent[at[here]]
     return replace(tree, value=value)
 
 
 def with_shrinkage(tree: Tree, strength: float) -> Tree:
-    """Damp each step from a parent's value to its child's, the more the lighter the parent."""
+    """Apply hierarchical shrinkage (Agarwal et al., 2022)."""
     value = tree.value.copy()
     for layer in tree.layers[1:]:
         parents = tree.parent[layer]

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from stumpworks.engine import TreeSum
-from stumpworks.toolkit import Training, check_number
+from stumpworks.toolkit import Training, TreeSum, check_number
 from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, BoostedRegressor
 from stumpworks_ensembles.booster import Booster
 from stumpworks_ensembles.lookup import shape_tree

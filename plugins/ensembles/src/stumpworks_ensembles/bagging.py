@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from stumpworks.engine import TreeFactory
-from stumpworks.toolkit import Training, Tree, check_number
+from stumpworks.toolkit import Training, Tree, TreeFactory, check_number
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.sampling import Urn, first_copies
 

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import RuleTreeRegressor
-from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     Data,
     Schema,
     SchemaModel,
     Training,
     Tree,
+    TreeSum,
     count_rows,
     count_threads,
     credited_names,

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.engine import TreeFactory
-from stumpworks.toolkit import Data, SamplingUnits, Target, Threads, Training, Tree
+from stumpworks.toolkit import Data, SamplingUnits, Target, Threads, Training, Tree, TreeFactory
 from stumpworks_ensembles.base import take_data
 from stumpworks_ensembles.losses import Loss, QuantileLoss
 from stumpworks_ensembles.newton import newton_leaves, prune_by_gain

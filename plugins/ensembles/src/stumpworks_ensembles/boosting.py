@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     Threads,
     Training,
     Tree,
+    TreeSum,
     check_number,
     credited_names,
     split_credit,

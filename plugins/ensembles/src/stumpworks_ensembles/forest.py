@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils import Tags
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.engine import TreeSum
 from stumpworks.toolkit import (
     BaseRuleTree,
     Training,
     Tree,
+    TreeSum,
     check_number,
     check_tree_size,
     count_threads,

@@ -6,6 +6,8 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from stumpworks.toolkit import group_quantiles
+
 # A row's Newton step is at most the inverse of this, so that no one row swamps a node's loss.
 _LEAST_HESSIAN = 1e-6
 _LEAST_SHARE = 1e-12
@@ -61,26 +63,7 @@ class QuantileLoss(Loss):
         self, values: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int
     ) -> np.ndarray:
         """Return each group's weighted quantile, midway where two values tie; 0 if it is empty."""
-        if weight is not None:
-            kept = np.flatnonzero(weight > 0)
-            values, weight, groups = values[kept], weight[kept], groups[kept]
-        # Short integers are sorted by radix, in linear time.
-        order = groups.astype(np.min_scalar_type(count)).argsort(kind="stable")
-        sizes, ordered = np.bincount(groups, minlength=count), values[order]
-        filled = np.flatnonzero(sizes)
-        stops = sizes[filled].cumsum()
-        starts = stops - sizes[filled]
-        for group in map(slice, starts.tolist(), stops.tolist()):
-            if weight is not None:
-                order[group] = order[group][ordered[group].argsort()]
-            ordered[group].sort()
-        below = np.arange(len(order) + 1.0) if weight is None else np.r_[0, weight[order].cumsum()]
-        shares = self.quantile + np.array([[-1e-10], [1e-10]])
-        marks = below[starts] + shares * (below[stops] - below[starts])
-        places = np.clip(below.searchsorted(marks) - 1, starts, stops - 1)
-        quantiles = np.zeros(count)
-        quantiles[filled] = ordered[places].sum(axis=0) / 2
-        return quantiles
+        return group_quantiles(values[:, None], weight, groups, count, self.quantile)[:, 0]
 
     def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:
         """Return the negative gradients."""

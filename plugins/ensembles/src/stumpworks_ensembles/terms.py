@@ -6,8 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR
-from stumpworks.engine import TreeSum
-from stumpworks.toolkit import Data, Limits, Schema, Training, Tree
+from stumpworks.toolkit import Data, Limits, Schema, Training, Tree, TreeSum
 from stumpworks_ensembles.booster import Booster, plant
 from stumpworks_ensembles.sampling import random_integers
 from stumpworks_ensembles.shapes import Shape, cell_values, find_cells, is_category, term_name

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpworks.engine.grower import Grower
 from stumpworks.engine.kernels.finishing import label_rows
 from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
+from stumpworks.tree.compiled_growth import Grower
 from stumpworks.tree.growth import grow_tree
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
