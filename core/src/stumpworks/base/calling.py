@@ -11,6 +11,7 @@ from sklearn.base import clone
 from stumpworks.io.saveable import Saveable
 
 _ANY_KEYWORD = "**"
+_PLAIN = (str, int, float)
 
 
 def call_with(method: Callable[..., Any], *required: Any, **optional: Any) -> Any:
@@ -49,14 +50,18 @@ def seeded_clone(component: Any, seed: int | None) -> Any:
 
 def _unfitted_copy(value: Any) -> Any:
     """Do as scikit-learn's clone does, without its reading of each signature at every node."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, _PLAIN):
         return value
     if not isinstance(value, Saveable):
         return clone(value, safe=False)
-    constructor = type(value).__init__
+    cls = type(value)
+    return cls(**{name: _unfitted_copy(getattr(value, name)) for name in _settings(cls.__init__)})
+
+
+@lru_cache(maxsize=1024)
+def _settings(constructor: Callable[..., Any]) -> tuple[str, ...]:
     names = () if constructor is object.__init__ else _parameters(constructor)[1:]
-    names = tuple(name for name in names if name != _ANY_KEYWORD)
-    return type(value)(**{name: _unfitted_copy(getattr(value, name)) for name in names})
+    return tuple(name for name in names if name != _ANY_KEYWORD)
 
 
 def _parameters(method: Callable[..., Any]) -> tuple[str, ...]:

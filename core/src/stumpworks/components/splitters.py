@@ -51,14 +51,17 @@ class ExactSplitter(BaseSplitter):
         context: NodeContext | None = None,
     ) -> Self:
         """Search the listed columns; by default, all of them."""
-        X, weight = np.asarray(X, np.float64), read_weights(sample_weight, len(X))
+        X = np.asarray(X, np.float64)
+        weight = (
+            read_weights(sample_weight, len(X)) if check_input or not context else sample_weight
+        )
         allowed = sorted({*(range(X.shape[1]) if numerical is None else numerical), *categorical})
         if len(allowed) < X.shape[1]:
             X = X[:, allowed]
         target = self.make_target(y, weight, context)
         if weight is not None and not weight.all():
             X, target = X[weight > 0], target.take(weight > 0)
-        levels = np.searchsorted(allowed, categorical).tolist()
+        levels = [allowed.index(j) for j in categorical]
         split = best_split(X, target, self.limits_at(context), levels)
         if split is None:
             raise NoSplitFoundWarning("No split is allowed, or the targets are all alike.")
@@ -72,8 +75,10 @@ class ExactSplitter(BaseSplitter):
     ) -> Target:
         """Describe what the search optimises."""
         tree = context.target if context and context.target.task == self.task else None
-        if tree and np.array_equal(y, tree.labels):
+        if tree and (y is tree.labels or np.array_equal(y, tree.labels)):
             criterion = self.criterion or tree.criterion
+            if criterion == tree.criterion and weight is tree.weight:
+                return tree
             l2 = tree.l2 if criterion == tree.criterion else 0.0
             return replace(tree, criterion=criterion, weight=weight, l2=l2)
         criterion = self.criterion or (tree.criterion if tree else next(iter(CRITERIA[self.task])))

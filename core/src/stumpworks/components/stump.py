@@ -210,7 +210,7 @@ class Stump(BaseStump):
     def _features(self, X: np.ndarray) -> Any:
         features = self.transformer_.transform(X)
         features = np.array(features, object) if isinstance(features, list) else features
-        if len(np.shape(features)) != 2 or len(features) != len(X):
+        if np.ndim(features) != 2 or len(features) != len(X):
             raise ValueError(
                 f"{type(self.transformer_).__name__}.transform must return a matrix with one row "
                 f"for each of the {len(X)} rows; it returned the shape {np.shape(features)}."

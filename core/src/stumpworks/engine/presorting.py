@@ -55,7 +55,10 @@ def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
                 keys[first + done] = _keys_by_argsort(values[done])
                 done += 1
 
-    threads.map(sort_share, threads.shares(n_columns))
+    if threads.count == 1:
+        sort_share(slice(0, n_columns))
+    else:
+        threads.map(sort_share, threads.shares(n_columns))
     return keys
 
 
@@ -77,7 +80,7 @@ def kernel_rows(
 ) -> Rows:
     """Bundle a target with sorted columns: for all rows, or for those of the mask ``is_kept``."""
     n_rows = len(target.y)
-    y = np.require(target.y, np.float64, ["C", "A", "W"])
+    y = _for_kernels(target.y)
     if len(target.n_classes) > 1:
         y = y + np.cumsum((0, *target.n_classes[:-1]))
     orders = np.arange(0, n_rows << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)[None]
@@ -90,16 +93,24 @@ def kernel_rows(
         )
     weight, repeats = kernel_weights(target.weight), kernel_weights(target.repeats)
     is_category, direction = np.zeros(len(keys), bool), np.zeros(len(keys), np.int64)
-    is_category[list(categorical)] = True
+    for column in categorical:
+        is_category[column] = True
     if monotonic_cst is not None:
         direction[:] = monotonic_cst
-    blanks, goes_left = np.full(len(keys), -1), np.empty(n_rows, np.uint8)
+    blanks, goes_left = np.empty(len(keys), np.int64), np.empty(n_rows, np.uint8)
+    blanks.fill(-1)
     return Rows(y, weight, repeats, orders, keys, blanks, is_category, direction, goes_left)
 
 
 def kernel_weights(weight: np.ndarray | None) -> np.ndarray:
     """Return weights as kernels take them: empty if all are 1."""
-    return _ALL_ONES if weight is None else np.require(weight, np.float64, ["C", "A", "W"])
+    return _ALL_ONES if weight is None else _for_kernels(weight)
+
+
+def _for_kernels(array: np.ndarray) -> np.ndarray:
+    """Return contiguous, aligned and writable floats: for any others, kernels would recompile."""
+    is_ready = array.dtype == np.float64 and array.flags.carray
+    return array if is_ready else np.array(array, np.float64, order="C")
 
 
 def select_keys(keys: np.ndarray, is_kept: np.ndarray) -> np.ndarray:

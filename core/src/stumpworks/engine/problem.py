@@ -1,7 +1,7 @@
 """What a tree is asked to learn, and within which limits."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -85,8 +85,12 @@ class Target:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the target of some of the rows."""
-        weight, repeats = (a if a is None else a[rows] for a in (self.weight, self.repeats))
-        return replace(self, y=self.y[rows], weight=weight, repeats=repeats)
+        part = object.__new__(type(self))  # Its fields were checked when the whole was made.
+        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        for name in "y", "weight", "repeats":
+            own[name] = own[name] if own[name] is None else own[name][rows]
+        vars(part).update(own)
+        return part
 
 
 @dataclass(frozen=True)

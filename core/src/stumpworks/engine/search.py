@@ -1,16 +1,17 @@
 """The exact search of one feature matrix, for splitters and transformers to call."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import open_children
-from stumpworks.engine.presorting import kernel_rows, sort_columns
+from stumpworks.engine.kernels.dividing import mark_sides, open_children
+from stumpworks.engine.kernels.layout import Medians, Rows, Scratch
+from stumpworks.engine.kernels.search import choose_split, search_columns
+from stumpworks.engine.presorting import count_levels, kernel_rows, new_scratch, sort_columns
 from stumpworks.engine.problem import Limits, Target, kernel_spec
-from stumpworks.engine.threads import Threads
 from stumpworks.engine.thresholds import round_threshold
 
 _NO_LIMITS = Limits()
@@ -62,28 +63,26 @@ def best_split(
     """
     if not target.is_builtin:
         return cast(Any, target).best_split(X, limits, categorical)
-    columns, growth = _one_node(X, target, limits, categorical)
-    if not growth.nodes.table[0]["splittable"]:
+    rows, memory, growth, found = _search(X, target, limits, categorical, each=False)
+    spec, nodes, node = growth.spec, growth.nodes, growth.nodes.table[0]
+    choose_split(found, len(found), node)
+    if node["gain"] == -np.inf:
         return None
-    columns.search(growth, 0)
-    if growth.nodes.table[0]["gain"] == -np.inf:
-        return None
-    growth.make_room(columns.n_levels)
-    columns.mark(growth, 0)
-    open_children(columns.rows, columns.spill, growth.spec, growth.nodes, 0)
-    split, sides = read_split(X, columns, growth, 0, target), growth.nodes.table[1:3]
-    impurity = sides["loss"] / (sides["weight"] * target.loss_per_impurity)
-    return split._replace(impurity=(*split.impurity, *impurity.tolist()))
+    growth.make_room(len(memory[0].levels))
+    mark_sides(rows, *memory, None, spec, growth.nodes, 0)
+    open_children(rows, memory[0].spill, spec, growth.nodes, 0)
+    losses, weights = nodes.table["loss"].tolist(), nodes.table["weight"].tolist()
+    scale = target.loss_per_impurity
+    impurity = tuple(loss / (weight * scale) for loss, weight in zip(losses, weights, strict=True))
+    return Split(*read_split(X, rows, growth, 0, target)[:-1], impurity)
 
 
-def read_split(
-    X: np.ndarray, columns: Columns, growth: Growth, index: int, target: Target
-) -> Split:
+def read_split(X: np.ndarray, rows: Rows, growth: Growth, index: int, target: Target) -> Split:
     """Describe the split of a node whose sides are marked. It has only the node's own impurity."""
     node = growth.nodes.table[index]
     feature, scale = int(node["column"]), float(node["weight"]) * target.loss_per_impurity
     threshold: float | tuple[float, ...] = np.inf
-    if columns.rows.is_category[feature]:
+    if rows.is_category[feature]:
         listed = growth.nodes.level_rows[node["levels_start"] : node["levels_stop"]]
         threshold = tuple(X[listed, feature].tolist())
     elif node["high_row"] >= 0:
@@ -105,10 +104,8 @@ def column_gains(
         listed = ((X[:, [j]], [0] if j in categorical else []) for j in range(X.shape[1]))
         splits = (best_split(column, target, limits, levels) for column, levels in listed)
         return np.array([split.gain * split.trust if split else -np.inf for split in splits])
-    columns, growth = _one_node(X, target, limits, categorical)
-    if not growth.nodes.table[0]["splittable"]:
-        return np.full(X.shape[1], -np.inf)
-    gains = columns.search(growth, 0, each=True)["gain"]
+    found = _search(X, target, limits, categorical, each=True)[-1]
+    gains = found["gain"] if len(found) else np.full(X.shape[1], -np.inf)
     return gains / (target.total_weight * target.loss_per_impurity)
 
 
@@ -124,11 +121,11 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
     if not target.is_builtin:
         gain = float(cast(Any, target).partition_gain(left))
         return gain, abs(gain)
-    columns, growth = _one_node(np.empty((len(left), 0)), target, limits, ())
-    columns.rows.goes_left[:] = left
+    rows, growth = _one_node(np.empty((0, len(left)), np.uint32), target, limits, ())
+    rows.goes_left[:] = left
     table = growth.nodes.table
     table[0]["column"] = STUMP
-    open_children(columns.rows, columns.spill, growth.spec, growth.nodes, 0)
+    open_children(rows, np.empty(len(left), np.uint32), growth.spec, growth.nodes, 0)
     loss, weight = table["loss"], table["weight"]
     if target.l2:
         squares = (growth.nodes.centres[:, : target.n_slots] ** 2).sum(axis=1)
@@ -139,18 +136,36 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
 
 def sides_allowed(left: np.ndarray, weight: np.ndarray | None, limits: Limits) -> bool:
     """Tell whether both sides of a mask have enough rows and enough weight to be leaves."""
-    sizes = weights = np.bincount(left, minlength=2)
-    if weight is not None:
-        weights = np.bincount(left, weight, minlength=2)
-    return sizes.min() >= limits.min_samples_leaf and weights.min() >= limits.least_leaf_weight
+    n_left = np.count_nonzero(left)
+    fewest = lightest = min(n_left, len(left) - n_left)
+    if weight is not None and limits.min_weight_leaf:
+        lightest = np.bincount(left, weight, minlength=2).min()
+    return fewest >= limits.min_samples_leaf and lightest >= limits.least_leaf_weight
+
+
+def _search(
+    X: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int], each: bool
+) -> tuple[Rows, tuple[Scratch, Medians | None], Growth, np.ndarray]:
+    """Search a matrix as the root of a tree. The last item has a split for each column searched."""
+    if X.ndim != 2 or len(X) != len(target.y):
+        raise ValueError(f"Expected a matrix of {len(target.y)} rows; got the shape {X.shape}.")
+    rows, growth = _one_node(sort_columns(X), target, limits, categorical)
+    memory, stop = new_scratch(rows, target, count_levels(rows.keys, categorical), len(X)), 0
+    if growth.nodes.table[0]["splittable"]:
+        problem = None, None, growth.spec, growth.nodes, 0
+        stop = search_columns(rows, *memory, *problem, 0, X.shape[1], each)
+    return rows, memory, growth, memory[0].found[:stop]
 
 
 def _one_node(
-    X: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
-) -> tuple[Columns, Growth]:
-    if X.ndim != 2 or len(X) != len(target.y):
-        raise ValueError(f"Expected a matrix of {len(target.y)} rows; got the shape {X.shape}.")
-    sizes = Limits(min_samples_leaf=limits.min_samples_leaf, min_weight_leaf=limits.min_weight_leaf)
-    rows = kernel_rows(target, sort_columns(X), categorical)
-    growth = Growth.at_root(rows, kernel_spec(target, sizes), seed=0, capacity=3)
-    return Columns(rows, target, Threads(1)), growth
+    keys: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
+) -> tuple[Rows, Growth]:
+    rows = kernel_rows(target, keys, categorical)
+    spec = kernel_spec(target, _leaf_limits(limits.min_samples_leaf, limits.min_weight_leaf))
+    return rows, Growth.at_root(rows, spec, seed=0, capacity=3)
+
+
+@lru_cache(maxsize=64)
+def _leaf_limits(min_samples_leaf: int, min_weight_leaf: float) -> Limits:
+    """Return limits on a leaf's size alone. Every node asks for the same few."""
+    return Limits(min_samples_leaf=min_samples_leaf, min_weight_leaf=min_weight_leaf)
