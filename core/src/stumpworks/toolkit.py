@@ -8,7 +8,7 @@ from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
-from stumpworks.data.tables import categorical_positions
+from stumpworks.data.tables import categorical_positions, named_positions
 from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
@@ -128,6 +128,7 @@ __all__ = [
     "make_training",
     "mix_rows",
     "model_digest",
+    "named_positions",
     "on_compile",
     "partition_gain",
     "predicts_leaf_values",

@@ -1,3 +1,14 @@
 """What this plugin offers. It imports no numerics."""
 
+from collections.abc import Iterator
+
+from stumpworks import Offer, hookimpl
+
 STUMPWORKS_API = 1
+
+
+@hookimpl
+def stumpworks_leaf_models() -> Iterator[Offer]:
+    """Offer linear leaves."""
+    summary = "A linear model of a few terms in each leaf"
+    yield Offer("linear", "stumpworks_leaf_models:LinearLeaf", summary)

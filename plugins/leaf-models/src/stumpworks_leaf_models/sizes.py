@@ -1,0 +1,61 @@
+"""The smaller trees that best-first growth passed through."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from stumpworks.toolkit import tree_state
+from stumpworks_leaf_models.leaves import Leaf
+
+
+def smaller_trees(model: Any) -> list[Any]:
+    """Return the fitted trees of 1, 2, ... leaves that one fit contains, without fitting again.
+
+    Each is the model that the same call would give with that ``max_leaf_nodes``, so one fit of
+    each fold serves to cross-validate the size.
+
+    Parameters
+    ----------
+    model : RuleTreeRegressor or RuleTreeClassifier
+        A tree with linear leaves, fitted by the greedy search without ``refine``. A model file
+        holds only the final leaves, so it cannot be a loaded one.
+
+    Returns
+    -------
+    list of estimators
+        The last has as many leaves as ``model``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeRegressor
+    >>> X = np.linspace(0, 6, 500).reshape(-1, 1)
+    >>> model = RuleTreeRegressor(max_leaf_nodes=3, leaf_model="linear").fit(X, np.sin(3 * X[:, 0]))
+    >>> [tree.get_n_leaves() for tree in smaller_trees(model)]
+    [1, 2, 3]
+    """
+    history = getattr(getattr(model, "leaf_model_", None), "_history", None)
+    if not history:
+        raise ValueError(
+            "smaller_trees needs a tree that was fitted in this process with leaf_model='linear', "
+            "the greedy search and refine=False."
+        )
+    tree, state, trees = model.tree_, model.get_state(), list[Any]()
+    is_leaf, waiting = np.ones(len(tree), bool), [(0.0, 0)]
+    while True:
+        kept = [0]
+        for index in kept:
+            kept += [] if is_leaf[index] else [tree.left[index], tree.left[index] + 1]
+        leaf_model = clone(model.leaf_model_)
+        leaves: dict[int, Leaf] = {k: history[i][0] for k, i in enumerate(kept) if is_leaf[i]}
+        leaf_model.leaves_ = leaves
+        changes = {"tree": tree_state(tree.subtree(0, is_leaf)), "leaf_model": leaf_model}
+        trees.append(clone(model).set_params(max_leaf_nodes=len(leaves)).set_state(state | changes))
+        if len(kept) == len(tree):
+            return trees
+        is_leaf[index := heapq.heappop(waiting)[1]] = False
+        for child in tree.left[index], tree.left[index] + 1:
+            if not tree.is_leaf[child]:
+                heapq.heappush(waiting, (-history[child][1], child))
