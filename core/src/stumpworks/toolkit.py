@@ -2,29 +2,30 @@
 
 from stumpworks.base.calling import call_fit, call_with, seeded_clone
 from stumpworks.base.context import NodeContext
+from stumpworks.base.target import Limits, Target, count_repeats
 from stumpworks.components.splitters import ExactSplitter
+from stumpworks.components.tasks import ClassificationTask, RegressionTask
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions, named_positions
-from stumpworks.data.targets import class_weights, read_labels, read_values, read_weights
+from stumpworks.data.targets import read_labels, read_values, read_weights
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
-from stumpworks.engine.problem import Limits, Target, count_repeats
 from stumpworks.engine.search import Split, best_split, column_gains, partition_gain, sides_allowed
 from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
 from stumpworks.estimators.base import BaseRuleTree
-from stumpworks.estimators.inspection import TreeInspection
 from stumpworks.estimators.leaves import (
     check_follows_rules,
     check_predicts_leaf_values,
     follows_rules,
     predicts_leaf_values,
 )
+from stumpworks.estimators.nodes import Node
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_seed
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.stumps import read_stumps, supported_types
@@ -38,7 +39,6 @@ from stumpworks.plugins.registry import find_registered, list_registered
 from stumpworks.refinement.distillation import forest_values, mix_rows
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.formulas import Formula, Term
-from stumpworks.rules.nodes import Node
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
@@ -59,6 +59,7 @@ __all__ = [
     "TIE",
     "BaseRuleTree",
     "Candidate",
+    "ClassificationTask",
     "Column",
     "ColumnTest",
     "Data",
@@ -67,6 +68,7 @@ __all__ = [
     "Limits",
     "Node",
     "NodeContext",
+    "RegressionTask",
     "SamplingUnits",
     "Saveable",
     "SaveableModel",
@@ -80,7 +82,6 @@ __all__ = [
     "Tree",
     "TreeBuilder",
     "TreeFactory",
-    "TreeInspection",
     "TreeSum",
     "as_distinct",
     "as_narwhals",
@@ -95,7 +96,6 @@ __all__ = [
     "check_predicts_leaf_values",
     "check_tree_size",
     "check_writable",
-    "class_weights",
     "column_gains",
     "count_repeats",
     "count_rows",

@@ -26,15 +26,15 @@ def test_a_packed_array_comes_back_bit_for_bit(array):
     assert found.astype(array.dtype).tobytes() == array.tobytes()
 
 
-def test_only_a_model_with_packed_arrays_needs_version_2():
+def test_every_model_is_written_in_the_current_format():
     small = RuleTreeRegressor(max_leaf_nodes=100).fit(X, Y)
-    assert [model.to_dict()["format_version"] for model in (small, LARGE)] == [1, 2]
+    assert [model.to_dict()["format_version"] for model in (small, LARGE)] == [3, 3]
 
 
 def test_long_arrays_in_digits_load_as_version_1_wrote_them(monkeypatch):
     monkeypatch.setattr("stumpworks.io.packing.LEAST_PACKED", np.inf)
-    document = LARGE.to_dict()
-    assert document["format_version"] == 1
+    document = LARGE.to_dict() | {"format_version": 1}
+    assert "data" in document["model"]["state"]["tree"]["weight"]
     assert RuleTreeRegressor.from_dict(document).list_rules() == LARGE.list_rules()
 
 

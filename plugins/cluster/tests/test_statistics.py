@@ -26,7 +26,7 @@ def table(seed, n_numbers, n_categories, n=300):
 
 
 def cloud_of(X, rows, weight=None):
-    return Cloud(Space.learn(RuleTreeCluster()._read_training(X, None, weight)), rows)
+    return Cloud(Space.learn(RuleTreeCluster().read_training(X, None, weight)), rows)
 
 
 def coordinates(X):

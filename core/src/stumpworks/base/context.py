@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
 from stumpworks.data.column import Column
-from stumpworks.engine.problem import Limits, Target
 
 
 @dataclass(frozen=True)

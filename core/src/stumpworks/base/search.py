@@ -22,6 +22,9 @@ class BaseSearch(Saveable, ABC):
         ``refinable``. If not, those are refused.
     prunes : bool
         Whether it charges ``limits.ccp_alpha`` for each leaf itself. If not, its tree is pruned.
+    serves_any_task : bool
+        Whether it judges splits only through `ask_stumps` and `grow_tree`, which follow a plugin's
+        task. If not, such tasks are refused.
     report_ : dict
         Optional plain data that `search` leaves, such as whether the optimum was proved. The model
         saves it as ``search_``. Equal fits should give equal reports, so leave out timings.
@@ -29,6 +32,7 @@ class BaseSearch(Saveable, ABC):
 
     keeps_constraints: bool = False
     prunes: bool = False
+    serves_any_task: bool = False
     report_: dict[str, Any]
 
     @abstractmethod

@@ -1,19 +1,14 @@
-"""The contracts of a splitter."""
+"""The contract of a splitter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from stumpworks.base.calling import call_with
 from stumpworks.base.context import NodeContext
+from stumpworks.base.target import Limits
 from stumpworks.base.transformer import BaseTransformer
-from stumpworks.engine.kernels.layout import TIE
-from stumpworks.engine.problem import Limits
-from stumpworks.engine.search import sides_allowed
-from stumpworks.engine.thresholds import round_threshold
-from stumpworks.errors import NoSplitFoundWarning
 from stumpworks.io.saveable import Saveable
 
 _SPLIT = ("feature_", "threshold_", "is_categorical_", "missing_left_", "gain_", "impurity_")
@@ -131,64 +126,9 @@ class BaseSplitter(Saveable, ABC):
         return self
 
 
-class BaseGainSplitter(BaseSplitter):
-    """A splitter defined by `gain` alone, which is computed for every candidate split.
-
-    The candidates are the thresholds between neighbouring values and each level against the
-    rest, with missing values on either side. The search suits small data. The first best wins.
-    """
-
-    min_samples_leaf: int = 1
-
-    @abstractmethod
-    def gain(
-        self, y: np.ndarray, left: np.ndarray, sample_weight: np.ndarray | None = None
-    ) -> float:
-        """Return the merit of sending the rows of the mask ``left`` to the left."""
-
-    def fit(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        numerical: Sequence[int],
-        categorical: Sequence[int],
-        sample_weight: np.ndarray | None = None,
-        check_input: bool = True,
-        context: NodeContext | None = None,
-    ) -> Self:
-        """Keep the candidate with the highest gain."""
-        X, y, limits = np.asarray(X, np.float64), np.asarray(y), self.limits_at(context)
-        best, best_gain = None, -np.inf
-        for feature in sorted([*numerical, *categorical]):
-            values = X[:, feature]
-            for candidate in _candidates(values, feature in categorical):
-                left = goes_left(values, *candidate)
-                if not sides_allowed(left, sample_weight, limits):
-                    continue
-                gain = float(call_with(self.gain, y, left, sample_weight=sample_weight))
-                if gain > best_gain and (best is None or gain - best_gain > TIE * abs(best_gain)):
-                    best, best_gain = (feature, *candidate), gain
-        if best is None:
-            raise NoSplitFoundWarning("No candidate split is allowed.")
-        self.feature_, self.threshold_, self.is_categorical_, self.missing_left_ = best
-        self.gain_, self.impurity_ = best_gain, None
-        return self
-
-
 def goes_left(
     values: np.ndarray, threshold: Any, is_categorical: bool, missing_left: bool
 ) -> np.ndarray:
     """Return a mask of the values that a threshold, or a set of levels, sends left."""
     left = np.isin(values, threshold) if is_categorical else values <= threshold
     return left | np.isnan(values) if missing_left else left
-
-
-def _candidates(values: np.ndarray, is_categorical: bool) -> Iterator[tuple[float, bool, bool]]:
-    missing = np.isnan(values)
-    distinct = np.unique(values[~missing])
-    thresholds = distinct if is_categorical else round_threshold(distinct[:-1], distinct[1:])
-    for missing_left in (False, True) if missing.any() else (False,):
-        for threshold in thresholds.tolist():
-            yield threshold, is_categorical, missing_left
-    if missing.any():
-        yield np.inf, False, False

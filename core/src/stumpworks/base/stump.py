@@ -2,15 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from stumpworks.base.conditions import Condition
 from stumpworks.base.context import NodeContext
+from stumpworks.base.transformer import LinearTerms
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.sums import LinearSplit
 from stumpworks.io.saveable import Saveable
-from stumpworks.rules.records import Condition
+
+
+class LinearSplit(NamedTuple):
+    """A threshold on a sum of terms. See `BaseTransformer.linear_terms`."""
+
+    terms: LinearTerms
+    threshold: float
+    missing_left: bool
 
 
 class BaseStump(Saveable, ABC):

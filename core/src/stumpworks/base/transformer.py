@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from stumpworks.base.conditions import Condition, Pattern
 from stumpworks.base.context import NodeContext
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.sums import LinearTerms
 from stumpworks.io.saveable import Saveable
-from stumpworks.rules.records import Condition, Pattern
+
+LinearTerms = list[tuple[int, float, tuple[int, ...]]]
 
 
 class BaseTransformer(Saveable, ABC):

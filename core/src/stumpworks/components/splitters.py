@@ -1,17 +1,22 @@
-"""The exact splitters, which run the same kernels as the ``axis`` stump."""
+"""The exact splitters: by the kernels of the ``axis`` stump, or by a subclass's gain."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 
+from stumpworks.base.calling import call_with
 from stumpworks.base.context import NodeContext
-from stumpworks.base.splitter import BaseSplitter
+from stumpworks.base.splitter import BaseSplitter, goes_left
+from stumpworks.base.target import CRITERIA, Target
+from stumpworks.components.tasks import BUILTIN_TASKS
 from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.data.targets import read_labels, read_values, read_weights
-from stumpworks.engine.problem import CRITERIA, Target, count_repeats
-from stumpworks.engine.search import best_split
+from stumpworks.data.targets import read_weights
+from stumpworks.engine.kernels.layout import TIE
+from stumpworks.engine.search import best_split, sides_allowed
+from stumpworks.engine.thresholds import round_threshold
 from stumpworks.errors import NoSplitFoundWarning
 
 
@@ -82,11 +87,7 @@ class ExactSplitter(BaseSplitter):
             l2 = tree.l2 if criterion == tree.criterion else 0.0
             return replace(tree, criterion=criterion, weight=weight, l2=l2)
         criterion = self.criterion or (tree.criterion if tree else next(iter(CRITERIA[self.task])))
-        repeats = count_repeats(weight)
-        if self.task == MODEL_TYPE_REG:
-            return Target(read_values(y, len(y)), criterion, (), weight, repeats)
-        classes, codes = read_labels(y, len(y))
-        return Target(codes, criterion, tuple(map(len, classes)), weight, repeats)
+        return BUILTIN_TASKS[self.task](criterion).read_target(y, len(y), weight)
 
 
 class ClassificationSplitter(ExactSplitter):
@@ -102,3 +103,58 @@ class RegressionSplitter(ExactSplitter):
 
 
 EXACT_SPLITTERS = {MODEL_TYPE_CLF: ClassificationSplitter, MODEL_TYPE_REG: RegressionSplitter}
+
+
+class BaseGainSplitter(BaseSplitter):
+    """A splitter defined by `gain` alone, which is computed for every candidate split.
+
+    The candidates are the thresholds between neighbouring values and each level against the
+    rest, with missing values on either side. The search suits small data. The first best wins.
+    """
+
+    min_samples_leaf: int = 1
+
+    @abstractmethod
+    def gain(
+        self, y: np.ndarray, left: np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> float:
+        """Return the merit of sending the rows of the mask ``left`` to the left."""
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        numerical: Sequence[int],
+        categorical: Sequence[int],
+        sample_weight: np.ndarray | None = None,
+        check_input: bool = True,
+        context: NodeContext | None = None,
+    ) -> Self:
+        """Keep the candidate with the highest gain."""
+        X, y, limits = np.asarray(X, np.float64), np.asarray(y), self.limits_at(context)
+        best, best_gain = None, -np.inf
+        for feature in sorted([*numerical, *categorical]):
+            values = X[:, feature]
+            for candidate in _candidates(values, feature in categorical):
+                left = goes_left(values, *candidate)
+                if not sides_allowed(left, sample_weight, limits):
+                    continue
+                gain = float(call_with(self.gain, y, left, sample_weight=sample_weight))
+                if gain > best_gain and (best is None or gain - best_gain > TIE * abs(best_gain)):
+                    best, best_gain = (feature, *candidate), gain
+        if best is None:
+            raise NoSplitFoundWarning("No candidate split is allowed.")
+        self.feature_, self.threshold_, self.is_categorical_, self.missing_left_ = best
+        self.gain_, self.impurity_ = best_gain, None
+        return self
+
+
+def _candidates(values: np.ndarray, is_categorical: bool) -> Iterator[tuple[float, bool, bool]]:
+    missing = np.isnan(values)
+    distinct = np.unique(values[~missing])
+    thresholds = distinct if is_categorical else round_threshold(distinct[:-1], distinct[1:])
+    for missing_left in (False, True) if missing.any() else (False,):
+        for threshold in thresholds.tolist():
+            yield threshold, is_categorical, missing_left
+    if missing.any():
+        yield np.inf, False, False

@@ -6,20 +6,19 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.base.calling import call_fit, call_with, seeded_clone
+from stumpworks.base.conditions import Condition
 from stumpworks.base.context import NodeContext
 from stumpworks.base.splitter import BaseSplitter
-from stumpworks.base.stump import BaseStump
+from stumpworks.base.stump import BaseStump, LinearSplit
 from stumpworks.base.transformer import BaseTransformer
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.tables import Table, categorical_positions, learn_table
-from stumpworks.engine.sums import LinearSplit
 from stumpworks.plugins.registry import find_registered
 from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.origins import with_origins
-from stumpworks.rules.records import Condition
 from stumpworks.rules.wording import format_condition
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stumpworks.base.target import UNLIMITED, Target
 from stumpworks.engine.columns import Columns, Memory
 from stumpworks.engine.growth import Growth
 from stumpworks.engine.kernels.bin_loop import grow_bins
@@ -11,7 +12,6 @@ from stumpworks.engine.kernels.bins import copy_by_row, merge_values, write_code
 from stumpworks.engine.kernels.layout import LEDGER, SPLIT, Bins, Histograms, Rows
 from stumpworks.engine.kernels.thread_pool import dismiss, new_board
 from stumpworks.engine.presorting import kernel_weights
-from stumpworks.engine.problem import UNLIMITED, Target
 from stumpworks.engine.threads import Threads, count_processors
 
 _CELLS_PER_BUNDLE = 256  # So that a byte can count them.

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stumpworks.base.target import Target
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import mark_sides, open_children, partition
 from stumpworks.engine.kernels.layout import Medians, Ranks, Rows, Scratch
 from stumpworks.engine.kernels.loop import grow_columns
 from stumpworks.engine.kernels.search import choose_split, search_columns
 from stumpworks.engine.presorting import RankTables, count_levels, new_ranks, new_scratch
-from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 
 # Below this many keys, waking threads costs more than they save.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
 from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import most_leaves
@@ -19,7 +20,7 @@ from stumpworks.engine.presorting import (
     rank_columns,
     sort_columns,
 )
-from stumpworks.engine.problem import Limits, Target, kernel_spec
+from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.threads import Threads
 
 # Measured costs: of a cell in each leaf's histogram, in keys carried through a whole tree;

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from stumpworks.base.target import Target
 from stumpworks.engine.kernels.layout import (
     ABSOLUTE,
     FLAG_BITS,
@@ -21,7 +22,6 @@ from stumpworks.engine.kernels.layout import (
 )
 from stumpworks.engine.kernels.ranks import MOST_DIGIT_BITS, write_ranks
 from stumpworks.engine.kernels.sorting import keep_rows, pack, unpack
-from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 
 _ONE_THREAD = Threads(1)

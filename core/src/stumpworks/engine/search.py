@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import mark_sides, open_children
 from stumpworks.engine.kernels.layout import Medians, Rows, Scratch
 from stumpworks.engine.kernels.search import choose_split, search_columns
 from stumpworks.engine.presorting import count_levels, kernel_rows, new_scratch, sort_columns
-from stumpworks.engine.problem import Limits, Target, kernel_spec
+from stumpworks.engine.problem import kernel_spec
+from stumpworks.engine.task_search import TaskScorer
 from stumpworks.engine.thresholds import round_threshold
 
 _NO_LIMITS = Limits()
@@ -62,7 +64,11 @@ def best_split(
         The columns whose values are levels.
     """
     if not target.is_builtin:
-        return cast(Any, target).best_split(X, limits, categorical)
+        if (best := TaskScorer(target, limits).best(X, categorical)) is None:
+            return None
+        j, own = best
+        gain = own.score / target.total_weight
+        return Split(j, own.threshold, own.missing_left, gain, own.trust, (gain, 0.0, 0.0))
     rows, memory, growth, found = _search(X, target, limits, categorical, each=False)
     spec, nodes, node = growth.spec, growth.nodes, growth.nodes.table[0]
     choose_split(found, len(found), node)
@@ -119,8 +125,9 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
     if not sides_allowed(left, target.weight, limits):
         return -np.inf, 0.0
     if not target.is_builtin:
-        gain = float(cast(Any, target).partition_gain(left))
-        return gain, abs(gain)
+        scorer = TaskScorer(target, limits)
+        gain = (score := scorer.score_mask(left)) / target.total_weight
+        return gain if scorer.accepts(score) else -np.inf, gain
     rows, growth = _one_node(np.empty((0, len(left)), np.uint32), target, limits, ())
     rows.goes_left[:] = left
     table = growth.nodes.table

@@ -4,21 +4,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from stumpworks.base.stump import LinearSplit
+from stumpworks.base.transformer import LinearTerms
 from stumpworks.engine.kernels.sums import LEVEL_BITS, SUM, TERM
 
 if TYPE_CHECKING:
     from stumpworks.tree.tree import Tree
 
-LinearTerms = list[tuple[int, float, tuple[int, ...]]]
 _MAX_TERMS = 32
-
-
-class LinearSplit(NamedTuple):
-    """A threshold on a sum of terms. See `BaseTransformer.linear_terms`."""
-
-    terms: LinearTerms
-    threshold: float
-    missing_left: bool
 
 
 class Sums(NamedTuple):

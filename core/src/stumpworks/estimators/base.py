@@ -1,43 +1,62 @@
-"""What the classifier and the regressor share: fitting, routing and saving."""
+"""The base class of the trees, which hands each job to a task, a search and a leaf model."""
 
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.base.leaf_model import BaseLeafModel
+from stumpworks.base.target import Target
+from stumpworks.base.task import BaseTask
 from stumpworks.components.constant_leaf import ConstantLeaf
-from stumpworks.data.schema import Schema
+from stumpworks.constants import MODEL_TYPE_CLF
+from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.threads import count_threads
-from stumpworks.estimators.explaining import TreeExplanation
-from stumpworks.estimators.leaves import read_leaf_model
+from stumpworks.estimators.leaves import check_follows_rules, choose_leaf_model, with_leaf_values
+from stumpworks.estimators.nodes import Node, flat_rules, nested_rules
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.searches import read_search, search_tree
 from stumpworks.estimators.stumps import Weighted, read_stumps
 from stumpworks.estimators.training import make_training
 from stumpworks.estimators.unread_levels import without_unread_levels
-from stumpworks.tree.leaf_values import count_classes, with_shrinkage
+from stumpworks.estimators.updating import can_pool_batches, count_unsplit_rows, read_batch
+from stumpworks.refinement.partial_fit import absorb
+from stumpworks.rules import credit
+from stumpworks.rules.missing import naming_missing
+from stumpworks.rules.records import Rule
+from stumpworks.rules.text import format_list, format_tree
+from stumpworks.tree.node_statistics import with_statistics
 from stumpworks.tree.pruning import prune_alike, prune_by_cost
 from stumpworks.tree.state import tree_from_state, tree_state
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
 
-class BaseRuleTree(TreeExplanation, SchemaModel):
+class BaseRuleTree(SchemaModel):
     """A decision tree whose splits come from stumps.
+
+    A subclass implements `make_task`, and may override `grow`. Every method that takes rows takes
+    them as `fit` does.
 
     Parameters
     ----------
-    criterion : str
-        The impurity by which all splits are compared.
-    max_depth, max_leaf_nodes : int, optional
-        Limits on the size. With a leaf budget, the split that gains most is made first.
-    min_samples_split, min_samples_leaf : int or float
-        The least number, or fraction, of rows in a node to split and in a leaf. They count rows
-        whatever their weight, except that a row of weight zero is left out altogether.
+    max_depth : int, optional
+        The most splits on a path.
+    max_leaf_nodes : int, optional
+        The most leaves. Growth is best-first: the split that gains most is made first.
+    min_samples_split : int or float
+        The least number, or fraction, of rows in a node to split.
+    min_samples_leaf : int or float
+        The least number, or fraction, of rows in a leaf. Rows count whatever their weight, except
+        that a row of weight zero is left out altogether.
     min_weight_fraction_leaf : float
         The least share of the total weight in a leaf.
     min_impurity_decrease : float
@@ -68,16 +87,16 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     leaf_model : str or BaseLeafModel
         What the leaves predict with: ``"constant"``, another registered name, or an instance.
     search : str or BaseSearch
-        How the tree is found: a registered name, or an instance for its settings.
+        How the tree is found: ``"greedy"``, another registered name, or an instance.
     refine : bool
         Whether to improve the found tree as a whole. It may end with fewer leaves than allowed.
     shrinkage : float
-        Pulls each leaf's value towards its ancestors': the step from a node of weight ``w`` to
-        its child is multiplied by ``w / (w + shrinkage)``.
+        The strength of hierarchical shrinkage: the step from the value of a node of weight ``w``
+        to its child's is multiplied by ``w / (w + shrinkage)``.
     n_jobs : int, optional
         The number of threads; -1 for all processors. The tree does not depend on it.
     random_state : int, optional
-        The seed for ``max_features``, random selection and stumps whose own is None.
+        The seed for ``max_features``, random selection and components whose own is None.
 
     Attributes
     ----------
@@ -85,29 +104,40 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         The nodes, as flat arrays. They are read-only.
     schema_ : Schema
         The columns and shapes of the training input.
+    task_ : BaseTask
+        The fitted task.
     leaf_model_ : BaseLeafModel
         The fitted leaf model.
-    n_outputs_ : int
-        The number of targets.
     search_ : dict
         What the search reported during `fit`. The greedy one reports nothing.
+    n_outputs_ : int
+        The number of predictions for a row.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
+
+    Agarwal, Tan, Ronen, Singh and Yu (2022). Hierarchical Shrinkage: improving the accuracy and
+    interpretability of tree-based methods.
     """
 
     predicts_leaf_values = True
-    criterion: str
-    ccp_alpha: float
-    prune_useless_leaves: bool
-    base_stumps: Any
-    stump_selection: str
+    task: Any
+    tree_: Tree
+    task_: BaseTask
+    leaf_model_: BaseLeafModel
     n_jobs: int | None
     random_state: Any
-    n_outputs_: int
-    # For subclasses that do not offer these.
-    max_bins: int | None = None
+    # The values of the parameters that a subclass does not offer.
+    criterion: str = "squared_error"
+    class_weight: Any = None
+    ccp_alpha = min_impurity_decrease = min_weight_fraction_leaf = shrinkage = 0.0
+    base_stumps = leaf_quantile = max_bins = max_features = monotonic_cst = None
+    prune_useless_leaves = refine = False
     leaf_model: Any = "constant"
     search: Any = "greedy"
-    refine: bool = False
-    shrinkage: float = 0.0
+    stump_selection = "best"
+    _is_batch, _n_unsplit_rows = False, 0
 
     def fit(
         self,
@@ -131,35 +161,269 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
             A whole-number weight is the same as repeating the row, and zero as removing it.
         X_ts, X_img, X_txt : array-like, optional
             Series, images or text, alone or beside the table ``X``.
+
+        Returns
+        -------
+        self
         """
-        others = {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt}
-        with self._on_a_copy() as model:
-            training = model._read_training(X, y, sample_weight, **others)
-            model.leaf_model_ = model._read_leaf_model(training.seed)
-            tree = model._grow(training)
-            model.leaf_model_.fit(tree, training)
-            model._set_tree(tree, training.schema)
+        return self._fit(X, y, sample_weight, {"X_ts": X_ts, "X_img": X_img, "X_txt": X_txt})
+
+    @available_if(can_pool_batches)
+    def partial_fit(
+        self,
+        X: Any = None,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        **others: Any,
+    ) -> Self:
+        """Learn from a further batch.
+
+        The splits stay. Leaves are split further on the batch, as far as the limits allow, and
+        every node's statistics are pooled with the batch's. New classes and levels are welcome.
+        Batches that cannot split, such as single rows, are refused once they would make up most
+        of a tree that may still grow.
+
+        Parameters
+        ----------
+        classes : array-like, optional
+            Classes to give a column of probabilities, even before any row has them.
+        """
+        if classes is not None and self.task != MODEL_TYPE_CLF:
+            raise ValueError("A regressor has no classes. Pass weights by name: sample_weight=.")
+        if any(stump is not None and not stump.refinable for _, stump in self.read_stumps()):
+            raise ValueError("These stumps' constraints hold only for the rows of one fit.")
+        announced = {} if classes is None else {"classes": classes}
+        with self.atomic_update() as model:
+            model._is_batch = True
+            if first := not hasattr(self, "tree_"):
+                model.fit(X, y, sample_weight, **others)
+            tree, batch = read_batch(model, X, y, sample_weight, others, **announced)
+            if not first:
+                tree = absorb(tree, batch)
+                tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
+            model._n_unsplit_rows = count_unsplit_rows(model._n_unsplit_rows, tree, batch)
+            model.set_tree(model._prune_useless(tree), batch.schema)
+            del model._is_batch
         return self
 
+    def update_statistics(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, **others: Any
+    ) -> Self:
+        """Keep the splits, and replace every node's statistics by those of these rows.
+
+        A node that none of them reaches keeps its value, and gets a size of zero.
+        """
+        check_is_fitted(self)
+        if self.monotonic_cst is not None:
+            raise ValueError("New statistics could break monotonic_cst: fit the tree again.")
+        with self.atomic_update() as model:
+            old, batch = read_batch(model, X, y, sample_weight, others)
+            model.leaf_model_ = choose_leaf_model(model, batch.seed)
+            new = with_statistics(old, old.apply(batch.data, batch.schema), batch.target)
+            new, reached = with_leaf_values(model, new, batch), new.n_samples > 0
+            value = np.where(reached[:, None], new.value, old.value)
+            new = replace(new, value=value, impurity=np.where(reached, new.impurity, old.impurity))
+            model.leaf_model_.fit(new, batch)
+            model.set_tree(new, batch.schema)
+        return self
+
+    def subtree(self, node: Node | str | int) -> Self:
+        """Return the branch below a node as a model of its own, which takes the same inputs.
+
+        Parameters
+        ----------
+        node : Node, str or int
+            A node, its path such as ``"Rl"``, or its number.
+        """
+        check_is_fitted(self)
+        if not self.leaf_model_.is_constant:
+            raise ValueError(f"subtree needs constant leaves, not those of {self.leaf_model_!r}.")
+        if isinstance(node, str):
+            paths = {each.node_id: each for each in self.root.walk()}
+            if node not in paths:
+                raise ValueError(f"The tree has no node {node!r}.")
+            node = paths[node]
+        if isinstance(node, Node) and node.tree is not self.tree_:
+            raise ValueError("The node is from another tree, or from before this one last changed.")
+        index = node.index if isinstance(node, Node) else node
+        check_number("node", index, 0, len(self.tree_) - 1, whole=True)
+        branch = copy.copy(self)
+        branch.set_tree(self.tree_.subtree(index), self.schema_)
+        return branch
+
     def apply(self, X: Any = None, **others: Any) -> np.ndarray:
-        """Return the number of each row's leaf. The inputs are given as in `fit`."""
-        data = self.encode(X, **others)
-        return self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+        """Return the number of each row's leaf."""
+        return self._route(X, others)[1]
 
     def predict(self, X: Any = None, **others: Any) -> np.ndarray:
-        """Return each row's prediction. The inputs are given as in `fit`."""
-        if not hasattr(self, "tree_"):
-            check_is_fitted(self)
+        """Return each row's prediction."""
+        data, leaves = self._route(X, others)
         if self.leaf_model_.is_constant:
-            return self._predictions.take(self.apply(X, **others), axis=0)
-        return self._stack(self._predict_values(X, others))
+            return self._predictions.take(leaves, axis=0)
+        return self.task_.predict(self._values(data, leaves))
+
+    def decision_path(self, X: Any = None, **others: Any) -> sparse.csr_matrix:
+        """Return a (rows, nodes) matrix that marks the nodes through which each row passes."""
+        leaves = self.apply(X, **others)
+        return self.tree_.paths(leaves)
+
+    def explain(self, X: Any = None, **others: Any) -> list[Rule]:
+        """Return the rule that each row follows.
+
+        Where a row lacks a value that training always had, the condition is ``x is missing``.
+        """
+        rules, positions = self.match_rules(X, **others)
+        return [rules[position] for position in positions.tolist()]
+
+    def match_rules(
+        self, X: Any = None, *, rules: Sequence[Rule] | None = None, **others: Any
+    ) -> tuple[list[Rule], np.ndarray]:
+        """Return what `explain` does, as a list of rules and each row's position in it.
+
+        Parameters
+        ----------
+        X : frame, array or Modalities
+            The rows.
+        rules : sequence of Rule, optional
+            The result of ``list_rules``, perhaps with notes. The returned list starts with these.
+        """
+        check_follows_rules(self)
+        (data, leaves), tree = self._route(X, others), self.tree_
+        if rules is None:
+            rules = flat_rules(self.root, set(tree.paths(np.unique(leaves)).indices.tolist()))
+        return naming_missing(rules, tree, self.schema_, data, leaves)
+
+    def local_interpretation(
+        self, X: Any = None, *, joint: bool = False, **others: Any
+    ) -> credit.Interpretation:
+        """Return feature contributions: each step of a row's path goes to its split's columns.
+
+        Parameters
+        ----------
+        X : frame, array or Modalities
+            The rows. `get_credited_names` names the columns of the result.
+        joint : bool
+            Whether to credit each step to the set of all the columns met so far.
+        """
+        check_follows_rules(self)
+        (data, leaves), tree, schema = self._route(X, others), self.tree_, self.schema_
+        value, within = self._values(data, leaves), None
+        if not self.leaf_model_.is_constant:
+            within = self.leaf_model_.contributions(data, schema, leaves)
+        if self.task_.name != MODEL_TYPE_CLF and self.leaf_model_.is_constant:
+            tree = replace(tree, value=self._predictions.reshape(len(tree), -1).astype(float))
+            value = tree.value[leaves]
+        slots = 0 if self.task_.name != MODEL_TYPE_CLF and value.shape[1] == 1 else slice(None)
+        parts: Any
+        if joint:
+            rows = credit.joint_contributions(tree, schema, leaves, within)
+            parts = [{key: part[slots] for key, part in row.items()} for row in rows]
+        else:
+            parts = credit.contributions(tree, schema, leaves, within)[..., slots]
+        return credit.Interpretation(value[:, slots], tree.value[0 * leaves, slots], parts)
+
+    @property
+    def root(self) -> Node:
+        """A view of the root, from which every node can be reached."""
+        check_is_fitted(self)
+        predictions = self._predictions.tolist()
+        predictions = predictions if self._predictions.ndim == 1 else list(map(tuple, predictions))
+        parts = self.task_.name, predictions, self.leaf_model_, self.task_.describe
+        return Node(self.tree_, self.schema_, *parts)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in impurity. `get_credited_names` names them."""
+        check_is_fitted(self)
+        return credit.feature_importances(self.tree_, self.schema_)
+
+    def get_credited_names(self) -> list[str]:
+        """Name the entries of ``feature_importances_`` and the columns of contributions."""
+        check_is_fitted(self)
+        return credit.credited_names(self.schema_)
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        check_is_fitted(self)
+        return (len(self.tree_) + 1) // 2
+
+    def get_depth(self) -> int:
+        """Return the number of splits on the longest path."""
+        check_is_fitted(self)
+        return len(self.tree_.layers) - 1
+
+    def get_size(self) -> dict[str, float]:
+        """Measure how much there is to read.
+
+        Returns
+        -------
+        dict
+            ``leaves``, ``splits`` and ``depth``; ``mean_depth``, over the training weight;
+            ``columns`` that the splits are credited to; and ``conditions`` in the merged rules.
+        """
+        rules, tree = flat_rules(self.root), self.tree_
+        return {
+            "leaves": len(rules),
+            "splits": len(rules) - 1,
+            "depth": self.get_depth(),
+            "mean_depth": float(tree.weight[1:].sum() / (tree.weight[0] or 1)),
+            "columns": len(np.unique(credit.split_credit(tree, self.schema_).nonzero()[1])),
+            "conditions": sum(len(rule.conditions) for rule in rules),
+        }
+
+    def get_predicates(self) -> dict[str, Node]:
+        """Return the nodes that are split, by their path: "R", "Rl", "Rr", "Rll", ..."""
+        return {node.node_id: node for node in self.root.walk() if not node.is_leaf}
+
+    def get_rules(self, float_precision: int | None = None) -> dict[str, Any]:
+        """Return the tree as nested dictionaries.
+
+        Each has ``node``, ``node_id``, ``is_leaf``, ``prediction``, ``value``, ``n_samples``,
+        ``weight`` and ``impurity``. A split adds ``feature_name``, ``textual_rule``,
+        ``not_textual_rule``, ``left_node`` and ``right_node``. Where they apply, a node adds
+        ``adjustment``, ``observed``, ``formula`` and ``description``, as in `Rule`.
+
+        Parameters
+        ----------
+        float_precision : int, optional
+            Round thresholds to this many decimals. By default they are exact.
+        """
+        check_follows_rules(self)
+        return nested_rules(self.root, float_precision)
+
+    def list_rules(self) -> list[Rule]:
+        """Return one `Rule` for each leaf, with the conditions on each column merged."""
+        check_follows_rules(self)
+        return flat_rules(self.root)
+
+    def format_rules(self, rules: dict[str, Any] | None = None, *, style: str = "tree") -> str:
+        """Return the rules as text.
+
+        Parameters
+        ----------
+        rules : dict, optional
+            The result of `get_rules`, or one branch of it. By default, the whole tree.
+        style : {"tree", "list"}
+            An indented tree, or one if/then line for each leaf.
+        """
+        if style == "tree":
+            return format_tree(rules or self.get_rules())
+        if style != "list" or rules is not None:
+            raise ValueError(f"style must be 'tree', or 'list' without rules; got {style!r}.")
+        return format_list(self.list_rules())
+
+    def print_rules(self, rules: dict[str, Any] | None = None, *, style: str = "tree") -> None:
+        """Print the text of `format_rules`."""
+        print(self.format_rules(rules, style=style))
 
     def get_state(self) -> dict[str, Any]:
-        """Return the schema and the tree."""
+        """Return the schema and the tree, with what the task, search and leaf model learned."""
         schema, tree = self.schema_.get_state(), tree_state(self.tree_)
+        state = {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree}
         leaves = {} if self.leaf_model_.is_constant else {"leaf_model": self.leaf_model_}
         report = {"search": self.search_} if getattr(self, "search_", None) else {}
-        return {"schema": schema, "n_outputs": self.n_outputs_, "tree": tree} | leaves | report
+        return self._task_state() | state | leaves | report
 
     def get_saved_state(self) -> dict[str, Any]:
         """Return the state without the category levels that no rule reads."""
@@ -170,20 +434,77 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         schema = Schema.from_state(state["schema"])
-        self.n_outputs_ = check_number("n_outputs", state["n_outputs"], 1, whole=True)
-        self.search_ = dict(state.get("search", {}))
         count_threads(self.n_jobs)
-        tree = tree_from_state(state["tree"], schema, self._n_slots)
+        tree = tree_from_state(state["tree"], schema, state["tree"]["value"].shape[-1])
         # The files of earlier releases show adjustments only in the parameters.
-        is_weighted = tree.counts is None and getattr(self, "class_weight", None) is not None
-        if is_weighted or self.shrinkage or getattr(self, "monotonic_cst", None) is not None:
+        is_weighted = tree.counts is None and self.class_weight is not None
+        if is_weighted or self.shrinkage or self.monotonic_cst is not None:
             tree = replace(tree, is_adjusted=True)
+        self.task_ = state.get("task") or self.make_task().set_state(state)
         self.leaf_model_ = state.get("leaf_model") or ConstantLeaf()
-        if not isinstance(self.leaf_model_, BaseLeafModel):
-            raise ValueError("its leaves hold no leaf model")
+        self.search_ = dict(state.get("search", {}))
+        if not isinstance(self.task_, BaseTask) or not isinstance(self.leaf_model_, BaseLeafModel):
+            raise ValueError("its task or its leaf model is of another kind")
+        self.task_.check_state(tree)
         self.leaf_model_.check_state(tree, schema)
-        self._set_tree(tree, schema)
+        self.set_tree(tree, schema)
+        if self.n_outputs_ != check_number("n_outputs", state["n_outputs"], 1, whole=True):
+            raise ValueError("its tree's value has the wrong type or shape")
         return self
+
+    @abstractmethod
+    def make_task(self) -> BaseTask:
+        """Return the unfitted task. This and the methods below are for subclasses."""
+
+    def read_stumps(self) -> Weighted:
+        """Resolve ``base_stumps`` for the task and the criterion."""
+        return read_stumps(self.base_stumps, self.task, self.criterion)
+
+    def read_target(self, y: Any, n_rows: int, weight: Any, **side_data: Any) -> Target:
+        """Let a new task read the targets, and keep it as ``task_``."""
+        self.task_ = self.make_task()
+        return self.task_.read_target(y, n_rows, weight, **side_data)
+
+    def read_training(self, X: Any, y: Any, sample_weight: Any = None, **others: Any) -> Training:
+        """Turn the arguments of `fit` into what a search takes."""
+        side_data = {k: others.pop(k) for k in self.make_task().side_data if k in others}
+        training = make_training(
+            self, *self.read_arguments(X, y, sample_weight, others, **side_data)
+        )
+        if all(each.stump is not None for each in training.stumps):
+            for name in "max_features", "max_bins":
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{name} applies to the axis stump, which base_stumps lacks.")
+        return training
+
+    def grow(self, training: Training) -> Tree:
+        """Search for the tree, prune it, and give its nodes their values."""
+        tree, self.search_ = search_tree(self.search, training, self.refine, self.leaf_model_)
+        if self.ccp_alpha and (self.refine or not read_search(self.search).prunes):
+            tree = prune_by_cost(tree, self.ccp_alpha)
+        return self._prune_useless(with_leaf_values(self, tree, training))
+
+    def set_tree(self, tree: Tree, schema: Schema) -> None:
+        """Make a tree the model's own."""
+        predictions = np.asarray(self.task_.predict(tree.value))
+        if predictions.ndim not in (1, 2) or len(predictions) != len(tree):
+            raise ValueError(
+                f"{type(self.task_).__name__}.predict must return a prediction for each of "
+                f"{len(tree)} nodes; it returned the shape {predictions.shape}."
+            )
+        self._predictions, self.n_outputs_ = predictions, predictions[0:1].size
+        self.__dict__.update(tree_=tree, schema_=schema)
+        self.freeze()
+
+    def freeze(self) -> None:
+        """Make the tree read-only."""
+        self.tree_.freeze()
+
+    def used_columns(self) -> list[int] | None:
+        """Return the flat columns that the splits and leaves read; None if they may read any."""
+        if self.tree_.stumps or (in_leaves := self.leaf_model_.used_columns()) is None:
+            return None
+        return sorted({*self.tree_.used_columns, *in_leaves})
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "tree_":
@@ -195,82 +516,28 @@ class BaseRuleTree(TreeExplanation, SchemaModel):
         tags.target_tags.multi_output = True
         return tags
 
-    @property
-    def _n_slots(self) -> int:
-        return self.n_outputs_
+    def _fit(self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any]) -> Self:
+        with self.atomic_update() as model:
+            training = model.read_training(X, y, sample_weight, **others)
+            model.leaf_model_, model._n_unsplit_rows = choose_leaf_model(model, training.seed), 0
+            tree = model.grow(training)
+            model.leaf_model_.fit(tree, training)
+            model.set_tree(tree, training.schema)
+        return self
 
-    @property
-    def _used_columns(self) -> list[int] | None:
-        if self.tree_.stumps or (in_leaves := self.leaf_model_.used_columns()) is None:
-            return None
-        return (
-            sorted({*self.tree_.used_columns, *in_leaves}) if in_leaves else self.tree_.used_columns
-        )
-
-    def _read_leaf_model(self, seed: int) -> BaseLeafModel:
-        leaf_model = read_leaf_model(self.leaf_model, seed)
-        if self.task not in leaf_model.tasks:
-            raise ValueError(f"The leaf model {leaf_model!r} does not serve {self.task}.")
-        conflicts = {
-            "monotonic_cst": getattr(self, "monotonic_cst", None) is not None,
-            "leaf_quantile": getattr(self, "leaf_quantile", None) is not None,
-            "shrinkage": self.shrinkage and not leaf_model.is_constant,
-            "prune_useless_leaves": self.prune_useless_leaves and not leaf_model.is_constant,
-        }
-        for name, applies in conflicts.items():
-            if applies and type(leaf_model) is not ConstantLeaf:
-                raise ValueError(f"{name} cannot be combined with the leaf model {leaf_model!r}.")
-        return leaf_model
-
-    def _predict_values(self, X: Any, others: dict[str, Any]) -> np.ndarray:
+    def _route(self, X: Any, others: dict[str, Any]) -> tuple[Data, np.ndarray]:
         data = self.encode(X, **others)
-        leaves = self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+        return data, self.tree_.apply(data, self.schema_, count_threads(self.n_jobs))
+
+    def _values(self, data: Data, leaves: np.ndarray) -> np.ndarray:
         if self.leaf_model_.is_constant:
             return self.tree_.value.take(leaves, axis=0)
         return self.leaf_model_.predict(data, self.schema_, leaves)
 
-    def _read_stumps(self) -> Weighted:
-        return read_stumps(self.base_stumps, self.task, self.criterion)
-
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, **others: Any) -> Training:
-        stumps, schema, data, target = self._read_arguments(X, y, sample_weight, others)
-        self.n_outputs_ = target.y.shape[1]
-        return make_training(self, stumps, schema, data, target)
-
-    def _grow(self, training: Training) -> Tree:
-        tree, self.search_ = search_tree(self.search, training, self.refine, self.leaf_model_)
-        if self.ccp_alpha and (self.refine or not read_search(self.search).prunes):
-            tree = prune_by_cost(tree, self.ccp_alpha)
-        return self._prune_useless(self._with_leaf_values(tree, training))
-
-    def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
-        if (value := self.leaf_model_.node_values(tree, training)) is not tree.value:
-            tree = replace(tree, value=np.array(value, float), is_adjusted=True)
-        if self.shrinkage:
-            tree = with_shrinkage(tree, self.shrinkage)
-        if training.limits.monotonic_cst is not None:
-            tree = replace(tree, is_adjusted=True)
-        target = training.target
-        if target.n_classes and (tree.is_adjusted or target.weight is not None):
-            leaves = tree.apply(training.data, training.schema, training.n_threads)
-            tree = replace(tree, counts=count_classes(tree, leaves, target))
-        return tree
-
     def _prune_useless(self, tree: Tree) -> Tree:
         if not self.prune_useless_leaves:
             return tree
-        return prune_alike(tree, np.column_stack(self._decode(tree.value)))
+        return prune_alike(tree, self.task_.predict(tree.value).reshape(len(tree), -1))
 
-    def _stack(self, value: np.ndarray) -> np.ndarray:
-        columns = self._decode(value)
-        if len({column.dtype.kind for column in columns}) > 1:
-            columns = [column.astype(object) for column in columns]
-        return columns[0] if len(columns) == 1 else np.column_stack(columns)
-
-    def _set_tree(self, tree: Tree, schema: Schema) -> None:
-        self._predictions = self._stack(tree.value)
-        self.__dict__.update(tree_=tree, schema_=schema)
-        self._freeze()
-
-    def _freeze(self) -> None:
-        self.tree_.freeze()
+    def _task_state(self) -> dict[str, Any]:
+        return self.task_.get_state()

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.target import UNLIMITED, Limits, Target
 from stumpworks.data.column import CATEGORY
 from stumpworks.data.schema import Schema
 from stumpworks.data.tables import named_positions
 from stumpworks.engine.growth import most_leaves
-from stumpworks.engine.problem import UNLIMITED, Limits, Target, kernel_spec
+from stumpworks.engine.problem import kernel_spec
 
 # Up to this many classes, a tree's size is in proportion to its data's.
 _FEW_CLASSES = 100

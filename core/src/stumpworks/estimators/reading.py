@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from stumpworks.base.target import Target
 from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.rows import count_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.targets import read_weights
-from stumpworks.engine.problem import Target
 from stumpworks.estimators.stumps import Weighted, supported_types
 from stumpworks.io.model import SaveableModel
 from stumpworks.sampling.hashing import counts_rows_of, fingerprint, hash_rows, is_same_sample
@@ -35,7 +35,7 @@ class SchemaModel(SaveableModel, ABC):
         """Check inputs against the schema, and return the arrays that trees route."""
         if not hasattr(self, "schema_"):
             check_is_fitted(self)
-        schema, used = self.schema_, self._used_columns
+        schema, used = self.schema_, self.used_columns()
         needed = None if used is None else (j for j in used if j < len(schema.columns))
         inputs = gather_inputs(X, others, schema.bare_type)
         return schema.encode(inputs, type(self).__name__, needed)
@@ -48,7 +48,7 @@ class SchemaModel(SaveableModel, ABC):
             return False
         try:
             data = schema.encode_afresh(gather_inputs(X, {}, schema.bare_type), type(self).__name__)
-            target = copy.copy(self)._read_target(y, count_rows(X), None)
+            target = copy.copy(self).read_target(y, count_rows(X), None)
         except ValueError:  # What fit would have refused was not given to it.
             return False
         return is_same_sample(schema.fingerprint, hash_rows([*data.values(), target.y]))
@@ -68,37 +68,36 @@ class SchemaModel(SaveableModel, ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "schema_" in state:  # Arrays come out of a pickle or a copy writeable.
-            self._freeze()
+            self.freeze()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    @property
     @abstractmethod
-    def _used_columns(self) -> list[int] | None:
-        """The flat columns that the fitted model reads; None if a stump may read any."""
+    def used_columns(self) -> list[int] | None:
+        """Return the flat columns that the fitted model reads; None if a stump may read any."""
 
     @abstractmethod
-    def _read_stumps(self) -> Weighted:
+    def read_stumps(self) -> Weighted:
         """Resolve ``base_stumps`` for the task and criterion of the trees."""
 
     @abstractmethod
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+    def read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
         """Encode the targets, and keep what predictions need of them."""
 
-    def _freeze(self) -> None:
+    def freeze(self) -> None:
         """Make the fitted arrays read-only, so that nothing made from them can go stale."""
 
-    def _read_arguments(
-        self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any]
+    def read_arguments(
+        self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], **side_data: Any
     ) -> tuple[Weighted, Schema, Data, Target]:
         """Turn the arguments of ``fit`` into those of `make_training`."""
-        stumps = self._read_stumps()
+        stumps = self.read_stumps()
         bare_type = guess_data_type(X, [supported_types(stump) for _, stump in stumps])
         schema, data = Schema.learn(gather_inputs(X, others, bare_type), self.categorical_features)
         n_rows = len(next(iter(data.values())))
-        target = self._read_target(y, n_rows, read_weights(sample_weight, n_rows))
+        target = self.read_target(y, n_rows, read_weights(sample_weight, n_rows), **side_data)
         schema = replace(schema, fingerprint=fingerprint(hash_rows([*data.values(), target.y])))
         return stumps, schema, data, target

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
+from stumpworks.components.tasks import RegressionTask
 from stumpworks.constants import MODEL_TYPE_REG
-from stumpworks.data.targets import read_values
-from stumpworks.engine.problem import Target, count_repeats
-from stumpworks.estimators.parameters import check_number
-from stumpworks.estimators.updating import UpdatableTree
-from stumpworks.tree.leaf_values import with_quantiles
-from stumpworks.tree.training import Training
-from stumpworks.tree.tree import Tree
+from stumpworks.estimators.base import BaseRuleTree
+from stumpworks.estimators.docstrings import inherit_parameters
 
 
-class RuleTreeRegressor(RegressorMixin, UpdatableTree):
-    """A regression tree. Its other parameters and methods are those of `BaseRuleTree`.
+@inherit_parameters
+class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
+    """A regression tree. It shares most parameters, and its methods, with `BaseRuleTree`.
 
     Parameters
     ----------
@@ -24,10 +20,15 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
         The impurity. Leaves hold the weighted mean, or for absolute error the weighted median.
     leaf_quantile : float, optional
         Makes every node predict this weighted quantile of its targets; 0.5 is the median.
+
+    Examples
+    --------
+    >>> tree = RuleTreeRegressor(max_leaf_nodes=2).fit([[1], [2], [8], [9]], [1.0, 2.0, 10.0, 12.0])
+    >>> tree.predict([[3], [7]]).tolist()
+    [1.5, 11.0]
     """
 
     task = MODEL_TYPE_REG
-    leaf_quantile: float | None = None
 
     def __init__(
         self,
@@ -56,19 +57,8 @@ class RuleTreeRegressor(RegressorMixin, UpdatableTree):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
-        return Target(read_values(y, n_rows), self.criterion, (), weight, count_repeats(weight))
-
-    def _with_leaf_values(self, tree: Tree, training: Training) -> Tree:
-        if self.leaf_quantile is not None:
-            level = check_number("leaf_quantile", self.leaf_quantile, 0, 1)
-            if training.limits.monotonic_cst is not None:
-                raise ValueError("monotonic_cst cannot be guaranteed with leaf_quantile.")
-            leaves = tree.apply(training.data, training.schema)
-            tree = with_quantiles(tree, leaves, training.target, level)
-        return super()._with_leaf_values(tree, training)
-
-    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
-        return list(value.T)
+    def make_task(self) -> RegressionTask:
+        """Return the unfitted task."""
+        return RegressionTask(self.criterion)

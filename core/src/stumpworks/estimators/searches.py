@@ -33,6 +33,8 @@ def search_tree(
         raise ValueError(
             f"refine=True could break the constraints of {constrained!r}. Pass refine=False."
         )
+    if (task := training.target.custom_task) and not search.serves_any_task:
+        raise ValueError(f"search={given!r} does not serve the task {task!r}.")
     if not search.keeps_constraints:
         if training.limits.monotonic_cst is not None:
             raise ValueError(f"search={given!r} cannot be combined with monotonic_cst.")

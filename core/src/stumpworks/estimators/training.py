@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.target import Target
 from stumpworks.data.schema import Data, Schema
-from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_limits, read_seed
 from stumpworks.estimators.stumps import Weighted, make_entrants

@@ -9,9 +9,8 @@ from stumpworks.io.values import OBJECT
 
 FORMAT = "stumpworks"
 FORMAT_VERSION = 3
-COLUMN_FIELDS_OF_VERSION_3 = frozenset({"zoned", "unread_types"})
 MAX_FILE_BYTES = 2**30
-KINDS = ("transformer", "splitter", "stump", "search", "leaf_model", "scorer", "model")
+KINDS = ("transformer", "splitter", "stump", "search", "task", "leaf_model", "scorer", "model")
 UNREGISTERED = "class"
 
 

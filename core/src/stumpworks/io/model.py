@@ -52,7 +52,7 @@ class SaveableModel(Saveable):
         return model
 
     @contextmanager
-    def _on_a_copy(self) -> Iterator[Self]:
+    def atomic_update(self) -> Iterator[Self]:
         """Yield a shallow copy to change, which the model becomes only if the block succeeds."""
         model = object.__new__(type(self))
         model.__dict__.update(self.__dict__)

@@ -43,7 +43,7 @@ class Saveable(BaseEstimator):
         """Return the parameters to save. A generator that fitting has used up becomes None."""
         return {name: _plain(value) for name, value in self.get_params(deep=False).items()}
 
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+    def keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a long constructor's ``locals()`` under their own names."""
         self.__dict__.update((k, v) for k, v in arguments.items() if k not in ("self", "__class__"))
 

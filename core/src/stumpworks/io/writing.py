@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.data.schema import Schema
 from stumpworks.errors import ModelFileError
 from stumpworks.io.document import (
-    COLUMN_FIELDS_OF_VERSION_3,
     FORMAT,
+    FORMAT_VERSION,
     KINDS,
     count_packed,
     tagged_entries,
@@ -24,10 +23,10 @@ def to_document(model: Saveable) -> dict[str, Any]:
     """Describe a fitted model in JSON types."""
     writer = _Writer()
     entry = writer.fitted(model)
+    count_packed(tagged_entries(entry))  # Raises for a model too large to load.
     return {
         "format": FORMAT,
-        # The oldest version that has all that the file uses, so that earlier releases can read it.
-        "format_version": max(writer.version, 2 if count_packed(tagged_entries(entry)) else 1),
+        "format_version": FORMAT_VERSION,
         "requires": dict(sorted(writer.requires.items())),
         "model": entry,
     }
@@ -35,7 +34,6 @@ def to_document(model: Saveable) -> dict[str, Any]:
 
 class _Writer:
     def __init__(self) -> None:
-        self.version = 1
         self.references: dict[type, str] = {}
         self.classes: dict[str, type[Saveable]] = {}
         self.requires: dict[str, str] = {}
@@ -55,9 +53,6 @@ class _Writer:
     def fitted(self, value: Any) -> dict[str, Any]:
         entry, state = self.unfitted(value), value.get_saved_state()
         entry["state"] = encode(state, self.fitted)
-        if isinstance(getattr(value, "schema_", None), Schema) and "schema" in state:
-            fields = set().union(*state["schema"]["columns"])
-            self.version = 3 if fields & COLUMN_FIELDS_OF_VERSION_3 else self.version
         # Whole models are left to their own tests: rebuilding them would double the time.
         if not entry[OBJECT].startswith("model/"):
             _check_nothing_lost(value, build(entry, self.classes))

@@ -38,6 +38,14 @@ def stumpworks_stumps() -> Iterator[Offer]:
 
 
 @hookimpl
+def stumpworks_tasks() -> Iterator[Offer]:
+    """Offer the tasks that the kernels serve."""
+    for name, summary in (MODEL_TYPE_CLF, "Class labels"), (MODEL_TYPE_REG, "Numeric targets"):
+        target = f"stumpworks.components.tasks:{name.title()}Task"
+        yield Offer(name, target, summary, (name,), _ARRAYS)
+
+
+@hookimpl
 def stumpworks_leaf_models() -> Iterator[Offer]:
     """Offer the default leaves."""
     target = "stumpworks.components.constant_leaf:ConstantLeaf"
@@ -52,7 +60,8 @@ def stumpworks_searches() -> Iterator[Offer]:
 
 @hookimpl
 def stumpworks_models() -> Iterator[Offer]:
-    """Offer the two trees."""
+    """Offer the trees."""
+    yield Offer("tree", "stumpworks:RuleTree", "A tree for any task", data_types=_ARRAYS)
     yield Offer("classifier", "stumpworks:RuleTreeClassifier", "A tree", (MODEL_TYPE_CLF,), _ARRAYS)
     yield Offer("regressor", "stumpworks:RuleTreeRegressor", "A tree", (MODEL_TYPE_REG,), _ARRAYS)
 

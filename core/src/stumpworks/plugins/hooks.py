@@ -16,6 +16,7 @@ HOOKS = {
     "transformer": "stumpworks_transformers",
     "splitter": "stumpworks_splitters",
     "stump": "stumpworks_stumps",
+    "task": "stumpworks_tasks",
     "leaf_model": "stumpworks_leaf_models",
     "search": "stumpworks_searches",
     "scorer": "stumpworks_conformal_scorers",
@@ -43,6 +44,12 @@ def stumpworks_splitters() -> Iterable[Offer]:
 @hookspec
 def stumpworks_stumps() -> Iterable[Offer]:
     """Offer subclasses of `BaseStump`, or functions that return a stump and may take ``task``."""
+    return ()
+
+
+@hookspec
+def stumpworks_tasks() -> Iterable[Offer]:
+    """Offer subclasses of `BaseTask`."""
     return ()
 
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpworks.base.target import Limits
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.problem import Limits
 from stumpworks.refinement.losses import likeliest_classes
 from stumpworks.tree.growth import grow_tree
 from stumpworks.tree.identifiers import many_level_columns

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import kl_div
 
+from stumpworks.base.target import Target
 from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC
-from stumpworks.engine.problem import Target
 from stumpworks.tree.builder import TreeBuilder
 from stumpworks.tree.leaf_values import group_quantiles
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import kl_div
 
+from stumpworks.base.target import Limits
 from stumpworks.engine.kernels.layout import SQUARED
-from stumpworks.engine.problem import Limits
 from stumpworks.tree.builder import TreeBuilder
 from stumpworks.tree.growth import grow_best_first
 from stumpworks.tree.training import Training

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
 from stumpworks.constants import MODEL_TYPE_REG
-from stumpworks.engine.problem import Limits, Target
 from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.training import Training
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.conditions import Condition
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.schema import Schema
 from stumpworks.rules.origins import with_origins
-from stumpworks.rules.records import Condition
 from stumpworks.tree.tree import Tree
 
 

@@ -2,12 +2,34 @@
 
 import math
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from stumpworks.data.schema import FLAT_TYPES, Schema
 from stumpworks.tree.tree import Tree
+
+
+class Interpretation(NamedTuple):
+    """Predictions, split into the root's value and the parts that each column adds to it.
+
+    The last axis runs over the classes, or over the targets. One numeric target has none.
+
+    Attributes
+    ----------
+    prediction : ndarray of shape (rows,) or (rows, slots)
+        The predicted value, or the probability of each class.
+    bias : ndarray of the same shape
+        The root's value.
+    contributions : ndarray of shape (rows, columns) or (rows, columns, slots)
+        They sum to ``prediction - bias``. In joint mode, one dictionary for each row, keyed by
+        tuples of columns.
+    """
+
+    prediction: np.ndarray
+    bias: np.ndarray
+    contributions: Any
 
 
 def credited_names(schema: Schema) -> list[str]:

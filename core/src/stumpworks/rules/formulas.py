@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stumpworks.rules.records import Condition
+from stumpworks.base.conditions import Condition
 from stumpworks.rules.wording import format_condition, format_value
 
 _INVERSE_LINKS = {"identity": "{}", "log": "exp({})", "logit": "logistic({})"}

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.conditions import Condition
 from stumpworks.data.schema import Data, Schema
 from stumpworks.rules.conditions import node_conditions
-from stumpworks.rules.records import Condition, Rule
+from stumpworks.rules.records import Rule
 from stumpworks.tree.tree import Tree
 
 

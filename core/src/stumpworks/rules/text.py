@@ -16,6 +16,7 @@ _LEAF_FIELDS = (
     "adjustment",
     "observed",
     "formula",
+    "description",
 )
 
 
@@ -92,8 +93,8 @@ def _outcome(rule: Rule, spreads: list[float]) -> str:
     prediction, value = rule.prediction, rule.value
     details, label = f"{rule.n_samples} row{'' if rule.n_samples == 1 else 's'}", rule.adjustment
     text = format_prediction(prediction, value, spreads)
-    if rule.formula is not None:
-        text = format_value(str(rule.formula))
+    if rule.formula is not None or rule.description:
+        text = format_value(rule.description or str(rule.formula))
     elif not isinstance(prediction, tuple) and not _is_numeric((prediction,), value):
         if shares := rule.observed if label else value:
             details = f"{_percent(shares[value.index(max(value))])} of {details}"

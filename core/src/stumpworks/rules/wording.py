@@ -4,7 +4,7 @@ import datetime
 import math
 from typing import Any
 
-from stumpworks.rules.records import Condition
+from stumpworks.base.conditions import Condition
 
 
 def format_condition(condition: Condition, float_precision: int | None = None) -> str:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stumpworks.base.splitter import goes_left
+from stumpworks.base.target import Target
 from stumpworks.data.column import CATEGORY
 from stumpworks.engine.growth import STUMP
 from stumpworks.engine.kernels.layout import LEAF
-from stumpworks.engine.problem import Target
 from stumpworks.tree.leaf_values import count_classes
 from stumpworks.tree.node_statistics import with_statistics
 from stumpworks.tree.training import Training

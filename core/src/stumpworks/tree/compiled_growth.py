@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpworks.base.target import UNLIMITED, Target
 from stumpworks.data.column import Column
 from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import STUMP, Growth
@@ -11,7 +12,7 @@ from stumpworks.engine.kernels.bins import snap_to_edges
 from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
 from stumpworks.engine.kernels.layout import FLAG_BITS, LEAF, Bins
 from stumpworks.engine.kernels.queue import dequeue, enqueue
-from stumpworks.engine.problem import UNLIMITED, Target, kernel_spec
+from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.search import Split, read_split
 from stumpworks.engine.threads import Threads
 from stumpworks.engine.thresholds import round_threshold

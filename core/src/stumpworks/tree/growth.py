@@ -26,7 +26,7 @@ class GreedySearch(BaseSearch):
     Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
     """
 
-    keeps_constraints = True
+    keeps_constraints = serves_any_task = True
 
     def search(self, training: Training) -> Tree:
         """Grow the tree."""

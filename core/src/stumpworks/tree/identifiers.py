@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpworks.base.target import Target
 from stumpworks.constants import DATA_TYPE_TABULAR
-from stumpworks.engine.problem import Target
 from stumpworks.engine.search import best_split
 from stumpworks.tree.training import Training
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpworks.engine.problem import Target
+from stumpworks.base.target import Target
 from stumpworks.tree.tree import Tree
 
 _TOLERANCE = 1e-12

@@ -1,15 +1,16 @@
 """The statistics of a tree's nodes, computed again from given rows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import open_children
 from stumpworks.engine.kernels.layout import FLAG_BITS
 from stumpworks.engine.presorting import kernel_rows
-from stumpworks.engine.problem import Limits, Target, kernel_spec
+from stumpworks.engine.problem import kernel_spec
+from stumpworks.engine.task_search import TaskScorer
 from stumpworks.tree.leaf_values import count_classes
 from stumpworks.tree.tree import Tree
 
@@ -49,19 +50,38 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
     )
 
 
-def _with_summaries(tree: Tree, leaves: np.ndarray, target: Any) -> Tree:
-    """Let a target that the kernels do not know summarise the rows of each node."""
+def _with_summaries(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
+    """Let a plugin's task summarise each node. A node's loss is the sum of the scores below it."""
+    task = target.custom_task
+    assert task is not None
     first, count = tree.leaf_ranges
-    order = np.argsort(first[leaves], kind="stable")
-    starts, stops = np.searchsorted(first[leaves][order], [first, first + count])
-    summaries: list[tuple[Any, float]] = []
-    weight = np.zeros(len(tree))
+    ranks = first[leaves]
+    order = np.argsort(ranks, kind="stable")
+    starts, stops = np.searchsorted(ranks[order], [first, first + count])
+    values: list[np.ndarray] = []
+    weight, loss = np.zeros((2, len(tree)))
     for node, parent in enumerate(tree.parent):
-        if (rows := np.sort(order[starts[node] : stops[node]])).size:
-            part = target.take(rows)
-            weight[node] = part.total_weight
-        summaries.append(part.summarise() if rows.size else summaries[parent])
-    value, impurity = (np.array(each, np.float64) for each in zip(*summaries, strict=True))
-    n_samples, value = (stops - starts).astype(np.int64), value.reshape(len(tree), -1)
-    statistics = {"n_samples": n_samples, "weight": weight, "impurity": impurity, "value": value}
-    return replace(tree, **statistics, counts=None, is_adjusted=False)
+        if not (rows := np.sort(order[starts[node] : stops[node]])).size:
+            values.append(values[parent])
+            continue
+        part = target.take(rows)
+        weight[node] = part.total_weight
+        values.append(np.array(task.summarise(part.y, part.frequencies), np.float64, ndmin=1))
+        if values[-1].shape != (values[0].size,) or not np.isfinite(values[-1]).all():
+            raise ValueError(
+                f"{type(task).__name__}.summarise must return finite numbers, as many for every "
+                f"node; it returned {values[-1]} for a node of {len(rows)} rows."
+            )
+        if (left := tree.left[node]) >= 0:
+            loss[node] = TaskScorer(part, Limits()).score_mask(ranks[rows] < first[left + 1])
+    for nodes in tree.splits_upwards():
+        loss[nodes] += loss[tree.left[nodes]] + loss[tree.left[nodes] + 1]
+    return replace(
+        tree,
+        n_samples=(stops - starts).astype(np.int64),
+        weight=weight,
+        impurity=loss / np.where(weight, weight, 1),
+        value=np.array(values),
+        counts=None,
+        is_adjusted=False,
+    )

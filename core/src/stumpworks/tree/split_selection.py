@@ -7,10 +7,10 @@ import numpy as np
 
 from stumpworks.base.calling import call_fit, seeded_clone
 from stumpworks.base.context import NodeContext
+from stumpworks.base.target import Target
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.rows import rows_of
 from stumpworks.engine.kernels.layout import TIE
-from stumpworks.engine.problem import Target
 from stumpworks.engine.search import Split, best_split, score_partition
 from stumpworks.errors import NoSplitFoundWarning
 from stumpworks.tree.builder import ColumnTest, Test, route

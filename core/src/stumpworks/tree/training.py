@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from stumpworks.base.stump import BaseStump
+from stumpworks.base.target import Limits, Target
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import TIMES, Column
 from stumpworks.data.rows import rows_of
@@ -16,7 +17,6 @@ from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS
 from stumpworks.engine.preparing import PreparedColumns
-from stumpworks.engine.problem import Limits, Target
 from stumpworks.engine.threads import Threads
 
 _LAST_RESORT = 1e-6

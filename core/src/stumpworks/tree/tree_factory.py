@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpworks.base.target import Target
 from stumpworks.engine.kernels.finishing import label_rows
-from stumpworks.engine.problem import Target
 from stumpworks.engine.threads import Threads
 from stumpworks.tree.compiled_growth import Grower
 from stumpworks.tree.growth import grow_tree

@@ -10,12 +10,12 @@ from sklearn.utils import Tags
 from stumpworks import MODEL_TYPE_REG, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import (
     BaseRuleTree,
+    RegressionTask,
     Schema,
     Target,
     Training,
     Tree,
     check_number,
-    count_repeats,
     read_stumps,
 )
 from stumpworks_cluster.dividing import CRITERION, Divider
@@ -29,10 +29,6 @@ class _ClusterGrowth(BaseRuleTree):
     clus_impurity: str
     component_split: str
     bic_eps: float | None
-    # The ordinary trees' parameters that do not apply.
-    ccp_alpha = min_impurity_decrease = min_weight_fraction_leaf = 0.0
-    max_features = monotonic_cst = None
-    prune_useless_leaves, stump_selection = False, "best"
 
     def __init__(
         self,
@@ -50,14 +46,14 @@ class _ClusterGrowth(BaseRuleTree):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     @property
     def partial_fit(self) -> NoReturn:
         """Not offered: the components of a node depend on all of its rows."""
         raise AttributeError("A clustering tree has no partial_fit.")
 
-    def _read_stumps(self) -> Any:
+    def read_stumps(self) -> Any:
         # Whatever the model predicts, its stumps are fitted to components, which are numbers.
         return read_stumps(self.base_stumps, MODEL_TYPE_REG, CRITERION)
 
@@ -78,7 +74,7 @@ class _ClusterGrowth(BaseRuleTree):
             training = replace(training, data=training.protected_data, identifiers=())
         return grow_clusters(training, divider)
 
-    def _grow(self, training: Training) -> Tree:
+    def grow(self, training: Training) -> Tree:
         return self._grow_clusters(training)[0]
 
 
@@ -148,20 +144,24 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
         tags.target_tags.multi_output = False
         return tags
 
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
-        return Target(np.zeros((n_rows, 1)), CRITERION, (), weight, count_repeats(weight))
+    def make_task(self) -> RegressionTask:
+        """Return the task of the stumps, which are fitted to principal components."""
+        return RegressionTask(CRITERION)
 
-    def _grow(self, training: Training) -> Tree:
+    def read_target(self, y: Any, n_rows: int, weight: Any, **side_data: Any) -> Target:
+        """Return a constant target, since ``y`` is ignored."""
+        return super().read_target(np.zeros(n_rows), n_rows, weight)
+
+    def grow(self, training: Training) -> Tree:
+        """Grow the tree, and label the training rows."""
         tree, spreads = self._grow_clusters(training)
         self.labels_ = tree.leaf_ranges[0][tree.apply(training.data, training.schema)]
         return replace(tree, impurity=spreads)
 
-    def _set_tree(self, tree: Tree, schema: Schema) -> None:
+    def set_tree(self, tree: Tree, schema: Schema) -> None:
+        """Make a tree the model's own, with the clusters' numbers as its values."""
         clusters = np.where(tree.is_leaf, tree.leaf_ranges[0], -1.0)
-        super()._set_tree(replace(tree, value=clusters[:, None]), schema)
-
-    def _decode(self, value: np.ndarray) -> list[np.ndarray]:
-        return [value[:, 0]]
+        super().set_tree(replace(tree, value=clusters[:, None]), schema)
 
 
 class RuleTreeClusterClassifier(_ClusterGrowth, RuleTreeClassifier):

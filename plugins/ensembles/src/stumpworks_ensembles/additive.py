@@ -126,8 +126,9 @@ class BaseAdditive(BoostedModel):
                 del term.rounds[patience.best_round :]
         return terms
 
-    def _freeze(self) -> None:
-        super()._freeze()
+    def freeze(self) -> None:
+        """Make the trees and the shape functions read-only."""
+        super().freeze()
         for shape in self.shapes_:
             for array in shape.values, shape.weights, *shape.edges:
                 if array is not None:
@@ -161,7 +162,7 @@ class AdditiveClassifier(BaseAdditive, BoostedClassifier):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
 
 class AdditiveRegressor(BaseAdditive, BoostedRegressor):
@@ -188,4 +189,4 @@ class AdditiveRegressor(BaseAdditive, BoostedRegressor):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())

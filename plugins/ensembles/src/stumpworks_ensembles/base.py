@@ -70,8 +70,8 @@ class TreeEnsemble(SchemaModel):
         self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any], **by_row: Any
     ) -> Self:
         """Read the inputs, and pass the used rows' values in ``by_row`` on to `_fit`."""
-        with self._on_a_copy() as model:
-            stumps, schema, data, target = model._read_arguments(X, y, sample_weight, others)
+        with self.atomic_update() as model:
+            stumps, schema, data, target = model.read_arguments(X, y, sample_weight, others)
             is_used = np.ones(len(target.y), bool) if target.weight is None else target.weight > 0
             params = SimpleNamespace(**_TREE_DEFAULTS | self.get_params(deep=False))
             training = make_training(params, stumps, schema, data, target)
@@ -129,16 +129,17 @@ class TreeEnsemble(SchemaModel):
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
         if name == "_sum":
-            self._freeze()
+            self.freeze()
 
-    def _freeze(self) -> None:
+    def freeze(self) -> None:
+        """Make the fitted arrays read-only."""
         for tree in self._sum.trees:
             tree.freeze()
         for array in self._sum.base, self._sum.slots:
             array.setflags(write=False)
 
-    @property
-    def _used_columns(self) -> list[int] | None:
+    def used_columns(self) -> list[int] | None:
+        """Return the flat columns that the trees read; None if a stump may read any."""
         return self._sum.used_columns
 
     @abstractmethod

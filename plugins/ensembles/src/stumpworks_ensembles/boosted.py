@@ -78,7 +78,8 @@ class BoostedModel(TreeEnsemble):
     def _decide(self, scores: np.ndarray) -> np.ndarray:
         """Turn (rows, scores) into predictions."""
 
-    def _read_stumps(self) -> Any:
+    def read_stumps(self) -> Any:
+        """Resolve ``base_stumps`` for regression, since the trees are fitted to gradients."""
         return read_stumps(self.base_stumps, MODEL_TYPE_REG, "squared_error")
 
     def _start(

@@ -145,7 +145,7 @@ class BoostingClassifier(BaseBoosting, BoostedClassifier):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
 
 class BoostingRegressor(BaseBoosting, BoostedRegressor):
@@ -186,4 +186,4 @@ class BoostingRegressor(BaseBoosting, BoostedRegressor):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())

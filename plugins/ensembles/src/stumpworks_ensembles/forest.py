@@ -102,7 +102,8 @@ class BaseForest(TreeEnsemble):
     def _member_state(self) -> dict[str, Any]:
         return {"schema": self.schema_.get_state(), "n_outputs": 1}
 
-    def _read_stumps(self) -> Any:
+    def read_stumps(self) -> Any:
+        """Resolve ``base_stumps`` for the task and the criterion."""
         return read_stumps(self.base_stumps, self.task, self.criterion)
 
     def _fit(self, training: Training, is_used: np.ndarray) -> None:
@@ -168,7 +169,7 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def predict(self, X: Any = None, **others: Any) -> np.ndarray:
         """Return each row's most probable class; the first of any that tie."""
@@ -230,7 +231,7 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     @property
     def n_outputs_(self) -> int:

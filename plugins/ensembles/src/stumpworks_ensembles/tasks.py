@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d
 
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.toolkit import Target, class_weights, count_repeats, read_labels, read_values
+from stumpworks.toolkit import ClassificationTask, RegressionTask, Target
 from stumpworks_ensembles.base import TreeEnsemble
 
 
@@ -36,15 +36,13 @@ class EnsembleClassifier(ClassifierMixin, TreeEnsemble):
             raise ValueError("its classes are not a sorted list")
         return super().set_state(state)
 
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
-        classes, codes = read_labels(y, n_rows)
-        _check_one_target(self, y, codes)
-        self.classes_, repeats = classes[0], count_repeats(weight)
-        if self.class_weight is not None:
-            factors = class_weights(self.class_weight, classes, codes, weight)
-            weight = factors * (1 if weight is None else weight)
-        criterion = getattr(self, "criterion", "log_loss")
-        return Target(codes, criterion, (len(self.classes_),), weight, repeats)
+    def read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+        """Learn the classes, and encode the target."""
+        task = ClassificationTask(getattr(self, "criterion", "log_loss"), self.class_weight)
+        target = task.read_target(y, n_rows, weight)
+        _check_one_target(self, y, target.y)
+        self.classes_ = task.classes_[0]
+        return target
 
 
 class EnsembleRegressor(RegressorMixin, TreeEnsemble):
@@ -52,11 +50,12 @@ class EnsembleRegressor(RegressorMixin, TreeEnsemble):
 
     task = MODEL_TYPE_REG
 
-    def _read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
-        values = read_values(y, n_rows)
-        _check_one_target(self, y, values)
-        criterion = getattr(self, "criterion", "squared_error")
-        return Target(values, criterion, (), weight, count_repeats(weight))
+    def read_target(self, y: Any, n_rows: int, weight: np.ndarray | None) -> Target:
+        """Check and encode the targets."""
+        task = RegressionTask(getattr(self, "criterion", "squared_error"))
+        target = task.read_target(y, n_rows, weight)
+        _check_one_target(self, y, target.y)
+        return target
 
 
 def _check_one_target(model: TreeEnsemble, given: Any, encoded: np.ndarray) -> None:

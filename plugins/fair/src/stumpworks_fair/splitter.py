@@ -72,7 +72,7 @@ class FairSplitter(BaseSplitter):
         t_closeness: float | None = None,
         strict: bool | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def wrap_transformer(self, transformer: BaseTransformer) -> BaseTransformer:
         """Hide the sensitive columns from the transformer."""

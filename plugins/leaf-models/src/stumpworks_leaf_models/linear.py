@@ -74,7 +74,7 @@ class LinearLeaf(BaseLeafModel):
         blending: float = 1.0,
         fit_bounds: bool = True,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def grow(self, training: Training) -> Tree | None:
         """Grow the tree best first, by the fall in the deviance of the models."""

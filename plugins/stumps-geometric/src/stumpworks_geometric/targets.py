@@ -6,20 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.toolkit import (
-    Target,
-    count_repeats,
-    read_labels,
-    read_values,
-)
+from stumpworks.toolkit import ClassificationTask, RegressionTask, Target
 
 
 def read_target(y: np.ndarray, weight: np.ndarray | None) -> Target:
     """Describe targets that no tree has read. Floats mean regression."""
-    if y.dtype.kind == "f":
-        return Target(read_values(y, len(y)), "squared_error", (), weight, count_repeats(weight))
-    classes, codes = read_labels(y, len(y))
-    return Target(codes, "gini", tuple(map(len, classes)), weight, count_repeats(weight))
+    task = RegressionTask() if y.dtype.kind == "f" else ClassificationTask()
+    return task.read_target(y, len(y), weight)
 
 
 def weights_of(target: Target) -> np.ndarray:

@@ -63,7 +63,7 @@ class Trial:
     @cached_property
     def root(self) -> NodeContext:
         """The context of the root."""
-        training = self.tree()._read_training(self.inputs(), self.y, None)
+        training = self.tree().read_training(self.inputs(), self.y, None)
         return training.context(np.arange(len(self.y)), training.target, "R", 0)
 
     @cached_property

@@ -78,7 +78,7 @@ class AdaptiveConformal(SaveableModel):
     def __init__(
         self, model: Any, alpha: Any = None, *, gamma: float = 0.005, alarm_interval: float = 10_000
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def fit(self, X: Any = None, y: Any = None, **others: Any) -> Self:
         """Start the stream: from a clone fitted on these rows or, given none, from the model."""

@@ -81,7 +81,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         time : array-like, optional
             Each row's date or number in time. The latest rows are held out. It needs ``cv=None``.
         """
-        with self._on_a_copy() as model:
+        with self.atomic_update() as model:
             X = training.as_indexable(X)
             n_rows = count_rows(X)
             targets, y = model._read_training_targets(y, n_rows)
@@ -137,7 +137,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         """
         if self.cv is not None:
             raise ValueError(f"cv={self.cv!r} trains its own models: call fit, or set cv=None.")
-        with self._on_a_copy() as model:
+        with self.atomic_update() as model:
             is_fresh = training.is_fitted(self._estimator)
             if is_fresh:  # A copy, so that no later change to it can leave the calibration stale.
                 model.estimator_, model.fingerprint_ = copy.deepcopy(self.estimator), None

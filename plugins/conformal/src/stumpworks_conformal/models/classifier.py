@@ -148,7 +148,7 @@ class ConformalClassifier(ClassifierMixin, Deciding):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def predict_set(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
         """Return a (rows, classes) mask of the classes in each row's set.

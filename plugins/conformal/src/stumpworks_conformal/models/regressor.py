@@ -103,7 +103,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def predict_interval(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
         """Return a (rows, 2) matrix of lower and upper ends.

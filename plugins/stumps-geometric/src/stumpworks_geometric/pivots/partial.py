@@ -115,7 +115,7 @@ class PartialPivotTransformer(PartialSearch):
         max_rows: int = 4096,
         random_state: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def _choose(self, sample: Sample, space: Space, cache: dict[Any, Any]) -> None:
         rng = np.random.default_rng(read_seed(self.random_state))
@@ -168,7 +168,7 @@ class PartialProximityTransformer(PartialSearch, PairTransformer):
         max_rows: int = 4096,
         random_state: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.keep_parameters(locals())
 
     def _choose(self, sample: Sample, space: Space, cache: dict[Any, Any]) -> None:
         rng = np.random.default_rng(read_seed(self.random_state))

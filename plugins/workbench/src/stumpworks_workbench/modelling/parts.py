@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import Rule
 from stumpworks.toolkit import (
+    BaseRuleTree,
     Tree,
-    TreeInspection,
     check_predicts_leaf_values,
     credited_names,
     format_levels,
@@ -37,7 +37,7 @@ def estimator_of(model: Any) -> Any:
 
 def is_tree(model: Any) -> bool:
     """Tell whether a model is a single tree."""
-    return isinstance(estimator_of(model), TreeInspection)
+    return isinstance(estimator_of(model), BaseRuleTree)
 
 
 def tree_of(model: Any) -> Any:

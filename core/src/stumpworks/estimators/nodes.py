@@ -1,22 +1,24 @@
-"""Views of a fitted tree's nodes, made on demand."""
+"""Views of a fitted tree's nodes, made on demand, and the rules below them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from stumpworks.base.conditions import Condition
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.stump import BaseStump
 from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.components.matrix import MatrixTransformer
-from stumpworks.components.splitters import EXACT_SPLITTERS
+from stumpworks.components.splitters import EXACT_SPLITTERS, RegressionSplitter
 from stumpworks.components.stump import Stump
 from stumpworks.constants import MODEL_TYPE_CLF
 from stumpworks.data.schema import Schema
 from stumpworks.rules.conditions import node_conditions
-from stumpworks.rules.records import Condition
+from stumpworks.rules.records import Rule
+from stumpworks.rules.wording import format_condition
 from stumpworks.tree.tree import Tree
 
 
@@ -37,6 +39,7 @@ class Node:
     task: str = field(repr=False)
     predictions: list[Any] = field(repr=False)
     leaf_model: BaseLeafModel = field(repr=False, default_factory=ConstantLeaf)
+    describe: Callable[[np.ndarray], str] | None = field(repr=False, default=None)
     index: int = 0
     node_id: str = "R"
 
@@ -80,6 +83,11 @@ class Node:
         return self.leaf_model.describe(self.index, self.schema)
 
     @property
+    def description(self) -> str:
+        """The task's wording of `value`; empty if the prediction says it all."""
+        return self.describe(self.tree.value[self.index]) if self.describe else ""
+
+    @property
     def observed(self) -> tuple[float, ...] | None:
         """Each class's unweighted share of the training rows; None if it is not recorded."""
         return self.tree.observed(self.index) if self.task == MODEL_TYPE_CLF else None
@@ -118,7 +126,7 @@ class Node:
             return None
         if self.index in self.tree.stumps:
             return self.tree.stumps[self.index].stump
-        stump, splitter = Stump(), EXACT_SPLITTERS[self.task]()
+        stump, splitter = Stump(), EXACT_SPLITTERS.get(self.task, RegressionSplitter)()
         splitter.feature_, *split = self.tree.column_test(self.index)
         splitter.threshold_, splitter.is_categorical_, splitter.missing_left_ = split
         family = [self.index, *(child.index for child in self.children)]
@@ -143,3 +151,61 @@ class Node:
             return not self.tree.is_adjusted
         observed = self.observed
         return observed is not None and math.dist(observed, self.value) < 1e-9
+
+
+def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, Any]:
+    """Describe each node of a whole tree in a dictionary that holds those of its children."""
+    tree, ids = root.tree, ["R"]
+    entries: list[dict[str, Any]] = [{} for _ in range(len(tree))]
+    arrays = tree.left, tree.value, tree.n_samples, tree.weight, tree.impurity
+    nodes = zip(entries, root.predictions, *(array.tolist() for array in arrays), strict=True)
+    for index, (entry, prediction, left, value, n_samples, weight, impurity) in enumerate(nodes):
+        entry["node"], entry["node_id"], entry["is_leaf"] = index, ids[index], left < 0
+        entry["prediction"], entry["value"] = prediction, tuple(value)
+        entry["n_samples"], entry["weight"], entry["impurity"] = n_samples, weight, impurity
+        entry |= _adjustment(root, index)
+        if left > 0:
+            ids += ids[index] + "l", ids[index] + "r"
+            met, unmet = node_conditions(tree, root.schema, index)
+            entry["feature_name"] = met.feature
+            entry["textual_rule"] = format_condition(met, float_precision)
+            entry["not_textual_rule"] = format_condition(unmet, float_precision)
+            entry["left_node"], entry["right_node"] = entries[left], entries[left + 1]
+    return entries[0]
+
+
+def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
+    """List the leaves from left to right, with the conditions on each column merged.
+
+    Given ``within``, only those nodes are visited.
+    """
+    rules, tree = [], root.tree
+    pending: list[tuple[int, dict[Any, Condition]]] = [(root.index, {})]
+    while pending:
+        index, path = pending.pop()
+        if (left := tree.left.item(index)) < 0:
+            outcome = root.predictions[index], tuple(tree.value[index].tolist())
+            sizes = tree.n_samples.item(index), tree.weight.item(index), tree.impurity.item(index)
+            rules.append(
+                Rule(index, tuple(path.values()), *outcome, *sizes, **_adjustment(root, index))
+            )
+            continue
+        met, unmet = node_conditions(tree, root.schema, index)
+        for child, condition in (left + 1, unmet), (left, met):
+            if within is None or child in within:
+                key = condition.key
+                merged = path[key].intersect(condition) if key in path else condition
+                pending.append((child, path | {key: merged}))
+    return rules
+
+
+def _adjustment(root: Node, index: int) -> dict[str, Any]:
+    """Return the fields of a node whose prediction is not the plain one of its rows."""
+    if not root.leaf_model.is_constant and root.tree.is_leaf[index]:
+        return {"formula": root.leaf_model.describe(index, root.schema)}
+    if root.describe and (text := root.describe(root.tree.value[index])):
+        return {"description": text}
+    if root.tree.is_plain:
+        return {}
+    node = replace(root, index=index)
+    return {"adjustment": label, "observed": node.observed} if (label := node.adjustment) else {}
