@@ -210,7 +210,8 @@ class Schema:
         return are_plain_numbers(self.columns)
 
     def _encode_table(self, table: Table, owner: str, needed: Iterable[int] | None) -> np.ndarray:
-        positions = locate_columns(table, self.names, self.named, owner)
+        needed = None if needed is None else list(needed)
+        positions = locate_columns(table, self.names, self.named, owner, needed)
         if self._plain and isinstance(positions, range) and (matrix := table.floats()) is not None:
             return matrix
         return encode_table(table, self.columns, positions, needed)

@@ -110,8 +110,13 @@ def are_plain_numbers(columns: Iterable[Column]) -> bool:
     return all(column.kind in (NUMBER, EMPTY) and not column.origin for column in columns)
 
 
-def locate_columns(table: Table, names: list[str], named: bool, owner: str) -> Sequence[int]:
-    """Find each training column in a later table: by name if both have names, else by position."""
+def locate_columns(
+    table: Table, names: list[str], named: bool, owner: str, needed: Iterable[int] | None = None
+) -> Sequence[int]:
+    """Find each training column in a later table: by name if both have names, else by position.
+
+    By name, a column that is not ``needed`` may be absent, and its position is then -1.
+    """
     if table.named or (named and table.labelled):  # The labels 0, 1, 2 may have been 2, 1, 0.
         given = table.names()
         if given == names:
@@ -119,8 +124,10 @@ def locate_columns(table: Table, names: list[str], named: bool, owner: str) -> S
         _refuse_repeats(given, names)
         positions = {name: position for position, name in enumerate(given)}
         absent = [name for name in names if name not in positions]
+        if needed is not None and named and table.named:
+            absent = [names[j] for j in needed if names[j] not in positions]
         if not absent:
-            return [positions[name] for name in names]
+            return [positions.get(name, -1) for name in names]
         if named and table.named:
             raise ValueError(f"The input lacks columns seen in training: {_some(absent)}.")
     if table.shape[1] != len(names):

@@ -4,6 +4,7 @@ from .calibration.ranks import CalibrationWarning as CalibrationWarning
 from .calibration.ranks import conformal_quantile as conformal_quantile
 from .decisions.decision import Decision as Decision
 from .diagnostics import Coverage as Coverage
+from .diagnostics import Rate as Rate
 from .diagnostics import empirical_coverage_classification as empirical_coverage_classification
 from .diagnostics import empirical_coverage_regression as empirical_coverage_regression
 from .diagnostics import format_coverage as format_coverage

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
@@ -38,6 +38,14 @@ class Coverage:
     low: float
     high: float
     size: float
+
+
+class Rate(NamedTuple):
+    """A share of some rows, with its exact (Clopper-Pearson) confidence bounds."""
+
+    share: float
+    low: float
+    high: float
 
 
 def empirical_coverage_regression(intervals: Any, actuals: Any) -> float:
@@ -76,21 +84,24 @@ def binomial_lower_bound(successes: Any, trials: Any, risk: float) -> np.ndarray
     return np.where(successes > 0, bounds, 0.0)
 
 
+def measure_rate(hits: np.ndarray, weight: np.ndarray, confidence: float) -> Rate:
+    """Return the share of hits. ``weight`` is a row's share of its unit."""
+    risk = float(1 - read_alpha(confidence, name="confidence")) / 2
+    missed, met = np.bincount(hits, weight, 2)
+    low, short = binomial_lower_bound(np.array([met, missed]), met + missed, risk).tolist()
+    return Rate(float(met / (met + missed)), low, 1 - short)
+
+
 def tabulate(
     covered: np.ndarray, sizes: np.ndarray, by: Any, confidence: float, weight: np.ndarray
 ) -> list[Coverage]:
     """Return a line for each distinct value of ``by``. ``weight`` is a row's share of its unit."""
-    risk = float(1 - read_alpha(confidence, name="confidence")) / 2
     names, codes = read_groups(by, len(covered))
     table = []
     for code, where in by_code(codes):
-        n, hits = len(where), int(covered[where].sum())
-        missed, met = np.bincount(covered[where], weight[where], 2)
-        low, gap = binomial_lower_bound(np.array([met, missed]), met + missed, risk).tolist()
+        rate = measure_rate(covered[where], weight[where], confidence)
         size = float(sizes[where].mean())
-        table.append(
-            Coverage(names[code], n, hits, float(met / (met + missed)), low, 1 - gap, size)
-        )
+        table.append(Coverage(names[code], len(where), int(covered[where].sum()), *rate, size))
     return table
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks import BaseScorer, Rule
-from stumpworks.toolkit import SaveableModel, predicts_leaf_values
+from stumpworks.toolkit import SamplingUnits, SaveableModel, predicts_leaf_values
 from stumpworks_conformal.calibration.checks import check_probabilities
 from stumpworks_conformal.calibration.ranks import CalibrationWarning
 from stumpworks_conformal.calibration.rows import Rows
@@ -25,7 +25,7 @@ from stumpworks_conformal.decisions.leaf_probabilities import LeafProbabilities
 from stumpworks_conformal.decisions.learn_then_test import Leaves
 from stumpworks_conformal.decisions.policy import CALIBRATORS, Policy
 from stumpworks_conformal.decisions.venn_abers import VennAbers
-from stumpworks_conformal.diagnostics import binomial_lower_bound
+from stumpworks_conformal.diagnostics import Rate, binomial_lower_bound, measure_rate
 from stumpworks_conformal.labels import positive_class
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import SPLIT
@@ -77,6 +77,49 @@ class Deciding(BaseConformal):
         if (decision := self.decision_) is None:
             return text
         return f"{decision.describe(self.positive_, *self._sampling)} {text}"
+
+    def evaluate_decision(
+        self, X: Any, y: Any, *, confidence: float = 0.95, cv_groups: Any = None
+    ) -> dict[str, Rate]:
+        """Measure the decision on rows that neither training nor calibration used.
+
+        Parameters
+        ----------
+        X, y
+            The rows and their classes.
+        confidence : float, default=0.95
+            That of each measure's bounds.
+        cv_groups : array-like or SamplingUnits, optional
+            Each row's entity. An entity's rows, like copies of a row, count as one row in all.
+
+        Returns
+        -------
+        dict of Rate
+            ``flagged``, ``recall`` and ``precision``; under ``max_error``, ``referred`` and the
+            ``error`` of the other rows. A measure of no rows is left out.
+        """
+        actions = self.decide(X)
+        units = cv_groups
+        if not isinstance(units, SamplingUnits):
+            units = SamplingUnits.read(X, y, cv_groups)
+        codes, every = self._read_outcomes(y, len(actions)), np.ones(len(actions), bool)
+        if self._policy.decision and self._policy.decision.kind == ERROR:
+            referred = actions == "refer"
+            wrong = self._policy.predict(*self._read_probabilities(X)) != codes
+            shares = {"referred": (referred, every), "error": (wrong, ~referred)}
+        else:
+            flagged, positive = actions == "flag", codes == self._policy.positive
+            shares = {
+                "flagged": (flagged, every),
+                "recall": (flagged, positive),
+                "precision": (positive, flagged),
+            }
+        weight = units.weights()
+        return {
+            name: measure_rate(hits[among], weight[among], confidence)
+            for name, (hits, among) in shares.items()
+            if among.any()
+        }
 
     @property
     def positive_(self) -> Any:

@@ -28,7 +28,7 @@ def evaluate(
     as_json: bool,
     options: ReadOptions,
 ) -> None:
-    """Measure the score and the coverage of MODEL on DATA, which it should not have seen."""
+    """Measure the scores, coverage and decision of MODEL on DATA, which it should not have seen."""
     with running() as console:
         from stumpworks_workbench.commands.printing import (
             print_broken_promise,

@@ -36,9 +36,10 @@ def predict(
     as_json: bool,
     options: ReadOptions,
 ) -> None:
-    """Write one row for each row of DATA: prediction, lower and upper or set, and rule.
+    """Write each row's prediction, interval or set, rule, leaf, probability and decision.
 
-    Columns are found by name and read as they were in training. The file is streamed.
+    DATA needs only the columns that the rules read. They are found by name and read as they were
+    in training. The file is streamed.
     """
     shared.check_outputs([output], [model_file, data])
     if as_json and not output:
@@ -55,7 +56,9 @@ def predict(
 
         def frames() -> Iterator[Any]:
             nonlocal n_rows
-            for batch in source.batches(list(dict.fromkeys(keep)), labelled=labelled):
+            for batch in source.batches(
+                list(dict.fromkeys(keep)), labelled=labelled, only_read=True
+            ):
                 answers = predictor(batch.X)
                 if clash := set(keep) & set(answers.columns):
                     raise ValueError(f"Cannot keep {clash.pop()!r}: the output has such a column.")

@@ -17,10 +17,18 @@ from stumpworks_workbench.modelling.parts import (
     estimator_of,
     is_calibrated,
     is_tree,
+    positive_of,
     ranked_importances,
 )
 
 _WIDTH = 100
+_MEASURES = {
+    "flagged": "Rows flagged",
+    "recall": "Recall",
+    "precision": "Precision",
+    "referred": "Rows referred",
+    "error": "Error rate of the other rows",
+}
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -37,6 +45,8 @@ def describe_model(model: Any) -> dict[str, Any]:
         "task": estimator.task,
         "features": {column.name: column.kind for column in estimator.schema_.columns},
         "classes": classes_of(model),
+        "positive": positive_of(model),
+        "decision": getattr(model, "decision_", None),
         "alpha": model.alpha if is_calibrated(model) else None,
         "promised_coverage": model.promised_coverage() if is_calibrated(model) else None,
         "guarantee": model.guarantee() if is_calibrated(model) else None,
@@ -71,6 +81,8 @@ def print_evaluation(evaluation: Evaluation, rows: str, model: Any = None) -> No
     scores = evaluation.worded_scores()
     if overall := evaluation.overall:
         scores["Coverage"] += f" (95% bounds {overall.low:.1%} to {overall.high:.1%})"
+    for name, rate in evaluation.decision.items():
+        scores[_MEASURES[name]] = "{share:.1%} (95% bounds {low:.1%} to {high:.1%})".format(**rate)
     for name, score in scores.items():
         click.echo(f"  {name}: {score}")
     tables = list(evaluation.by_group.items())
@@ -85,6 +97,9 @@ def print_evaluation(evaluation: Evaluation, rows: str, model: Any = None) -> No
     for name, table in tables:
         click.echo()
         print_table(["rows", "coverage", "95% bounds", size, name], map(_cells, table))
+    if model is not None and evaluation.rates:
+        click.echo()
+        print_table(["rate", "of", "stated bounds", "rule"], _rate_cells(evaluation.rates, model))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -98,6 +113,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def _cells(row: Coverage) -> list[Any]:
     bounds = f"{row.low:.1%} to {row.high:.1%}"
     return [f"{row.n:,}", f"{row.coverage:.1%}", bounds, f"{row.size:,.5g}", row.group]
+
+
+def _rate_cells(rates: dict[int, float], model: Any) -> Iterable[list[Any]]:
+    for rule in model.list_rules():
+        if rule.leaf in rates:
+            found = rule.annotations
+            bounds = "{:.1%} to {:.1%}".format(*found["rate_bounds"])
+            bounds += " (shared)" if found["rate_pooled_with"] else ""
+            yield [f"{rates[rule.leaf]:.1%}", found["rate_of"], bounds, format_premise(rule)]
 
 
 def _plain(value: Any) -> Any:

@@ -46,8 +46,8 @@ class Batch(NamedTuple):
 class SchemaReader:
     """Reads a table by a model's schema, so that no column's type depends on this file.
 
-    It passes on the columns in ``copy``, and those in ``optional`` that the file has. For
-    ``habits``, see `Parser`.
+    It passes on the columns in ``copy``, and those in ``optional`` that the file has. Those in
+    ``unread`` that the file lacks come as missing values. For ``habits``, see `Parser`.
     """
 
     def __init__(
@@ -59,6 +59,7 @@ class SchemaReader:
         target: Column | None = None,
         copy: Sequence[str] = (),
         optional: Sequence[str] = (),
+        unread: Sequence[str] = (),
     ) -> None:
         targets = [target] if target else []
         if target and target.name in schema.names:
@@ -69,11 +70,14 @@ class SchemaReader:
         self.parser, self.notes = Parser(source, options, habits), source.notes
         names = source.tidy_names()
         present = set(map(name_key, names))
+        self.absent = {name for name in unread if name_key(name) not in present}
+        self.names, wanted = schema.names, [n for n in schema.names if n not in self.absent]
+        self.columns = {name: c for name, c in self.columns.items() if name not in self.absent}
         copy = list(dict.fromkeys([*copy, *(n for n in optional if name_key(n) in present)]))
         self.copied = dict(zip(copy, find_columns(names, copy, path), strict=True))
         others = find_columns(names, [column.name for column in targets], path)
         if schema.named or set(schema.names) <= set(names):
-            self.positions = find_columns(names, schema.names, path) + others
+            self.positions = find_columns(names, wanted, path) + others
         else:
             unwanted = {*others, *self.copied.values()}
             self.positions = _by_position(source, len(schema.columns), unwanted) + others
@@ -88,6 +92,9 @@ class SchemaReader:
             typed = {cells.name: self._in_unit(cells, typed[cells.name]) for cells in columns}
             y = typed.pop(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
+            if self.absent:
+                nothing = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
+                typed = {name: typed.get(name, nothing) for name in self.names}
             yield Batch(pl.DataFrame(typed), y, copied)
         self.notes += sorted(self.doubts.values())
         for name, (example, count) in sorted(self.unseen.items()):

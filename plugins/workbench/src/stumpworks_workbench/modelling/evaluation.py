@@ -9,13 +9,15 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from stumpworks.toolkit import SamplingUnits, as_distinct, format_value, read_cells
-from stumpworks_conformal import Coverage
-from stumpworks_workbench.modelling.parts import is_calibrated, is_tree
+from stumpworks_conformal import Coverage, Decision, Rate
+from stumpworks_workbench.modelling.parts import is_calibrated, is_tree, probability_columns
 
 MAX_GROUPS = 200
 _WORDING = {
     "accuracy": ("Accuracy", ".1%"),
     "majority_accuracy": ("Accuracy of always naming the commonest class", ".1%"),
+    "auc": ("AUC", ".3f"),
+    "brier": ("Brier score", ".4f"),
     "r2": ("R²", ".3f"),
     "rmse": ("Root mean squared error", ",.6g"),
     "mae": ("Mean absolute error", ",.6g"),
@@ -34,7 +36,8 @@ class Evaluation:
     n_rows : int
         The number of rows.
     scores : dict
-        Accuracy or R², and for a calibrated model the coverage and the mean width or set size.
+        Accuracy or R²; with a positive class, AUC and the Brier score; and for
+        a calibrated model the coverage and the mean width or set size.
     overall : Coverage or None
         The coverage of all the rows, with its confidence bounds.
     by_rule, by_class : list of Coverage
@@ -44,7 +47,11 @@ class Evaluation:
     n_units : int or None
         The number of entities or different rows, if the bounds count those and not all rows.
     broken_promise : str or None
-        A sentence, if the upper bound of the overall coverage is below the promised level.
+        Sentences, if these rows' bounds rule out the promised coverage or a certified level.
+    decision : dict
+        The ``share``, ``low`` and ``high`` of each measure of ``evaluate_decision``.
+    rates : dict
+        For each leaf of a calibrated classifier, these rows' share of its ``rate_of`` class.
     """
 
     n_rows: int
@@ -55,6 +62,8 @@ class Evaluation:
     by_group: dict[str, list[Coverage]] = field(default_factory=dict)
     n_units: int | None = None
     broken_promise: str | None = None
+    decision: dict[str, dict[str, float]] = field(default_factory=dict)
+    rates: dict[int, float] = field(default_factory=dict)
 
     def worded_scores(self) -> dict[str, str]:
         """Return the main scores as text, by their names in words."""
@@ -78,6 +87,10 @@ def evaluate_model(
             raise ValueError("A classifier of several targets has no one accuracy. Leave out X, y.")
         commonest = np.bincount(as_distinct(read_cells(y)).positions).max()
         scores = {"accuracy": np.mean(y == predicted), "majority_accuracy": commonest / len(y)}
+        if (column := probability_columns(model).get("probability")) is not None:
+            scores |= _ranking_scores(
+                y == model.classes_[column], model.predict_proba(X)[:, column]
+            )
     elif is_regressor(model):
         scores = _regression_scores(y.astype(float), predicted)
     else:
@@ -87,6 +100,9 @@ def evaluate_model(
     units = SamplingUnits.read(X, y) if units is None else units
     table = partial(model.coverage_table, X, y, cv_groups=units)
     (overall,) = table()
+    decision = getattr(model, "decision_", None)
+    measures = model.evaluate_decision(X, y, cv_groups=units) if decision else {}
+    broken = _broken_promise(overall, model.promised_coverage()), _broken_level(decision, measures)
     return Evaluation(
         len(y),
         scores | model.evaluate(X, y) | {"coverage": overall.coverage},
@@ -95,7 +111,41 @@ def evaluate_model(
         table("class") if is_classifier(model) else [],
         {name: table(_labels(name, values)) for name, values in groups.items()},
         None if units.are_rows else len(units),
-        _broken_promise(overall, model.promised_coverage()),
+        " ".join(filter(None, broken)) or None,
+        {name: rate._asdict() for name, rate in measures.items()},
+        _rates(model, X, y, units.weights()) if is_tree(model) and is_classifier(model) else {},
+    )
+
+
+def _ranking_scores(is_positive: np.ndarray, probability: np.ndarray) -> dict[str, Any]:
+    """Return the Brier score and, if there are both kinds of row, the AUC."""
+    scores = {"brier": np.mean((probability - is_positive) ** 2)}
+    others, positives = np.sort(probability[~is_positive]), probability[is_positive]
+    if len(others) and len(positives):
+        below = np.searchsorted(others, positives) + np.searchsorted(others, positives, "right")
+        scores["auc"] = below.mean() / (2 * len(others))
+    return scores
+
+
+def _rates(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> dict[int, float]:
+    classes = {rule.leaf: rule.annotations["rate_of"] for rule in model.list_rules()}
+    if None in classes.values():
+        return {}
+    leaves, at = np.unique(model.apply(X), return_inverse=True)
+    hits = y == np.array([classes[leaf] for leaf in leaves])[at]
+    shares = np.bincount(at, hits * weight) / np.bincount(at, weight)
+    return dict(zip(leaves.tolist(), shares.tolist(), strict=True))
+
+
+def _broken_level(decision: Decision | None, measures: dict[str, Rate]) -> str | None:
+    if decision is None or (rate := measures.get(name := decision.kind[len("min_") :])) is None:
+        return None
+    if rate.low <= decision.level if name == "error" else rate.high >= decision.level:
+        return None
+    return (
+        f"Broken promise: the decision was certified for {100 * decision.level:.6g}% {name}, but "
+        f"these rows got {rate.share:.1%} ({rate.low:.1%} to {rate.high:.1%}). Calibrate it again "
+        "on rows like these."
     )
 
 

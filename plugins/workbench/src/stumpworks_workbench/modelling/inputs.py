@@ -73,11 +73,23 @@ class ModelInput:
         target: Column | None = None,
         labelled: bool | None = None,
         optional: Sequence[str] = (),
+        only_read: bool = False,
     ) -> Iterator[Batch]:
-        """Stream the rows. ``labelled`` tells if a .tsv file of series starts with a label."""
+        """Stream the rows. ``labelled`` tells if a .tsv file of series starts with a label.
+
+        With ``only_read``, the file may lack the columns on which no answer depends.
+        """
         if self.schema.columns:
+            unread = self._unread_columns() if only_read else []
             reader = SchemaReader(
-                self.path, self.schema, self.options, self.reading.habits, target, copy, optional
+                self.path,
+                self.schema,
+                self.options,
+                self.reading.habits,
+                target,
+                copy,
+                optional,
+                unread,
             )
             yield from self._watching_gaps(reader)
             self.notes += reader.notes
@@ -107,6 +119,16 @@ class ModelInput:
         X = inputs[0] if len(inputs) == 1 else pl.concat(inputs, how="vertical_relaxed")
         X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
         return Labelled(X, _like_classes(y, classes), copied)
+
+    def _unread_columns(self) -> list[str]:
+        groups = getattr(self.model, "groups", None)
+        reads_more = groups not in (None, "auto", "leaf", "class") or getattr(
+            self.model, "tie_break", None
+        )
+        if reads_more or self.reading.series_columns or not self.schema.named:
+            return []
+        used = {column.name for column in _used_columns(self.model)}
+        return [name for name in self.schema.names if name not in used]
 
     def _watching_gaps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Count the rows whose gaps the model never met, and refuse a column that is all gaps."""
@@ -157,10 +179,13 @@ class ModelInput:
 def _used_columns(model: Any) -> list[Column]:
     estimator = estimator_of(model)
     columns = estimator.schema_.columns
-    if is_tree(model):
-        credit = split_credit(estimator.tree_, estimator.schema_).sum(axis=0)
+    if trees := [estimator.tree_] if is_tree(model) else getattr(estimator, "trees_", None):
+        credit: Any = sum(split_credit(tree, estimator.schema_).sum(axis=0) for tree in trees)
     else:
-        credit = getattr(estimator, "feature_importances_", np.ones(len(columns)))
+        credit = np.ones(len(columns))
+    if leaf_model := getattr(estimator, "leaf_model_", None):
+        in_leaves = leaf_model.used_columns()
+        credit[slice(None) if in_leaves is None else list(in_leaves)] = 1
     return [c for c, share in zip(columns, credit, strict=False) if share and c.kind != "empty"]
 
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.base import is_clusterer
+from sklearn.base import is_classifier, is_clusterer
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import Rule
@@ -69,7 +69,9 @@ def positive_of(model: Any) -> Any:
 
 def probability_columns(model: Any) -> dict[str, int]:
     """Return the names of the output's probabilities, and their columns in ``predict_proba``."""
-    classes, positive = classes_of(model) or [], positive_of(model)
+    if not is_classifier(model) or classes_of(model) is None:
+        return {}
+    classes, positive = model.classes_.tolist(), positive_of(model)
     if positive is not None:
         return {"probability": classes.index(positive)}
     names = [f"probability_{label}" for label in classes]
@@ -88,6 +90,19 @@ def ranked_importances(model: Any, limit: int) -> list[tuple[str, float]]:
 
 def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
     """Return each output column's value in each rule, or None if one varies within a rule."""
+    if (answers := _predictions_by_rule(model, rules)) is None:
+        return None
+    answers["leaf"] = [rule.leaf for rule in rules]
+    shares = [rule.annotations.get("probability", rule.value) for rule in rules]
+    if None in shares:
+        return None
+    answers |= {name: [p[k] for p in shares] for name, k in probability_columns(model).items()}
+    if getattr(model, "decision_", None):
+        answers["decision"] = [rule.annotations["decision"] for rule in rules]
+    return answers
+
+
+def _predictions_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
     if not rules:
         return None
     predictions, calibrated = [rule.prediction for rule in rules], is_calibrated(model)

@@ -13,11 +13,16 @@ from stumpworks_workbench.modelling.parts import (
     estimator_of,
     is_calibrated,
     is_tree,
+    probability_columns,
 )
 
 
 class Predictor:
-    """Gives ``prediction``, then ``lower`` and ``upper`` or ``set``, and for a tree ``rule``."""
+    """Gives a model's output columns.
+
+    They are ``prediction``; ``lower`` and ``upper``, or ``set``; for a tree, ``rule`` and ``leaf``;
+    for classes, the probabilities; and any ``decision``.
+    """
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -33,11 +38,14 @@ class Predictor:
         variants = rules[len(self.rules) :]  # For rows with missing values.
         premises = pl.concat([self.premises, _premises(variants)]).gather(positions)
         if self.answers is None:
-            return self._ask_model(X).with_columns(premises)
-        answers = answers_by_rule(self.model, rules) if variants else self.answers
-        return pl.DataFrame(answers)[positions].with_columns(premises)
+            leaves = np.array([rule.leaf for rule in rules])[positions]
+            table = self._ask_model(X, leaf=leaves)
+        else:
+            answers = answers_by_rule(self.model, rules) if variants else self.answers
+            table = pl.DataFrame(answers)[positions]
+        return table.insert_column(table.get_column_index("leaf"), premises)
 
-    def _ask_model(self, X: Any) -> pl.DataFrame:
+    def _ask_model(self, X: Any, **routing: np.ndarray) -> pl.DataFrame:
         columns = _by_target("prediction", self.model.predict(X))
         if is_calibrated(self.model) and is_classifier(self.model):
             sets, which = np.unique(self.model.predict_set(X), axis=0, return_inverse=True)
@@ -47,6 +55,12 @@ class Predictor:
             intervals = self.model.predict_interval(X)
             columns |= _by_target("lower", intervals[..., 0])
             columns |= _by_target("upper", intervals[..., 1])
+        columns |= routing
+        if named := probability_columns(self.model):
+            probabilities = self.model.predict_proba(X)
+            columns |= {name: probabilities[:, k] for name, k in named.items()}
+        if getattr(self.model, "decision_", None):
+            columns["decision"] = self.model.decide(X)
         return pl.DataFrame(columns)
 
 
