@@ -75,8 +75,9 @@ def test_columns_are_matched_by_name():
     model = RuleTreeClassifier().fit(frame, y)
     assert model.feature_names_in_.tolist() == list(frame.columns)
     assert model.score(frame.assign(extra="x").iloc[:, ::-1], y) == 1
-    with pytest.raises(ValueError, match=r"lacks.*'a-b'"):
-        model.predict(frame.drop(columns="a-b"))
+    assert model.score(frame.drop(columns="a-b"), y) == 1  # No rule reads it.
+    with pytest.raises(ValueError, match=r"lacks.*'a b'"):
+        model.predict(frame.drop(columns="a b"))
     with pytest.raises(ValueError, match="repeat: 'a b'"):
         model.predict(frame.iloc[:, [0, 1, 1, 2]])
     with pytest.warns(UserWarning, match="by position"):

@@ -97,7 +97,7 @@ def test_predict_streams_what_the_model_says(here, customers, output, monkeypatc
     )
     model = load("spend.json")
     premises = {rule.leaf: format_premise(rule) for rule in model.list_rules()}
-    assert found.columns == ["city", "prediction", "lower", "upper", "rule"]
+    assert found.columns == ["city", "prediction", "lower", "upper", "rule", "leaf"]
     assert found["city"].equals(customers["city"])
     assert np.array_equal(found["prediction"], model.predict(customers))
     assert np.array_equal(found["lower", "upper"], model.predict_interval(customers))
@@ -169,7 +169,9 @@ def test_a_model_saved_from_python(here, customers):
     X, y = customers.select("income", "zip"), customers["churn"] == "yes"
     RuleTreeClassifier(max_depth=2).fit(X[:300], y[:300]).save("plain.json")
     customers.with_columns(churn=y).write_parquet("data.parquet")
-    assert run("predict", "plain.json", "data.csv").stdout.startswith("prediction,rule\n")
+    assert run("predict", "plain.json", "data.csv").stdout.startswith(
+        "prediction,rule,leaf,probability\n"
+    )
     assert "--target" in run("evaluate", "plain.json", "data.parquet", status=1).stderr
     run("calibrate", "plain.json", "data.parquet", "--target", "churn", "-o", "new.json")
     assert run_json("evaluate", "new.json", "data.parquet")["scores"]["coverage"] >= 0.9
@@ -179,7 +181,7 @@ def test_a_model_without_column_names_needs_a_header(here):
     RuleTreeRegressor().fit(np.array([[0.0], [2.0]]), [5, 7]).save("plain.json")
     (here / "headed.csv").write_text("x\n0\n2\n")
     (here / "bare.csv").write_text("2\n0\n2\n")
-    assert run("predict", "plain.json", "headed.csv").stdout.split("\n")[2] == "7.0,X_0 > 1"
+    assert run("predict", "plain.json", "headed.csv").stdout.split("\n")[2] == "7.0,X_0 > 1,2"
     assert "needs a header" in run("predict", "plain.json", "bare.csv", status=1).stderr
 
 
@@ -187,7 +189,9 @@ def test_ensembles(here, customers):
     forest = pytest.importorskip("stumpworks_ensembles").ForestClassifier(n_estimators=3)
     forest.fit(customers.drop("churn", "spend"), customers["churn"]).save("forest.json")
     run("calibrate", "forest.json", "later.csv", "--target", "churn", "-o", "forest.json")
-    assert run("predict", "forest.json", "data.csv").stdout.startswith("prediction,set\n")
+    assert run("predict", "forest.json", "data.csv").stdout.startswith(
+        "prediction,set,probability\n"
+    )
     run("report", "forest.json", "data.csv", "-o", "forest.html")
     assert "income" in run("show", "forest.json").stdout
     assert "single stumpworks tree" in run("export", "forest.json", "-o", "f.svg", status=1).stderr

@@ -11,9 +11,12 @@ from scipy.special import bdtr, expit
 
 # A cut-off lies this far below a score, so that no decision hangs on a probability's last bit.
 _MARGIN = 2.0**-36
-_TAIL = expit(np.arange(-12, -3, 0.125))
-_GRID = np.unique(np.r_[np.arange(1, 200) / 200, _TAIL, 1 - _TAIL, 0, 1])[::-1]
-_STARTS = np.isin(_GRID, np.r_[np.arange(1, 20) / 20, _TAIL[::24], 1 - _TAIL[::24]])
+# Without leaves the candidates are even in the logit. A few of them start with a share of the risk.
+_LOGITS = np.r_[np.arange(12, 5, -0.125), np.arange(5, -5, -1 / 32), np.arange(-5, -12.1, -0.125)]
+_GRID = np.append(expit(_LOGITS), 0)
+_STARTS = np.append(
+    _LOGITS % np.select([abs(_LOGITS) <= 3, abs(_LOGITS) <= 5], [0.25, 0.5], 2) == 0, False
+)
 
 
 class Leaves(NamedTuple):

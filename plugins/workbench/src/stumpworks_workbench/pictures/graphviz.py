@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.colors import to_hex, to_rgb
 
-from stumpworks import BaseStump
+from stumpworks import BaseStump, Rule
 from stumpworks.toolkit import Node, format_condition
 from stumpworks_workbench.modelling.parts import classes_of, is_calibrated, path_of, tree_of
 from stumpworks_workbench.pictures import style
@@ -29,16 +29,14 @@ def export_graphviz(model: Any, row: Any = None) -> str:
     """
     tree, has_classes = tree_of(model), classes_of(model) is not None
     path = set() if row is None else set(path_of(tree, row))
-    promises = (
-        {r.leaf: format_promise(r) for r in model.list_rules()} if is_calibrated(model) else {}
-    )
+    rules = {rule.leaf: rule for rule in model.list_rules()} if is_calibrated(model) else {}
     marked = {"color": style.HIGHLIGHT, "penwidth": 2.5}
     lines = [
         f'node [shape=box, style="rounded,filled", fillcolor="{style.FAINT}", fontname=Helvetica]',
         "edge [fontname=Helvetica]",
     ]
     for node in tree.root.walk():
-        own = _leaf(node, promises.get(node.index), has_classes) if node.is_leaf else _split(node)
+        own = _leaf(node, rules.get(node.index), has_classes) if node.is_leaf else _split(node)
         lines.append(f"{node.index} {_attributes(own | (marked if node.index in path else {}))}")
         for child, answer in zip(node.children, ("yes", "no"), strict=False):
             edge = {"label": answer} | (marked if child.index in path else {})
@@ -54,8 +52,12 @@ def _split(node: Node) -> dict[str, Any]:
     return {"label": rule["textual_rule"], **rule.get("graphviz_rule", {})}
 
 
-def _leaf(node: Node, promised: str | None, has_classes: bool) -> dict[str, Any]:
-    lines = [format_outcome(node), f"{node.n_samples:,} rows", promised]
+def _leaf(node: Node, rule: Rule | None, has_classes: bool) -> dict[str, Any]:
+    lines = [
+        format_outcome(rule or node),
+        f"{node.n_samples:,} rows",
+        rule and format_promise(rule),
+    ]
     label = "\n".join(filter(None, lines))
     if not has_classes:
         return {"label": label, "fillcolor": "white"}

@@ -10,9 +10,10 @@ from stumpworks.toolkit import Node, format_estimate, format_levels, format_pred
 
 
 def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
-    """Write a leaf's prediction, and say if it rests on weighted or adjusted values."""
+    """Write a leaf's prediction, with its decision or else any adjustment of its values."""
     text = format_prediction(leaf.prediction, leaf.value, spreads)
-    return f"{text} ({leaf.adjustment})" if leaf.adjustment else text
+    remark = getattr(leaf, "annotations", {}).get("decision") or leaf.adjustment
+    return f"{text} ({remark})" if remark else text
 
 
 def format_promise(rule: Rule) -> str:

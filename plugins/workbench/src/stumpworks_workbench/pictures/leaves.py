@@ -60,8 +60,8 @@ class Leaves:
 
     def texts(self, node: Node) -> list[str]:
         """Return the text under each heading."""
-        prediction = format_outcome(node, self.spreads)
         rule = self.rules.get(node.index)
+        prediction = format_outcome(rule or node, self.spreads)
         if not node.is_leaf:
             hidden = sum(each.is_leaf for each in node.walk())
             return ["…", prediction, f"{node.n_samples:,}", f"{hidden:,} rules not drawn"]
