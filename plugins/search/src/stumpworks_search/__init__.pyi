@@ -1,0 +1,1 @@
+from .optimal.search import OptimalSearch as OptimalSearch

@@ -1,3 +1,14 @@
 """What this plugin offers. It imports no numerics."""
 
+from collections.abc import Iterator
+
+from stumpworks import Offer, hookimpl
+
 STUMPWORKS_API = 1
+
+
+@hookimpl
+def stumpworks_searches() -> Iterator[Offer]:
+    """Offer the searches."""
+    summary = "The proven best tree of axis splits, over all thresholds"
+    yield Offer("optimal", "stumpworks_search:OptimalSearch", summary)

@@ -1,0 +1,1 @@
+"""The best tree of axis splits, by branch and bound."""

@@ -1,0 +1,63 @@
+"""Between the solver's plans and the trees of the builder."""
+
+import math
+
+import numpy as np
+
+from stumpworks.toolkit import Limits, Target, TreeBuilder, ask_stumps
+from stumpworks_search.optimal.kernels.depth_two import CUT, ORDERING
+from stumpworks_search.optimal.kernels.layout import Problem
+from stumpworks_search.optimal.node import Node
+from stumpworks_search.optimal.problem import leaf_cost
+from stumpworks_search.optimal.solver import Plan
+
+# Lighter rows could be left on the wrong side of a threshold as a tie.
+_LEAST_SHARE = 1e-9
+
+
+def follow_plan(tree: TreeBuilder, node: Node, plan: Plan | int, columns: list[int]) -> None:
+    """Replace a subtree by a plan for the same rows. ``columns`` are those of the orderings."""
+    if plan == 2 and node.stump_cost < node.leaf_cost - node.problem.tie:
+        cutoffs = [math.inf, -math.inf, -math.inf]
+        found = node.solve_depth_two(node.roots[:1], cutoffs, np.zeros(1, bool))[0]
+        plan = Plan(int(found[ORDERING]), int(found[CUT]), 1, 1)
+    if not isinstance(plan, Plan):
+        return tree.collapse()
+    children = _split(tree, columns[plan.ordering], node.orders[plan.ordering, : plan.cut])
+    for child, side in zip(children, (plan.left, plan.right), strict=True):
+        if side != 1:
+            follow_plan(child, node.keep(child.rows), side, columns)
+
+
+def _split(tree: TreeBuilder, column: int, rows: np.ndarray) -> list[TreeBuilder]:
+    """Part some rows from the others, and return the child that holds them first.
+
+    The ``axis`` stump learns the partition, so that thresholds, dates, missing values and unseen
+    levels follow the rules of any other tree.
+    """
+    training, target = tree.training, tree.training.target
+    is_chosen = np.zeros((len(target.y), 1))
+    is_chosen[rows] = 1
+    weight = target.weight
+    if weight is not None:
+        weight = np.maximum(weight, _LEAST_SHARE * weight[tree.rows].sum())
+    limits = Limits(excluded_columns=training.limits.excluded_columns)
+    lesson = training.derive(target=Target(is_chosen, "gini", (2,), weight), limits=limits)
+    split = next(ask_stumps(lesson, tree.rows, columns=[column]))
+    children = tree.split(split.test, split.left)
+    return children if is_chosen[children[0].rows[0], 0] else children[::-1]
+
+
+def prune(tree: TreeBuilder, problem: Problem) -> float:
+    """Collapse each subtree that costs no less than a leaf, and return the tree's cost."""
+    costs = {}
+    for node in reversed(list(tree.walk())):
+        cost = leaf_cost(problem, node.rows)
+        if node.test is not None:
+            as_split = problem.price + sum(costs[child] for child in node.branch.children)
+            if as_split < cost - problem.tie:
+                cost = as_split
+            else:
+                node.collapse()
+        costs[node.branch] = cost
+    return costs[tree.branch]
