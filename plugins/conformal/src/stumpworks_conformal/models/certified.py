@@ -39,7 +39,8 @@ class CertifiedRules(Answering):
         the leaves of its pool, () if it is alone, or None if thresholds are not by leaf;
         ``n_pool``, the rows behind its threshold; and ``interval`` or ``set``, which is None if it
         differs among the leaf's rows. Under ``cv`` the tree has no calibration rows of its own,
-        and its counts are None.
+        and its counts are None. A regressor's rule with a formula adds ``offsets``: (a, b) such
+        that each of its intervals is the prediction plus them, cut to ``bounds``; or else None.
 
         Classes add ``probability``, one for each class; ``decision``; ``n_correct`` and
         ``precision_bound``; and ``rate``, the held-out share of the class ``rate_of``, with its
@@ -58,6 +59,8 @@ class CertifiedRules(Answering):
         columns = self._counts(leaves, level)
         columns["interval" if self.task == MODEL_TYPE_REG else "set"] = self._by_rule(leaves, alpha)
         columns |= self._class_columns(rules, risk)
+        if self.task == MODEL_TYPE_REG and rules[0].formula is not None:
+            columns["offsets"] = self._offsets(leaves, level)
         if predictions := columns.pop("prediction", None):
             rules = [replace(r, prediction=p) for r, p in zip(rules, predictions, strict=True)]
         annotations = [
@@ -155,8 +158,11 @@ class CertifiedRules(Answering):
     def _class_columns(self, rules: list[Rule], risk: float) -> dict[str, Any]:
         return {}
 
+    def _offsets(self, leaves: np.ndarray, alpha: Fraction) -> list[tuple[float, float]] | None:
+        return None
+
     def _describe_rule(self, rule: Rule, found: dict[str, Any]) -> str:
-        return describe_interval(found)
+        return describe_interval(found, getattr(self, "bounds", None))
 
 
 def _as_tree(nested: dict[str, Any], rules: list[Rule]) -> str:

@@ -19,6 +19,7 @@ from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.training import Member, as_indexable
+from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.scorers.regression import AbsoluteScorer, SignedScorer
 
@@ -237,6 +238,18 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         return self._clip(
             self._by_target(self._intervals, rows, lambda i, r, _: i.predict(r, level))
         )
+
+    def _offsets(self, leaves: np.ndarray, alpha: Fraction) -> list[tuple[float, float]] | None:
+        """Return the interval of a prediction of zero in each leaf, if the others only shift it."""
+        scorer, prediction = self.scorer_, np.zeros(len(leaves))
+        if self.n_outputs_ > 1 or self._row_dependence():
+            return None
+        if type(scorer) is NormalisedScorer and scorer.is_leafwise:
+            prediction = scorer.from_leaves(prediction, leaves)
+        elif type(scorer) not in (AbsoluteScorer, SignedScorer):
+            return None
+        ends = self._intervals[0].predict(Rows(prediction, leaf=leaves), alpha)
+        return list(map(tuple, ends.tolist()))
 
     def _by_target(
         self, calibrators: list[Intervals], rows: Rows, answer: Callable[..., np.ndarray]

@@ -12,12 +12,19 @@ from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.models.calibrated import OUT_OF_BAG, SPLIT, Calibrated
 
 
-def describe_interval(found: dict[str, Any]) -> str:
+def describe_interval(found: dict[str, Any], bounds: Any = None) -> str:
     """Write the annotations of a regressor's rule as its note."""
     text = "interval varies by row"
     if (interval := found["interval"]) is not None:
         targets = interval if isinstance(interval[0], tuple) else [interval]
         text = "interval " + " x ".join(_interval(*ends) for ends in targets)
+    elif offsets := found.get("offsets"):
+        text = " to ".join(
+            f"prediction {'-' if offset < 0 else '+'} {format_estimate(abs(offset))}"
+            for offset in offsets
+        )
+        for words, end in zip(("at least", "at most"), bounds or (), strict=False):
+            text += "" if end is None else f", {words} {format_value(float(end))}"
     return ", ".join([text, *_rows(found)])
 
 
