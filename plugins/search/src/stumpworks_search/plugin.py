@@ -12,3 +12,10 @@ def stumpworks_searches() -> Iterator[Offer]:
     """Offer the searches."""
     summary = "The proven best tree of axis splits, over all thresholds"
     yield Offer("optimal", "stumpworks_search:OptimalSearch", summary)
+
+
+@hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a case for each task."""
+    for name in "optimal_classifier", "optimal_regressor":
+        yield Offer(name, f"stumpworks_search.optimal.cases:{name}")
