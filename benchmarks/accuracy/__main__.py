@@ -12,6 +12,7 @@ from pathlib import Path
 TOPICS = (
     "refinement",
     "conformal",
+    "decisions",
     "series",
     "geometric",
     "fair",

@@ -5,7 +5,7 @@ from functools import partial
 import crepes
 import numpy as np
 from crepes.extras import margin
-from mapie import classification, regression
+from mapie import classification, regression, risk_control
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import LeaveOneOut
 from sklearn.tree import DecisionTreeRegressor
@@ -176,6 +176,19 @@ def crossed_sets(n):
     }
 
 
+def certified_cutoff(n, risk):
+    X, y = probabilities(n, 2)
+    model = EchoClasses().fit(X, y)
+    ours = partial(ConformalClassifier, model, **{f"min_{risk}": 0.8})
+    mapie = partial(
+        risk_control.BinaryClassificationController, model.predict_proba, risk, 0.8, 0.95
+    )
+    return {
+        OURS: lambda: ours().calibrate(X, y).predict(X),
+        "MAPIE": lambda: mapie().calibrate(X, y).predict(X),
+    }
+
+
 def stream(n):
     X, y, _ = numbers(n)
     model = Echo().fit(X, y)
@@ -210,4 +223,7 @@ def jobs():
         yield Job(f"sets, {scorer}, 3 classes", FEW_ROWS, partial(sets, scorer=scorer, n_classes=3))
     yield Job("p-values by class", (100, 300, 3000), p_values)
     yield Job("cross-conformal sets", (100, 300, 3000), crossed_sets)
+    for risk in "recall", "precision":
+        make = partial(certified_cutoff, risk=risk)
+        yield Job(f"certified {risk}", (1000, 10_000, 100_000), make)
     yield Job("adaptive updates", FEW_ROWS, stream)
