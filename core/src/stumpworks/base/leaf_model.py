@@ -1,5 +1,6 @@
 """The contract of a leaf model."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -32,6 +33,10 @@ class BaseLeafModel(Saveable):
 
     def grow(self, training: "Training") -> "Tree | None":
         """Grow a tree whose splits suit these leaves, in place of the greedy search; or None."""
+        return None
+
+    def refine(self, training: "Training", search: "Callable[[Training], Tree]") -> "Tree | None":
+        """Refine the search's tree for these leaves, in place of the usual refinement; or None."""
         return None
 
     def node_values(self, tree: "Tree", training: "Training") -> np.ndarray:
@@ -75,6 +80,10 @@ class BaseLeafModel(Saveable):
         ndarray of shape (rows, flat columns, slots)
         """
         raise ValueError(f"The leaf model {type(self).__name__} gives no feature contributions.")
+
+    def gains(self, schema: Schema) -> np.ndarray | None:
+        """Return each flat column's fall in weighted impurity within the leaves; or None."""
+        return None
 
     def check_state(self, tree: "Tree", schema: Schema) -> None:
         """Raise a ValueError if a state that was loaded from a file does not fit this tree."""

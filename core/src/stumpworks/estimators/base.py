@@ -330,13 +330,14 @@ class BaseRuleTree(SchemaModel):
         predictions = self._predictions.tolist()
         predictions = predictions if self._predictions.ndim == 1 else list(map(tuple, predictions))
         parts = self.task_.name, predictions, self.leaf_model_, self.task_.describe
-        return Node(self.tree_, self.schema_, *parts)
+        return Node(self.tree_, self.schema_, *parts, getattr(self, "classes_", None))
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the fall in impurity. `get_credited_names` names them."""
         check_is_fitted(self)
-        return credit.feature_importances(self.tree_, self.schema_)
+        in_leaves = self.leaf_model_.gains(self.schema_)
+        return credit.feature_importances(self.tree_, self.schema_, in_leaves)
 
     def get_credited_names(self) -> list[str]:
         """Name the entries of ``feature_importances_`` and the columns of contributions."""

@@ -37,6 +37,7 @@ def choose_leaf_model(params: Any, seed: int) -> BaseLeafModel:
     conflicts = {
         "monotonic_cst": params.monotonic_cst is not None,
         "leaf_quantile": params.leaf_quantile is not None,
+        "ccp_alpha": params.ccp_alpha and not leaf_model.is_constant,
         "shrinkage": params.shrinkage and not leaf_model.is_constant,
         "prune_useless_leaves": params.prune_useless_leaves and not leaf_model.is_constant,
     }

@@ -17,6 +17,7 @@ from stumpworks.components.stump import Stump
 from stumpworks.constants import MODEL_TYPE_CLF
 from stumpworks.data.schema import Schema
 from stumpworks.rules.conditions import node_conditions
+from stumpworks.rules.formulas import Formula
 from stumpworks.rules.records import Rule
 from stumpworks.rules.wording import format_condition
 from stumpworks.tree.tree import Tree
@@ -40,6 +41,7 @@ class Node:
     predictions: list[Any] = field(repr=False)
     leaf_model: BaseLeafModel = field(repr=False, default_factory=ConstantLeaf)
     describe: Callable[[np.ndarray], str] | None = field(repr=False, default=None)
+    classes: Any = field(repr=False, default=None)
     index: int = 0
     node_id: str = "R"
 
@@ -80,7 +82,10 @@ class Node:
         """The model of a leaf that is not constant, whose ``str`` is its text; or else None."""
         if self.leaf_model.is_constant or not self.is_leaf:
             return None
-        return self.leaf_model.describe(self.index, self.schema)
+        formula = self.leaf_model.describe(self.index, self.schema)
+        if isinstance(formula, Formula) and formula.link == "logit" and self.classes is not None:
+            return replace(formula, label=self.classes.tolist()[1])
+        return formula
 
     @property
     def description(self) -> str:
@@ -202,7 +207,7 @@ def flat_rules(root: Node, within: Container[int] | None = None) -> list[Rule]:
 def _adjustment(root: Node, index: int) -> dict[str, Any]:
     """Return the fields of a node whose prediction is not the plain one of its rows."""
     if not root.leaf_model.is_constant and root.tree.is_leaf[index]:
-        return {"formula": root.leaf_model.describe(index, root.schema)}
+        return {"formula": replace(root, index=index).formula}
     if root.describe and (text := root.describe(root.tree.value[index])):
         return {"description": text}
     if root.tree.is_plain:

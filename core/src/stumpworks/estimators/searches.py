@@ -51,5 +51,8 @@ def search_tree(
 
     if not refine and type(search) is GreedySearch and (grown := leaf_model.grow(training)):
         return grown, {}
-    tree = refined_tree(training, find) if refine else find(training)
+    if refine:
+        tree = leaf_model.refine(training, find) or refined_tree(training, find)
+    else:
+        tree = find(training)
     return tree, dict(getattr(search, "report_", {}))

@@ -59,10 +59,16 @@ def split_credit(tree: Tree, schema: Schema) -> sparse.csr_array:
     return sparse.csr_array((np.concatenate(shares), places), shape)
 
 
-def feature_importances(tree: Tree, schema: Schema) -> np.ndarray:
-    """Return the share of the total fall in impurity of each of `credited_names`."""
-    fall = tree.gains()
-    return split_credit(tree, schema).T @ (fall / (fall.sum() or 1.0))
+def feature_importances(tree: Tree, schema: Schema, within: np.ndarray | None = None) -> np.ndarray:
+    """Return the share of the total fall in impurity of each of `credited_names`.
+
+    ``within`` holds the gains of a leaf model, which are added.
+    """
+    fall, within = tree.gains(), np.zeros(0) if within is None else within
+    total = fall.sum() + within.sum() or 1.0
+    shares = split_credit(tree, schema).T @ (fall / total)
+    shares[: len(within)] += within / total
+    return shares
 
 
 def contributions(

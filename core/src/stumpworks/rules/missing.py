@@ -9,6 +9,7 @@ import numpy as np
 from stumpworks.base.conditions import Condition
 from stumpworks.data.schema import Data, Schema
 from stumpworks.rules.conditions import node_conditions
+from stumpworks.rules.formulas import Formula
 from stumpworks.rules.records import Rule
 from stumpworks.tree.tree import Tree
 
@@ -19,29 +20,32 @@ def naming_missing(
     """Return the rules followed by their variants for missing values, and each row's position.
 
     A variant says ``x is missing`` in place of a condition that only a present ``x`` can be
-    seen to meet.
+    seen to meet, and its formula says what stands in for ``x``.
     """
     rules, position = list(rules), np.full(len(tree), -1)
     position[[rule.leaf for rule in rules]] = np.arange(len(rules))
     positions = position[leaves]
-    for key, rows in _missing_features(tree, schema, data, leaves):
+    formulas = [rule.formula for rule in rules if isinstance(rule.formula, Formula)]
+    columns = sorted({*tree.used_columns, *(t.column for each in formulas for t in each.terms)})
+    for key, rows in _missing_features(tree, columns, schema, data, leaves):
         followed, places = np.unique(positions[rows], return_inverse=True)
         for k, rule in enumerate([rules[each] for each in followed]):
             conditions = tuple(_as_missing(c) if _is_silent(c, key) else c for c in rule.conditions)
-            if conditions != rule.conditions:
+            formula = _with_stand_in(rule.formula, key)
+            if conditions != rule.conditions or formula is not rule.formula:
                 followed[k] = len(rules)
-                rules.append(replace(rule, conditions=conditions))
+                rules.append(replace(rule, conditions=conditions, formula=formula))
         positions[rows] = followed[places]
     return rules, positions
 
 
 def _missing_features(
-    tree: Tree, schema: Schema, data: Data, leaves: np.ndarray
+    tree: Tree, columns: list[int], schema: Schema, data: Data, leaves: np.ndarray
 ) -> Iterator[tuple[Any, np.ndarray]]:
     """Yield the `Condition.key` of each tested feature, with the rows in which it is missing."""
-    if tree.used_columns:
+    if columns:
         flat = schema.flatten(data)
-        for j in tree.used_columns:
+        for j in columns:
             column = schema.flat_column(j)
             if not column.has_missing and (rows := np.flatnonzero(np.isnan(flat[:, j]))).size:
                 yield Condition(column.name).key, rows
@@ -65,6 +69,16 @@ def _incomplete_rows(X: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def _is_silent(condition: Condition, key: Any) -> bool:
     return condition.key == key and not condition.mentions_missing
+
+
+def _with_stand_in(formula: Any, key: Any) -> Any:
+    if not isinstance(formula, Formula):
+        return formula
+    terms = tuple(
+        replace(term, mentions_missing=True) if Condition(term.feature).key == key else term
+        for term in formula.terms
+    )
+    return formula if terms == formula.terms else replace(formula, terms=terms)
 
 
 def _as_missing(condition: Condition) -> Condition:
