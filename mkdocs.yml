@@ -40,6 +40,8 @@ nav:
   - Plugins:
       - plugins/tutorial.md
       - plugins/extending.md
+      - plugins/tasks.md
+      - plugins/leaf-models.md
       - plugins/hooks.md
       - plugins/testing.md
   - Internals:

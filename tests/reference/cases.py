@@ -1,5 +1,7 @@
 """Core's reference cases, offered as a plugin offers its own."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stumpworks import (
@@ -8,6 +10,7 @@ from stumpworks import (
     Modalities,
     Offer,
     RegressionSplitter,
+    RuleTree,
     RuleTreeClassifier,
     RuleTreeRegressor,
     Stump,
@@ -88,6 +91,15 @@ def packed_arrays():
     return ReferenceCase(RuleTreeClassifier(), X, np.arange(len(X)) % 24, X[:4])
 
 
+def classification_task():
+    case = sample_case(RuleTree("classification", max_depth=2, min_samples_leaf=4))
+    return replace(case, covers=["constant"])
+
+
+def regression_task():
+    return ReferenceCase(RuleTree(max_depth=2, min_samples_leaf=4), *sample_data("regression"))
+
+
 CASES = (
     gini,
     entropy_with_class_weights,
@@ -103,6 +115,8 @@ CASES = (
     classification_splitter,
     regression_splitter_on_images,
     packed_arrays,
+    classification_task,
+    regression_task,
 )
 
 

@@ -13,6 +13,7 @@ from stumpworks.testing.samples import sample_data
 METHODS = (
     "predict",
     "predict_proba",
+    "predict_value",
     "decision_function",
     "predict_interval",
     "predict_set",
@@ -38,8 +39,8 @@ class ReferenceCase:
         ``fit(model, X, y, **fit_params)`` returns the fitted model. By default, its own ``fit``.
     methods : sequence of str, optional
         The methods whose results, one for each row, are held still. By default, whichever the
-        model has of predict, predict_proba, decision_function, predict_interval, predict_set
-        and apply.
+        model has of predict, predict_proba, predict_value, decision_function, predict_interval,
+        predict_set and apply.
     covers : sequence of str
         The names of components that the case runs, but that its saved model does not name.
     exporters : sequence of str

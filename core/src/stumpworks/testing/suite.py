@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.scorer import BaseScorer
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump
+from stumpworks.base.task import BaseTask
 from stumpworks.base.transformer import BaseTransformer
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
@@ -17,8 +19,17 @@ from stumpworks.plugins.optional import import_optional
 from stumpworks.plugins.records import Offer, Plugin, Registration
 from stumpworks.plugins.registry import find_plugin
 from stumpworks.testing.cases import ReferenceCase, sample_case
-from stumpworks.testing.check import Check, CheckFailedError, run_checks
-from stumpworks.testing.kit import features, formats, models, offers, scorers, stumps
+from stumpworks.testing.check import Check, CheckFailedError, require, run_checks
+from stumpworks.testing.kit import (
+    features,
+    formats,
+    leaf_models,
+    models,
+    offers,
+    scorers,
+    stumps,
+    tasks,
+)
 from stumpworks.testing.reference import checks as reference_checks
 from stumpworks.testing.reference.checks import Reference, references_of
 from stumpworks.testing.samples import MAKERS, offered_data, sample_data
@@ -26,23 +37,25 @@ from stumpworks.testing.samples import MAKERS, offered_data, sample_data
 TASKS = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
 
 
-def check_component(component: Any, X: Any = None, y: Any = None) -> None:
+def check_component(component: Any, X: Any = None, y: Any = None, **side_data: Any) -> None:
     """Run the conformance kit on one component, which need not be registered.
 
     Parameters
     ----------
     component : object
-        An unfitted transformer, splitter, stump, scorer or model, or a `ReferenceCase`.
+        An unfitted component of any kind, a model, or a `ReferenceCase`.
     X, y : array-like, optional
         A few dozen rows to use in place of `sample_data`. ``X`` is of the component's first data
         type. If it serves both tasks, floats in ``y`` mean regression.
+    **side_data
+        For a task, its side data.
 
     Raises
     ------
     CheckFailedError
         With every check that failed, and what to change.
     """
-    run_checks(_component_checks(type(component).__name__, component, X, y))
+    run_checks(_component_checks(type(component).__name__, component, X, y, side_data))
 
 
 def check_plugin(plugin: str | Plugin) -> None:
@@ -106,6 +119,14 @@ def _offer_checks(subject: str, each: Registration, references: list[Reference])
         scorer = each.make()
         data = offered_data(each.offer, scorer.task) if each.offer.data else ()
         yield from _component_checks(subject, scorer, *data)
+    elif each.kind == "task":
+        task = each.make()
+        data = offered_data(each.offer, task.name if each.offer.data else _sample_task(task))
+        yield from _checks(subject, tasks.CHECKS, tasks.task_case(task, *data))
+    elif each.kind == "leaf_model":
+        for name in each.offer.tasks:
+            case = leaf_models.leaf_case(each.make(), name, *offered_data(each.offer, name))
+            yield from _checks(f"{subject}/{name}", leaf_models.CHECKS, case)
     elif each.kind in formats.CHECKS:
         yield from _checks(subject, formats.CHECKS[each.kind], each)
     elif each.kind in ("transformer", "splitter", "stump"):
@@ -137,9 +158,20 @@ def _data_for(
     return (suitable[0].X.parts[data_type], np.asarray(suitable[0].y)) if suitable else None
 
 
-def _component_checks(name: str, component: Any, X: Any = None, y: Any = None) -> Iterator[Check]:
+def _component_checks(
+    name: str, component: Any, X: Any = None, y: Any = None, side_data: Any = None
+) -> Iterator[Check]:
     if isinstance(component, BaseScorer):
         yield from _checks(name, scorers.CHECKS[component.task], scorers.Scoring(component, X, y))
+    elif isinstance(component, BaseTask):
+        data = sample_data(_sample_task(component)) if X is None else (X, y)
+        yield from _checks(name, tasks.CHECKS, tasks.task_case(component, *data, side_data))
+    elif isinstance(component, BaseLeafModel):
+        for task in component.tasks if X is None else [_task_of(y)]:
+            case = leaf_models.leaf_case(
+                component, task, *(sample_data(task) if X is None else (X, y))
+            )
+            yield from _checks(f"{name}/{task}", leaf_models.CHECKS, case)
     elif isinstance(component, ReferenceCase):
         yield from _checks(name, models.CHECKS, component)
     elif isinstance(component, SaveableModel):
@@ -175,6 +207,11 @@ def _as_stump(component: Any) -> BaseStump:
         "The kit checks an instance of a transformer, splitter, stump, scorer or model; "
         f"got {component!r}."
     )
+
+
+def _sample_task(task: BaseTask) -> str:
+    require(not task.side_data, "The kit has no side data. Give the offer `data`, or pass some.")
+    return MODEL_TYPE_CLF if task.name == MODEL_TYPE_CLF else MODEL_TYPE_REG
 
 
 def _task_of(y: Any) -> str:

@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 from stumpworks.base.formats import BaseExporter, BaseReader
+from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.scorer import BaseScorer
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump
+from stumpworks.base.task import BaseTask
 from stumpworks.base.transformer import BaseTransformer
 from stumpworks.io.saveable import Saveable
 from stumpworks.plugins.records import Plugin, Registration
@@ -17,6 +19,8 @@ _BASES: dict[str, Any] = {
     "transformer": BaseTransformer,
     "splitter": BaseSplitter,
     "stump": BaseStump,
+    "task": BaseTask,
+    "leaf_model": BaseLeafModel,
     "scorer": BaseScorer,
     "exporter": BaseExporter,
     "reader": BaseReader,
@@ -54,6 +58,8 @@ def check_offer(registration: Registration) -> None:
         require(isinstance(component, base), f"The target must return a {base.__name__}.")
         serves = getattr(component, "task", None)
         require(serves in (None, task), f"It serves only {serves}: offer tasks=({serves!r},).")
+        served = getattr(component, "tasks", offer.tasks)
+        require(task in served, f"It serves only {served}: offer tasks={served}.")
         accepted = tuple(getattr(component, "supported_data_types", offer.data_types))
         accepted = (component.data_type,) if kind == "reader" else accepted
         require(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
 from stumpworks.data.modalities import Modalities
 from stumpworks.data.rows import is_frame
@@ -113,6 +114,8 @@ def _with_inputs(case: ReferenceCase, inputs: dict[str, Any]) -> ReferenceCase:
 def _encode_input(value: Any) -> Any:
     if isinstance(value, Modalities):
         return {OBJECT: "modalities", "parts": encode(value.parts, _encode_input)}
+    if isinstance(value, np.ndarray) and (names := value.dtype.names):
+        return {OBJECT: "records", "parts": encode({n: value[n] for n in names}, _encode_input)}
     if is_frame(value):
         frame = nw.from_native(value, eager_only=True)
         columns = frame.to_dict(as_series=False)
@@ -129,4 +132,6 @@ def _decode_input(entry: dict[str, Any]) -> Any:
     parts = decode(entry["parts"], _decode_input)
     if entry[OBJECT] == "modalities":
         return Modalities(**parts)
+    if entry[OBJECT] == "records":
+        return np.asarray(np.rec.fromarrays(list(parts.values()), names=list(parts)))
     return nw.from_dict(parts, backend=entry[OBJECT]).to_native()
