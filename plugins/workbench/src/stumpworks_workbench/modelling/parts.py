@@ -11,7 +11,7 @@ from stumpworks import Rule
 from stumpworks.toolkit import (
     BaseRuleTree,
     Tree,
-    check_predicts_leaf_values,
+    check_follows_rules,
     credited_names,
     format_levels,
 )
@@ -26,12 +26,12 @@ def is_calibrated(model: Any) -> bool:
 def estimator_of(model: Any) -> Any:
     """Return the fitted estimator inside a calibrated model, or the model itself.
 
-    A tree or an ensemble that does not predict its leaves' values is refused.
+    A tree or an ensemble that does not predict by its rules is refused.
     """
     check_is_fitted(model)
     estimator = model.estimator_ if is_calibrated(model) else model
     if hasattr(estimator, "predicts_leaf_values"):
-        check_predicts_leaf_values(estimator)
+        check_follows_rules(estimator)
     return estimator
 
 
@@ -103,7 +103,7 @@ def answers_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | Non
 
 
 def _predictions_by_rule(model: Any, rules: list[Rule]) -> dict[str, list[Any]] | None:
-    if not rules:
+    if not rules or rules[0].formula is not None:
         return None
     predictions, calibrated = [rule.prediction for rule in rules], is_calibrated(model)
     if is_clusterer(model):

@@ -1,16 +1,21 @@
 """The wording that the pictures and the report share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stumpworks import Rule
-from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction
+from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction, format_value
+
+_BEFORE_TERM = re.compile(r" (?=[+-] \S+ \* )")
 
 
 def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
-    """Write a leaf's prediction, with its decision or else any adjustment of its values."""
+    """Write a leaf's formula, a term a line; or its prediction and any decision or adjustment."""
+    if leaf.formula is not None:
+        return _BEFORE_TERM.sub("\n", format_value(str(leaf.formula)))
     text = format_prediction(leaf.prediction, leaf.value, spreads)
     remark = getattr(leaf, "annotations", {}).get("decision") or leaf.adjustment
     return f"{text} ({remark})" if remark else text
@@ -20,6 +25,9 @@ def format_promise(rule: Rule) -> str:
     """Write a rule's calibrated interval or set; nothing if it has none."""
     if (labels := rule.annotations.get("set")) is not None:
         return format_levels(labels)
+    if offsets := rule.annotations.get("offsets"):
+        ends = (f"prediction {'-' if x < 0 else '+'} {format_estimate(abs(x))}" for x in offsets)
+        return " to ".join(ends)
     match rule.annotations.get("interval"):
         case (float(lower), float(upper)):
             width = upper - lower

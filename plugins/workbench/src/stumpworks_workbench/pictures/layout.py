@@ -6,6 +6,7 @@ from itertools import count, islice
 from stumpworks import Condition, Pattern
 from stumpworks.toolkit import Node, format_condition
 from stumpworks_workbench.modelling.parts import splits_by_gain
+from stumpworks_workbench.pictures.labels import format_outcome
 from stumpworks_workbench.pictures.patterns import patterns_of
 from stumpworks_workbench.pictures.style import FONT_SIZE, text_width, wrap
 
@@ -38,7 +39,8 @@ class Branch:
     @property
     def height(self) -> float:
         """The room that the label and the patterns need."""
-        lines = self.label.count("\n") + 1
+        outcome = "" if self.node.formula is None else format_outcome(self.node)
+        lines = max(self.label.count("\n"), outcome.count("\n")) + 1
         return max(_ROW, lines * LINE_HEIGHT + 9, (THUMBNAIL[1] + 16) * bool(self.patterns))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from stumpworks.toolkit import check_number, format_estimate
+from stumpworks.toolkit import Node, check_number, format_estimate
 from stumpworks_workbench.modelling.parts import path_of, tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.layout import THUMBNAIL, Branch, lay_out
@@ -57,7 +57,7 @@ class _Drawing:
         self.branches, self.tips, self.bottom = lay_out(tree.root, max_leaves)
         self.ends = [branch for branch in self.branches if not branch.children]
         self.leaves = Leaves(model, [end.node for end in self.ends])
-        self.table = [[style.wrap(t, 30, 2) for t in self.leaves.texts(e.node)] for e in self.ends]
+        self.table = [self._cells(end.node) for end in self.ends]
         columns = zip(self.leaves.headings, *self.table, strict=True)
         widths = [
             max(style.text_width(t, j == 1) for t in texts) for j, texts in enumerate(columns)
@@ -87,6 +87,12 @@ class _Drawing:
             corners, colours = zip(*self.boxes, strict=True)
             ax.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0))
         return ax.figure
+
+    def _cells(self, node: Node) -> list[str]:
+        """Wrap the texts beside an end. A formula has its own lines, and is never cut short."""
+        texts = self.leaves.texts(node)
+        whole = None if node.formula is None else 1
+        return [text if j == whole else style.wrap(text, 30, 2) for j, text in enumerate(texts)]
 
     def _draw_branches(self) -> None:
         lines: dict[bool, list[Any]] = {False: [], True: []}
