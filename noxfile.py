@@ -55,10 +55,11 @@ def everything(session: nox.Session) -> None:
 
 @nox.session(python=False, requires=["everything"])
 def lint(session: nox.Session) -> None:
-    """Check style, and who may import whom."""
+    """Check style, who may import whom, and that plugins use no private member of core."""
     session.run("ruff", "check", env=_shared_env)
     session.run("ruff", "format", "--check", env=_shared_env)
     session.run("lint-imports", "--no-cache", env=_shared_env)
+    session.run("python", "-m", "tests.private_members", env=_shared_env)
 
 
 @nox.session(python=False, requires=["everything"])
