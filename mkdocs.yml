@@ -42,6 +42,7 @@ nav:
       - plugins/extending.md
       - plugins/tasks.md
       - plugins/leaf-models.md
+      - plugins/searches.md
       - plugins/hooks.md
       - plugins/testing.md
   - Internals:

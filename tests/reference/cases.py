@@ -17,6 +17,7 @@ from stumpworks import (
     hookimpl,
 )
 from stumpworks.testing import ReferenceCase, sample_case, sample_data
+from stumpworks.tree.growth import GreedySearch
 
 STUMPWORKS_API = 1
 
@@ -100,7 +101,12 @@ def regression_task():
     return ReferenceCase(RuleTree(max_depth=2, min_samples_leaf=4), *sample_data("regression"))
 
 
+def greedy_search():
+    return sample_case(RuleTreeRegressor(search=GreedySearch(), max_leaf_nodes=5))
+
+
 CASES = (
+    greedy_search,
     gini,
     entropy_with_class_weights,
     leaf_budget_with_sample_weights,

@@ -1,12 +1,14 @@
 """Which checks a component or a plugin gets, and the ways to run them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.scorer import BaseScorer
+from stumpworks.base.search import BaseSearch
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump
 from stumpworks.base.task import BaseTask
@@ -27,6 +29,7 @@ from stumpworks.testing.kit import (
     models,
     offers,
     scorers,
+    searches,
     stumps,
     tasks,
 )
@@ -129,6 +132,10 @@ def _offer_checks(subject: str, each: Registration, references: list[Reference])
             yield from _checks(f"{subject}/{name}", leaf_models.CHECKS, case)
     elif each.kind in formats.CHECKS:
         yield from _checks(subject, formats.CHECKS[each.kind], each)
+    elif each.kind == "search":
+        for task, data_type in product(each.offer.tasks, each.offer.data_types):
+            if data := _data_for(each.offer, task, data_type, references):
+                yield from _search_checks(subject, each.make(), task, data_type, *data)
     elif each.kind in ("transformer", "splitter", "stump"):
         for task in each.offer.tasks:
             stump = _as_stump(each.make(task=task))
@@ -172,6 +179,10 @@ def _component_checks(
                 component, task, *(sample_data(task) if X is None else (X, y))
             )
             yield from _checks(f"{name}/{task}", leaf_models.CHECKS, case)
+    elif isinstance(component, BaseSearch):
+        for task in TASKS if X is None else [_task_of(y)]:
+            data = sample_data(task) if X is None else (X, y)
+            yield from _search_checks(name, component, task, DATA_TYPE_TABULAR, *data)
     elif isinstance(component, ReferenceCase):
         yield from _checks(name, models.CHECKS, component)
     elif isinstance(component, SaveableModel):
@@ -188,6 +199,15 @@ def _component_checks(
             for data_type in [DATA_TYPE_TABULAR] if is_splitter else stump.supported_data_types:
                 data = sample_data(task, data_type)
                 yield from _stump_checks(name, stumps.Trial(stump, task, data_type, *data))
+
+
+def _search_checks(
+    name: str, search: BaseSearch, task: str, data_type: str, X: Any, y: Any
+) -> Iterator[Check]:
+    trial = searches.SearchTrial(search, task, data_type, X, np.asarray(y))
+    subject = f"{name}/{task}/{data_type}"
+    yield from _checks(subject, searches.CHECKS, trial)
+    yield from _checks(subject, models.CHECKS, trial.case())
 
 
 def _stump_checks(name: str, trial: stumps.Trial) -> Iterator[Check]:

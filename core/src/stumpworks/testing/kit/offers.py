@@ -7,6 +7,7 @@ import click
 from stumpworks.base.formats import BaseExporter, BaseReader
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.scorer import BaseScorer
+from stumpworks.base.search import BaseSearch
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump
 from stumpworks.base.task import BaseTask
@@ -21,6 +22,7 @@ _BASES: dict[str, Any] = {
     "stump": BaseStump,
     "task": BaseTask,
     "leaf_model": BaseLeafModel,
+    "search": BaseSearch,
     "scorer": BaseScorer,
     "exporter": BaseExporter,
     "reader": BaseReader,

@@ -63,9 +63,13 @@ class Snapshot:
 
     @property
     def components(self) -> set[str]:
-        """What the saved model names, as ``kind/id``, or as ``stump/name`` in ``base_stumps``."""
-        stumps = _names([entry["params"].get("base_stumps") for entry in self.objects])
-        return {f"stump/{name}" for name in stumps} | {entry[OBJECT] for entry in self.objects}
+        """What the saved model names, as ``kind/id``, or as ``kind/name`` in a parameter."""
+        by_name = {
+            f"{kind}/{name}"
+            for kind, parameter in (("stump", "base_stumps"), ("search", "search"))
+            for name in _names([entry["params"].get(parameter) for entry in self.objects])
+        }
+        return by_name | {entry[OBJECT] for entry in self.objects}
 
     @property
     def versions(self) -> dict[str, int]:
