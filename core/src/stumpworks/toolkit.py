@@ -43,7 +43,7 @@ from stumpworks.rules.text import format_list, format_prediction, format_premise
 from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
-from stumpworks.tree.builder import ColumnTest, TreeBuilder
+from stumpworks.tree.builder import ColumnTest, Test, TreeBuilder
 from stumpworks.tree.growth import grow_best_first, grow_tree
 from stumpworks.tree.identifiers import FEW_LEVELS
 from stumpworks.tree.leaf_values import group_quantiles
@@ -77,6 +77,7 @@ __all__ = [
     "Split",
     "Target",
     "Term",
+    "Test",
     "Threads",
     "Training",
     "Tree",

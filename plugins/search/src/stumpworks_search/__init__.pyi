@@ -1,1 +1,2 @@
+from .lookahead import LookaheadSearch as LookaheadSearch
 from .optimal.search import OptimalSearch as OptimalSearch

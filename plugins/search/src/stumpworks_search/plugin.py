@@ -10,6 +10,8 @@ STUMPWORKS_API = 1
 @hookimpl
 def stumpworks_searches() -> Iterator[Offer]:
     """Offer the searches."""
+    summary = "Each split chosen by the trees that can be grown beneath it"
+    yield Offer("lookahead", "stumpworks_search:LookaheadSearch", summary)
     summary = "The proven best tree of axis splits, over all thresholds"
     yield Offer("optimal", "stumpworks_search:OptimalSearch", summary)
 
