@@ -221,8 +221,14 @@ class BaseConformal(CertifiedRules, Evaluation):
             raise ValueError(
                 f"{type(estimator).__name__} is a {wrong}: use Conformal{wrong.title()}."
             )
+        last = final_step(estimator)
+        if isinstance(last, BaseRuleTree) and get_tags(last).estimator_type is None:
+            raise ValueError(
+                f"A tree for the task {last.task!r} cannot be calibrated. Use RuleTreeClassifier "
+                "or RuleTreeRegressor."
+            )
         if _is_auto(self.groups):
-            by_class = not is_regressor and isinstance(final_step(estimator), BaseRuleTree)
+            by_class = not is_regressor and isinstance(last, BaseRuleTree)
             by_leaf = is_regressor and isinstance(estimator, BaseRuleTree) and scheme == SPLIT
             grouping = Grouping(by_leaf, by_class, None, by_class) if groups is None else Grouping()
         else:

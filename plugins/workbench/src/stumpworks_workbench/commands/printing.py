@@ -42,7 +42,7 @@ def describe_model(model: Any) -> dict[str, Any]:
     rules = model.list_rules() if is_tree(model) else []
     return {
         "model": type(estimator).__name__,
-        "task": estimator.task,
+        "task": estimator.task_.name if is_tree(model) else estimator.task,
         "features": {column.name: column.kind for column in estimator.schema_.columns},
         "classes": classes_of(model),
         "positive": positive_of(model),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from stumpworks.toolkit import SamplingUnits, as_distinct, format_value, read_cells
 from stumpworks_conformal import Coverage, Decision, Rate
@@ -78,6 +79,8 @@ def evaluate_model(
     model: Any, X: Any, y: Any, groups: Mapping[str, Any], units: SamplingUnits | None = None
 ) -> Evaluation:
     """Score a model, and break down the coverage of a calibrated one."""
+    if is_tree(model) and get_tags(model).estimator_type is None:
+        raise ValueError(f"There are no scores for the task {model.task_!r}. Leave out the target.")
     y, predicted = np.asarray(y), model.predict(X)
     y = y[:, 0] if y.ndim == 2 and y.shape[1] == predicted.ndim == 1 else y
     if y.shape != predicted.shape:

@@ -1,6 +1,7 @@
 """The wording that the pictures and the report share."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
     """Write a leaf's formula, a term a line; or its prediction and any decision or adjustment."""
     if leaf.formula is not None:
         return _BEFORE_TERM.sub("\n", format_value(str(leaf.formula)))
+    if leaf.description:
+        return textwrap.fill(format_value(leaf.description), 40)
     text = format_prediction(leaf.prediction, leaf.value, spreads)
     remark = getattr(leaf, "annotations", {}).get("decision") or leaf.adjustment
     return f"{text} ({remark})" if remark else text

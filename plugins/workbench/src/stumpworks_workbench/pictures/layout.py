@@ -39,7 +39,7 @@ class Branch:
     @property
     def height(self) -> float:
         """The room that the label and the patterns need."""
-        outcome = "" if self.node.formula is None else format_outcome(self.node)
+        outcome = "" if self.children else format_outcome(self.node)
         lines = max(self.label.count("\n"), outcome.count("\n")) + 1
         return max(_ROW, lines * LINE_HEIGHT + 9, (THUMBNAIL[1] + 16) * bool(self.patterns))
 

@@ -89,9 +89,9 @@ class _Drawing:
         return ax.figure
 
     def _cells(self, node: Node) -> list[str]:
-        """Wrap the texts beside an end. A formula has its own lines, and is never cut short."""
+        """Wrap the texts beside an end. A formula or a task's wording is never cut short."""
         texts = self.leaves.texts(node)
-        whole = None if node.formula is None else 1
+        whole = 1 if node.formula or node.description else None
         return [text if j == whole else style.wrap(text, 30, 2) for j, text in enumerate(texts)]
 
     def _draw_branches(self) -> None:
