@@ -125,15 +125,21 @@ def test_small_rules_join_their_like_and_large_or_unlike_ones_stay_alone():
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(st.integers(1, 12), st.booleans()), min_size=1, max_size=40))
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 12), st.booleans(), st.integers(1, 9)), min_size=1, max_size=40
+    )
+)
 def test_venn_abers_is_isotonic_regression_with_the_new_row_added(rows):
-    scores, y = np.array(rows).T
+    scores, y, weight = np.array(rows).T
+    weight = weight / 3
     scores, new = scores / 13, np.arange(27) / 26
-    bounds = VennAbers.fit(np.c_[1 - scores, scores], y, False).bounds(np.c_[1 - new, new])
+    bounds = VennAbers.fit(np.c_[1 - scores, scores], y, False, weight).bounds(np.c_[1 - new, new])
     for score, pair in zip(new, bounds[:, 1], strict=True):
-        _, rank, size = np.unique(np.append(scores, score), return_inverse=True, return_counts=True)
+        rank = np.unique(np.append(scores, score), return_inverse=True)[1]
+        size = np.bincount(rank, np.append(weight, 1))
         for label in 0, 1:
-            means = np.bincount(rank, np.append(y, label)) / size
+            means = np.bincount(rank, np.append(y * weight, label)) / size
             assert pair[label] == pytest.approx(
                 isotonic_regression(means, weights=size).x[rank[-1]]
             )
@@ -305,3 +311,18 @@ def test_a_damaged_state_is_refused(damage, tree):
     model = ConformalClassifier(tree, cost=2).calibrate(*draw(np.random.default_rng(13), 300)[:2])
     with pytest.raises(ValueError, match=r"its |must be|no kind"):
         ConformalClassifier().set_state(model.get_state() | damage)
+
+
+@pytest.mark.parametrize("probability", ["leaf", "venn-abers"])
+def test_sample_weights_count_in_the_probabilities_and_not_in_the_rates(probability):
+    X, y, _ = draw(np.random.default_rng(14), 8000)
+    weight = np.where(y == 0, 1e6, 1e5) * (X[:, 1] < 0.95)
+    model = ConformalClassifier(RuleTreeClassifier(max_leaf_nodes=8), probability=probability)
+    for fit in model.fit, model.calibrate:
+        X, y, weight = X[1:], y[1:], weight[1:]  # So that calibrate takes them for other rows.
+        found = fit(X, y, sample_weight=weight).predict_proba(X)[:, 1]
+        assert weight @ found == pytest.approx(weight @ y, rel=0.15)
+    loaded, kept = ConformalClassifier.from_dict(model.to_dict()), weight > 0
+    assert (loaded.predict_proba(X)[:, 1] == found).all()
+    rates = [rule.annotations["rate"] for rule in loaded.list_rules()]
+    assert rates == [r.annotations["rate"] for r in model.calibrate(X[kept], y[kept]).list_rules()]

@@ -38,6 +38,8 @@ margin = partial(_sets, "margin", tie_break="distance", never_empty=True)
 aps = partial(_sets, "aps", groups="class")
 raps = partial(_sets, "raps", cv=2)
 top_k = partial(_sets, "top-k")
+cost = partial(_sets, "lac", probability="leaf", positive=2, cost=3)
+referral = partial(_sets, "lac", probability="venn-abers", max_error=0.7, confidence=0.6)
 
 
 def per_leaf() -> ReferenceCase:

@@ -48,7 +48,8 @@ def stumpworks_conformal_scorers() -> Iterator[Offer]:
 def stumpworks_reference_cases() -> Iterator[Offer]:
     """Offer a case for each scorer, and for each model and scheme."""
     scorers = "absolute signed normalised quantile relative gamma lac margin aps raps top_k"
-    for name in [*scorers.split(), "per_leaf", "adaptive", "split_regressor", "split_classifier"]:
+    models = "per_leaf cost referral adaptive split_regressor split_classifier"
+    for name in [*scorers.split(), *models.split()]:
         yield Offer(name.replace("_", "-"), f"stumpworks_conformal.cases:{name}")
 
 

@@ -29,6 +29,8 @@ class Rows:
         The caller's random numbers.
     ties : ndarray
         Numbers that order rows of equal score.
+    sample_weight : ndarray
+        A calibration row's weight in a classifier's probabilities, until it is scored.
     """
 
     prediction: Any
@@ -40,6 +42,7 @@ class Rows:
     weight: Any = None
     uniforms: Any = None
     ties: Any = None
+    sample_weight: Any = None
 
     def __len__(self) -> int:
         return len(self.prediction)

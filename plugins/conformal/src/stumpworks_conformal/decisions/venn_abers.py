@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -26,14 +26,14 @@ class VennAbers:
     rounded: bool
 
     @classmethod
-    def fit(cls, own: np.ndarray, y: np.ndarray, rounded: bool) -> Self:
+    def fit(cls, own: np.ndarray, y: np.ndarray, rounded: bool, weight: Any = None) -> Self:
         """Count held-out rows, given the estimator's probabilities and the classes' positions."""
         scores, rows, hits = [], [], []
         for k in _columns(own.shape[1]):
             distinct, rank = np.unique(_keys(own[:, k], rounded), return_inverse=True)
             scores.append(expit(distinct / _STEPS_TO_A_LOGIT) if rounded else distinct)
-            rows.append(np.bincount(rank))
-            hits.append(np.bincount(rank[y == k], minlength=len(distinct)))
+            rows.append(np.bincount(rank, weight).astype(float))
+            hits.append(np.bincount(rank, (y == k) * (1 if weight is None else weight)))
         return cls(scores, rows, hits, rounded)
 
     def bounds(self, own: np.ndarray) -> np.ndarray:
@@ -60,10 +60,10 @@ class VennAbers:
         for scores, rows, hits in zip(self.scores, self.rows, self.hits, strict=True):
             if not (
                 scores.shape == rows.shape == hits.shape == (len(scores),)
-                and rows.dtype.kind == hits.dtype.kind == "i"
+                and rows.dtype.kind == hits.dtype.kind == "f"
                 and ((hits >= 0) & (hits <= rows) & (rows > 0) & (scores >= 0)).all()
                 and (np.diff(scores, append=1) >= 0).all()
-                and 0 < rows.sum(dtype=float) < 2**31
+                and 0 < rows.sum() < 2**31
             ):
                 raise ValueError("its Venn-Abers counts are not those of ordered scores")
 
@@ -89,7 +89,7 @@ def _keys(scores: np.ndarray, rounded: bool) -> np.ndarray:
 
 
 def _fit_with_a_hit(rows: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    x, y = (np.r_[-1, 0, np.cumsum(each)].astype(np.int64) for each in (rows, hits))
+    x, y = (np.r_[-1.0, 0, np.cumsum(each)] for each in (rows, hits))
     fits = np.empty(len(rows))
     fit_with_a_hit(x, y, np.empty(len(x), np.int64), fits)
     return fits

@@ -33,7 +33,7 @@ def _push(x: np.ndarray, y: np.ndarray, hull: np.ndarray, top: int, point: int) 
 
 
 @kernel
-def _turn(x: np.ndarray, y: np.ndarray, left: int, middle: int, right: int) -> int:
+def _turn(x: np.ndarray, y: np.ndarray, left: int, middle: int, right: int) -> float:
     """Return a positive number if the middle point lies below the line through the others."""
     run, rise = x[middle] - x[left], y[middle] - y[left]
     return run * (y[right] - y[left]) - rise * (x[right] - x[left])

@@ -71,8 +71,8 @@ class BaseConformal(CertifiedRules, Evaluation):
         X, y
             As the estimator takes them. Rows are picked by position.
         sample_weight : array-like, optional
-            Passed to the estimator, or to a pipeline's last step. Calibration counts every row
-            once, but leaves out those of weight zero.
+            Passed to the estimator, or to a pipeline's last step. Calibration leaves out the rows
+            of weight zero, and otherwise uses it as `calibrate` does.
         groups, likelihood_ratio, uniforms : array-like, optional
             As in `calibrate`, for all rows.
         cv_groups : array-like, optional
@@ -88,9 +88,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             scheme = SPLIT if self.cv is None else OUT_OF_BAG if _is_oob(self.cv) else CV_PLUS
             scorer = model._plan(self._estimator, scheme, groups, likelihood_ratio)
             known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
-            weight = read_weights(sample_weight, n_rows)
-            if weight is not None and not weight.any():
-                raise ValueError("Every row has a weight of zero.")
+            known.sample_weight = weight = _read_weights(sample_weight, n_rows)
             alpha = model._alpha_per_target
             units = model._read_units(X, y, cv_groups, time)
             estimator = model._prepare(units, scorer)
@@ -104,6 +102,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         X: Any,
         y: Any,
         *,
+        sample_weight: Any = None,
         groups: Any = None,
         likelihood_ratio: Any = None,
         uniforms: Any = None,
@@ -119,6 +118,9 @@ class BaseConformal(CertifiedRules, Evaluation):
         ----------
         X, y
             Rows that played no part in training or choosing the estimator. Copies count once.
+        sample_weight : array-like, optional
+            Each row's weight in a classifier's calibrated probabilities. Every guarantee counts
+            each row once, but leaves out those of weight zero.
         groups : array-like, optional
             Each row's group, which gets its own threshold. New rows then need theirs.
         likelihood_ratio : array-like, optional
@@ -159,8 +161,11 @@ class BaseConformal(CertifiedRules, Evaluation):
                 call_with(scorer.fit, model.estimator_, None, None, alpha=model._alpha_per_target)
                 model.scorer_ = scorer
             known, levels = model._read_known(X, y, groups, likelihood_ratio, uniforms)
-            if not (units := model._read_units(X, given, cv_groups, time)).are_rows:
-                rows = units.one_row_each(np.arange(len(y)), read_seed(self.random_state))
+            known.sample_weight = weight = _read_weights(sample_weight, len(y))
+            units = model._read_units(X, given, cv_groups, time)
+            if not units.are_rows or (weight is not None and not weight.all()):
+                rows = np.arange(len(y)) if weight is None else np.flatnonzero(weight)
+                rows = units.one_row_each(rows, read_seed(self.random_state))
                 X, known = pick_rows(X, rows), known.take(rows)
             model._calibrate_on(model._score(model._member, X, known), levels)
         return self
@@ -319,12 +324,14 @@ class BaseConformal(CertifiedRules, Evaluation):
         return self._score(member, pick_rows(recipe.X, held), known.take(held))
 
     def _score(self, member: Member, X: Any, known: Rows) -> Rows:
-        return self._keep(member, self._predict_known(member, X, known))
-
-    def _predict_known(self, member: Member, X: Any, known: Rows) -> Rows:
         has_leaves = self.scheme_ == SPLIT and is_tree(member.estimator)
         prediction, leaf = self._predict_and_route(member, X, has_leaves)
-        return replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
+        rows = replace(known, prediction=prediction, leaf=leaf, ties=self._ties(X, prediction))
+        self._learn_from(member, X, rows)
+        return self._keep(member, replace(rows, sample_weight=None))
+
+    def _learn_from(self, member: Member, X: Any, rows: Rows) -> None:
+        """Learn anything but thresholds from the calibration rows, before they become scores."""
 
     def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
         self._fitted_alpha = self.alpha
@@ -332,6 +339,12 @@ class BaseConformal(CertifiedRules, Evaluation):
             held = replace(held, prediction=self._round(held))
         self._set_calibration(held, levels)
         self._check_enough_rows(self._level())
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if (weight := read_weights(sample_weight, n_rows)) is not None and not weight.any():
+        raise ValueError("Every row has a weight of zero.")
+    return weight
 
 
 def _is_auto(value: Any) -> bool:

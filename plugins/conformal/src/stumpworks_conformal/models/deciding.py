@@ -167,26 +167,15 @@ class Deciding(BaseConformal):
             raise ValueError(f"{' and '.join(asked)} each set the cut-off. Give only one.")
         return (asked[0], check_level(asked[0], getattr(self, asked[0]))) if asked else (None, 0)
 
-    def _score(self, member: Member, X: Any, known: Rows) -> Rows:
-        rows = self._predict_known(member, X, known)
-        if self.scheme_ == SPLIT:
-            is_own = type(member.scorer).predict is BaseScorer.predict
-            self._policy = self._fit_policy(
-                rows
-                if is_own or not self._asks_for_policy
-                else replace(rows, prediction=self._own_probabilities(X))
-            )
-        return self._keep(member, rows)
-
-    def _calibrate_on(self, held: Rows, levels: list[Any] | None) -> None:
-        if self.scheme_ != SPLIT:  # Only a cost is allowed, and it reads no row.
-            self._policy = self._fit_policy(held)
-        super()._calibrate_on(held, levels)
+    def _learn_from(self, member: Member, X: Any, rows: Rows) -> None:
+        # Under cv only a cost is allowed, which reads no row.
+        is_own = self.scheme_ != SPLIT or type(member.scorer).predict is BaseScorer.predict
+        if self._asks_for_policy and not is_own:
+            rows = replace(rows, prediction=self._own_probabilities(X))
+        self._policy = self._fit_policy(rows) if self._asks_for_policy else Policy()
 
     def _fit_policy(self, rows: Rows) -> Policy:
         """Learn what was asked for from the held-out rows' probabilities, classes and leaves."""
-        if not self._asks_for_policy:
-            return Policy()
         kind, level = self._asked_decision()
         positive, decision = self._find_positive(rows.y, self.positive), None
         if kind not in (None, ERROR) and (positive is None or len(self.classes_) < 2):
@@ -225,14 +214,17 @@ class Deciding(BaseConformal):
             return None
         if self.probability == "leaf" and not self._has_leaf_probabilities:
             raise ValueError("probability='leaf' needs a RuleTreeClassifier with constant leaves.")
+        if (weight := rows.sample_weight) is not None:  # They sum to the effective sample size.
+            weight = weight / weight.max()
+            weight *= weight.sum() / (weight @ weight)
         if self.probability == "venn-abers" or not self._has_leaf_probabilities:
             rounded = isinstance(self.estimator_, SaveableModel)
-            return VennAbers.fit(rows.prediction, rows.y, rounded)
+            return VennAbers.fit(rows.prediction, rows.y, rounded, weight)
         model = final_step(self.estimator_)
         # A constraint and a certified cut-off both rest on the tree's own order of its leaves.
         keeps_order = kind not in (None, COST) or getattr(model, "monotonic_cst", None) is not None
         ordered = positive if keeps_order and len(self.classes_) > 1 else None
-        counts = self._node_counts(rows)[:, :-1]
+        counts = self._node_counts(rows, weight)[:, :-1]
         return LeafProbabilities.fit(model.tree_, self._node_probabilities(), counts, ordered)
 
     def _find_positive(self, y: np.ndarray, named: Any = None) -> int | None:
@@ -256,11 +248,11 @@ class Deciding(BaseConformal):
         model = final_step(self.estimator_)
         return self._in_class_order(model, model.tree_.value)
 
-    def _node_counts(self, rows: Rows) -> np.ndarray:
+    def _node_counts(self, rows: Rows, weight: Any = None) -> np.ndarray:
         """Count each leaf's rows by class. A last column is for classes that training lacked."""
         shape = len(final_step(self.estimator_).tree_), len(self.classes_) + 1
         cells = rows.leaf.astype(np.intp) * shape[1] + rows.y
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        return np.bincount(cells, weight, minlength=shape[0] * shape[1]).reshape(shape)
 
     def _own_probabilities(self, X: Any) -> np.ndarray:
         return self._in_class_order(self.estimator_, self.estimator_.predict_proba(X))

@@ -154,9 +154,11 @@ def _assumptions(model: Calibrated) -> str:
         alike = f"that new rows and the {rows} rows are exchangeable (no drift)"
     if not model._sampling.by_entity:
         alike += ", that there is one row an entity (such as a customer)"
+    is_weighted = getattr(model, "probability_method_", None)
+    weights = "count only in the probabilities" if is_weighted else "are ignored in calibration"
     return (
         f"This assumes {alike}, and that the scored rows were unseen in training and in choosing "
-        "the settings. Sample weights are ignored in calibration."
+        f"the settings. Sample weights {weights}."
     )
 
 
