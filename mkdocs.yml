@@ -27,6 +27,7 @@ nav:
       - series.md
   - Guarantees:
       - certified-rules.md
+      - decisions.md
       - conformal.md
       - fairness.md
   - Other models:
@@ -53,6 +54,7 @@ nav:
       - benchmarks/refinement.md
       - benchmarks/guarantees.md
       - benchmarks/conformal.md
+      - benchmarks/decisions.md
       - benchmarks/series.md
       - benchmarks/geometric.md
       - benchmarks/fair.md
