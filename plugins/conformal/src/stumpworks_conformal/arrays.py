@@ -90,7 +90,7 @@ class SplitConformal(_OnArrays):
         self, y_hat: Any, actuals: Any, alpha: float = 0.1
     ) -> tuple[np.ndarray, float]:
         """Return the intervals, and the share of them that hold the actual value."""
-        read_alpha(alpha, allow_zero=True)  # One level, not several.
+        read_alpha(alpha, allow_zero=True)  # One alpha, not several.
         intervals = self.predict_interval(y_hat, alpha)
         return intervals, empirical_coverage_regression(intervals, actuals)
 
@@ -162,7 +162,7 @@ class SplitConformalClassifier(_OnArrays):
         self, probabilities: Any, labels: Any, alpha: float = 0.1
     ) -> tuple[np.ndarray, float]:
         """Return the sets, and the share of them that hold the true class."""
-        read_alpha(alpha, allow_zero=True)  # One level, not several.
+        read_alpha(alpha, allow_zero=True)  # One alpha, not several.
         sets = self.predict_set(probabilities, alpha)
         return sets, empirical_coverage_classification(np.atleast_2d(sets), np.atleast_1d(labels))
 

@@ -64,7 +64,7 @@ class Intervals:
         return intervals
 
     def edge(self, rows: Rows, level: Fraction, side: int) -> np.ndarray:
-        """Return one end, at the level of that end's own score."""
+        """Return one end, at the alpha of that end's own score."""
         if self.crossed:
             return cv_plus_edge(self.scorers, self.sides[side], rows, level, side)
         thresholds = self.sides[side].thresholds(rows, level)

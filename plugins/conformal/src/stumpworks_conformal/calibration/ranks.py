@@ -1,4 +1,4 @@
-"""The level alpha and the conformal rank, in exact arithmetic."""
+"""The miscoverage rate alpha and the conformal rank, in exact arithmetic."""
 
 import inspect
 import math
@@ -42,11 +42,11 @@ def conformal_quantile(scores: Any, alpha: float) -> float:
 
 
 def read_alpha(alpha: Any, *, allow_zero: bool = False, name: str = "alpha") -> Fraction:
-    """Check a level, and return the fraction that was meant: 1/10 for 0.1 and for 1 - 0.9."""
+    """Check alpha, and return the fraction that was meant: 1/10 for 0.1 and for 1 - 0.9."""
     is_number = isinstance(alpha, float | Real) and not isinstance(alpha, bool)
     if not is_number and is_sequence(alpha):
         raise ValueError(
-            f"{name} must be one number here; got {alpha!r}. For several levels at once, pass "
+            f"{name} must be one number here; got {alpha!r}. For several alphas at once, pass "
             "them to predict_interval or predict_set."
         )
     if not (is_number and (0 < alpha < 1 or (allow_zero and alpha == 0))):
@@ -58,7 +58,7 @@ def read_alpha(alpha: Any, *, allow_zero: bool = False, name: str = "alpha") -> 
 
 
 def read_alphas(alpha: Any, name: str = "alpha") -> list[Fraction]:
-    """Check one level, or a sequence of them."""
+    """Check one alpha, or a sequence of them."""
     if not is_sequence(alpha):
         return [read_alpha(alpha, name=name)]
     if not len(alpha):
@@ -67,14 +67,14 @@ def read_alphas(alpha: Any, name: str = "alpha") -> list[Fraction]:
 
 
 def at_levels(answer: Callable[[Fraction], np.ndarray], alpha: Any) -> np.ndarray:
-    """Answer at one level, which may be zero; or at each of several, along a last axis."""
+    """Answer at one alpha, which may be zero; or at each of several, along a last axis."""
     if is_sequence(alpha):
         return np.stack([answer(level) for level in read_alphas(alpha)], axis=-1)
     return answer(read_alpha(alpha, allow_zero=True))
 
 
 def is_sequence(alpha: Any) -> bool:
-    """Tell whether several levels were asked for."""
+    """Tell whether several alphas were asked for."""
     return not isinstance(alpha, float) and np.ndim(alpha) > 0
 
 

@@ -72,7 +72,7 @@ class Sets:
         return spent + (1 - spent) * self.calibrator.p_values(scores, rows, smoothing)
 
     def _left(self, alpha: Fraction) -> Fraction:
-        """Return the level for the classes that training had."""
+        """Return the alpha for the classes that training had."""
         return (alpha - self._spent) / (1 - self._spent) if self._spent else alpha
 
     def _smoothing(self, rows: Rows) -> Any:

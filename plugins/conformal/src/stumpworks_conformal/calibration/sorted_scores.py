@@ -44,7 +44,7 @@ class SortedScores:
 
     def thresholds(self, alpha: Fraction) -> np.ndarray:
         """Return each stratum's threshold, which is infinite if it has too few scores."""
-        if self._first is None:  # Most models are asked for one level, which takes no sort.
+        if self._first is None:  # Most models are asked for one alpha, which takes no sort.
             self._first = alpha, _kth_of_each(self._runs, alpha, np.partition)
         first, thresholds = self._first
         return thresholds if alpha == first else _kth_of_each(self.runs, alpha, lambda run, _: run)

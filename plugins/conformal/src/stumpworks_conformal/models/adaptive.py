@@ -1,4 +1,4 @@
-"""Adaptive conformal inference: the level follows the misses of a stream."""
+"""Adaptive conformal inference: alpha follows the misses of a stream."""
 
 import copy
 import warnings
@@ -31,11 +31,11 @@ _MOST_AWAITED = 2**20
 class AdaptiveConformal(SaveableModel):
     """Keeps a stream's long-run coverage at 1 - alpha, however the stream drifts.
 
-    After each outcome the working level moves by ``step * (alpha - miss)``, where the miss is that
+    After each outcome the working alpha moves by ``step * (alpha - miss)``, where the miss is that
     of the interval or set that was issued (Gibbs and Candès, 2021). If up to B outcomes arrive
     from a row's prediction to the end of its update, as in batches of B, the step is ``gamma`` but
     at most 1 / (2 B). Over T outcomes the share of misses is then within
-    (max(alpha, 1 - alpha) / step + B) / T of alpha, with no assumption on the data. A working level
+    (max(alpha, 1 - alpha) / step + B) / T of alpha, with no assumption on the data. A working alpha
     of 0 or less gives an infinite interval or a full set; one of 1 or more, NaN or an empty set.
 
     Parameters
@@ -43,7 +43,7 @@ class AdaptiveConformal(SaveableModel):
     model : ConformalRegressor or ConformalClassifier
         The model, whose calibration stays as it is. It is copied, never changed.
     alpha : float or sequence of float, optional
-        The level to keep; by default the model's. Several are followed apart, along a last axis.
+        Miscoverage rate; by default the model's. Several are followed apart, along a last axis.
     gamma : float
         The largest step.
     alarm_interval : float
@@ -67,9 +67,9 @@ class AdaptiveConformal(SaveableModel):
     model_: BaseConformal
     n_seen_: int
     delay_: int
-    # For each row that awaits its outcome, the working levels and `n_seen_` of its predictions.
+    # For each row that awaits its outcome, the working alphas and `n_seen_` of its predictions.
     _issued: dict[int, list[tuple[tuple[float, ...], int]]]
-    # For each level: its aim, its working level, its number of hits and its evidence of drift.
+    # For each alpha: its aim, its working alpha, its number of hits and its evidence of drift.
     _aims: np.ndarray
     _working: np.ndarray
     _hits: np.ndarray
@@ -95,17 +95,17 @@ class AdaptiveConformal(SaveableModel):
         return self._started.predict(X)
 
     def predict_interval(self, X: Any, **per_row: Any) -> np.ndarray:
-        """Return a regressor's intervals at the working level."""
+        """Return a regressor's intervals at the working alpha."""
         return self._predict("predict_interval", X, per_row)
 
     def predict_set(self, X: Any, **per_row: Any) -> np.ndarray:
-        """Return a classifier's sets at the working level."""
+        """Return a classifier's sets at the working alpha."""
         return self._predict("predict_set", X, per_row)
 
     def update(self, X: Any, y: Any, **per_row: Any) -> Self:
         """Learn from outcomes, by the intervals or sets that were issued for their rows.
 
-        A row that was not predicted, or not since loading, is taken at the present working level.
+        A row that was not predicted, or not since loading, is taken at the present working alpha.
         """
         model, X = self._started, as_indexable(X)
         y = model._read_outcomes(y, count_rows(X))
@@ -127,7 +127,7 @@ class AdaptiveConformal(SaveableModel):
 
     @property
     def alpha_(self) -> Any:
-        """The working level; an array for several."""
+        """The working alpha; an array for several."""
         return self._shaped(self._working)
 
     @property
@@ -151,7 +151,7 @@ class AdaptiveConformal(SaveableModel):
         return self._shaped(self._evidence >= np.log(self.alarm_interval))
 
     def get_state(self) -> dict[str, Any]:
-        """Return the model, and the state of each level."""
+        """Return the model, and the state of each alpha."""
         levels = np.array([self._aims, self._working, self._hits, self._evidence])
         return {
             "model": self.model_,
@@ -163,7 +163,7 @@ class AdaptiveConformal(SaveableModel):
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         self._start(state["model"])
-        levels = check_finite("The state of a level", np.array(state["levels"], np.float64))
+        levels = check_finite("The state of an alpha", np.array(state["levels"], np.float64))
         self._aims, self._working, self._hits, self._evidence = levels.reshape(4, len(self._aims))
         self.n_seen_ = check_number("n_seen", state["n_seen"], 0, whole=True)
         self.delay_ = check_number("delay", state["delay"], 1, whole=True)
@@ -209,7 +209,7 @@ class AdaptiveConformal(SaveableModel):
         self._evidence = np.array(list(map(_cusum, self._evidence, unadapted.tolist(), self._aims)))
 
     def _remember(self, keys: list[int]) -> None:
-        """Note the levels at which rows were answered. A later answer replaces an earlier one."""
+        """Note the alphas at which rows were answered. A later answer replaces an earlier one."""
         issue = tuple(self._working.tolist()), self.n_seen_
         fresh: dict[int, list[Any]] = {}
         for key in keys:
@@ -239,7 +239,7 @@ class AdaptiveConformal(SaveableModel):
 
 
 def _answer(model: BaseConformal, rows: Rows, level: float) -> np.ndarray:
-    """Answer at a working level, which may lie outside 0 to 1."""
+    """Answer at a working alpha, which may lie outside 0 to 1."""
     answers = model._answer(rows, read_alpha(level) if 0 < level < 1 else Fraction(0))
     if level >= 1:
         answers[:] = np.nan if model.task == MODEL_TYPE_REG else False

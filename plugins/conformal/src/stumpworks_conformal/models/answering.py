@@ -34,7 +34,7 @@ class Answering(Calibrated):
 
     @abstractmethod
     def _answer(self, rows: Rows, alpha: Fraction) -> np.ndarray:
-        """Return the intervals or the sets at one level."""
+        """Return the intervals or the sets at one alpha."""
 
     def _row_dependence(self) -> str | None:
         """Name what, besides the leaf and the prediction, a row's answer depends on."""
@@ -47,13 +47,13 @@ class Answering(Calibrated):
 
     def _answers_by_leaf(self, leaves: np.ndarray, alpha: Any) -> np.ndarray:
         prediction = self._leaf_predictions(self._member, leaves)
-        return self._at_levels(self._answer, [Rows(prediction, leaf=leaves)], alpha)
+        return self._at_alphas(self._answer, [Rows(prediction, leaf=leaves)], alpha)
 
     def _answers(self, X: Any, alpha: Any, per_row: dict[str, Any]) -> np.ndarray:
         """Return the intervals or sets of new rows: where possible, those of their rules."""
         self._check_calibrated()
         if not self._is_by_rule or any(given is not None for given in per_row.values()):
-            return self._at_levels(self._answer, self._read_rows(X, **per_row), alpha)
+            return self._at_alphas(self._answer, self._read_rows(X, **per_row), alpha)
         leaves = apply_tree(self.estimator_, X)
         reached = np.bincount(leaves) > 0
         answers = self._answers_by_leaf(np.flatnonzero(reached), alpha)
@@ -95,14 +95,14 @@ class Answering(Calibrated):
             block.prediction = by_fold.swapaxes(0, 1)
             yield block
 
-    def _at_levels(
+    def _at_alphas(
         self,
         answer: Callable[[Rows, Fraction], np.ndarray],
         blocks: Iterable[Rows],
         alpha: Any,
         name: str = "alpha",
     ) -> np.ndarray:
-        """Answer at one level; or at each of several, along a last axis."""
+        """Answer at one alpha; or at each of several, along a last axis."""
         levels = read_alphas(self.alpha if alpha is None else alpha, name)
         if not is_sequence(alpha):
             return join([answer(rows, levels[0]) for rows in blocks])

@@ -190,7 +190,7 @@ class BaseConformal(CertifiedRules, Evaluation):
 
     @property
     def _alpha_per_target(self) -> float:
-        return float(self._level()) / self.n_outputs_
+        return float(self._read_alpha()) / self.n_outputs_
 
     @property
     def _column_names(self) -> Any:
@@ -287,12 +287,12 @@ class BaseConformal(CertifiedRules, Evaluation):
         return estimator
 
     def _count_held_out(self, n_rows: int, scorer: BaseScorer) -> int:
-        needed = rows_needed(self._threshold_level(self.alpha, scorer))
+        needed = rows_needed(self._threshold_alpha(self.alpha, scorer))
         return training.count_held_out(self.calibration_size, n_rows, needed)
 
     def _min_leaf_rows(self, n_rows: int, scorer: BaseScorer) -> int:
         n_held = self._count_held_out(n_rows, scorer)
-        level = self._threshold_level(self.alpha, scorer)
+        level = self._threshold_alpha(self.alpha, scorer)
         return leaf_size(n_rows - n_held, n_held, level, self._grouping.leaf)
 
     def _train(self, recipe: Recipe, known: Rows) -> Rows:
@@ -338,7 +338,7 @@ class BaseConformal(CertifiedRules, Evaluation):
         if isinstance(self.estimator_, SaveableModel):
             held = replace(held, prediction=self._round(held))
         self._set_calibration(held, levels)
-        self._check_enough_rows(self._level())
+        self._check_enough_rows(self._read_alpha())
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:

@@ -53,7 +53,7 @@ class Calibrated(SaveableModel, ABC):
     n_outputs_: int
     fingerprint_: str | None
     classes_: np.ndarray
-    _fitted_alpha: float  # The level that the pools were made for.
+    _fitted_alpha: float  # The alpha that the pools were made for.
     _grouping: Grouping
     _sampling: Sampling
     _held: Rows
@@ -190,16 +190,16 @@ class Calibrated(SaveableModel, ABC):
         last = final_step(self.estimator_)
         return getattr(last, "tree_", None) or getattr(last, "schema_", None)
 
-    def _level(self, alpha: Any = None) -> Fraction:
-        """Check one level; by default, the model's own."""
+    def _read_alpha(self, alpha: Any = None) -> Fraction:
+        """Check one alpha; by default, the model's own."""
         return read_alpha(self.alpha if alpha is None else alpha)
 
-    def _threshold_level(self, alpha: Any, scorer: BaseScorer) -> Fraction:
+    def _threshold_alpha(self, alpha: Any, scorer: BaseScorer) -> Fraction:
         """Return the share of alpha that falls to one threshold."""
         return read_alpha(alpha) / (self.n_outputs_ * (2 if scorer.signed else 1))
 
     def _set_calibration(self, held: Rows, levels: list[Any] | None) -> None:
-        level, pooling = self._threshold_level(self._fitted_alpha, self.scorer_), None
+        level, pooling = self._threshold_alpha(self._fitted_alpha, self.scorer_), None
         if self._grouping.leaf:
             pooling = Pooling(tree_shape(self.estimator_), len(held), level)
         self._held, self._strata = held, Strata(pooling, levels, *self._class_strata(held))

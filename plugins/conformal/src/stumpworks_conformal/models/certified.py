@@ -21,12 +21,12 @@ class CertifiedRules(Answering):
     def promised_coverage(self, alpha: float | None = None) -> float:
         """Return the coverage that `guarantee` states: 1 - alpha."""
         self._check_calibrated()
-        return float(1 - self._level(alpha))
+        return float(1 - self._read_alpha(alpha))
 
     def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:
         """Return a paragraph on what this model guarantees, and what that assumes."""
         self._check_calibrated()
-        level = self._level(alpha)
+        level = self._read_alpha(alpha)
         last = final_step(self.estimator_)
         has_bounds = isinstance(last, BaseRuleTree) and follows_rules(last) and self._bounds_rates
         sure = read_alpha(confidence, name="confidence") if has_bounds else None
@@ -49,11 +49,11 @@ class CertifiedRules(Answering):
         Parameters
         ----------
         alpha : float, optional
-            Overrides the model's own.
+            Miscoverage rate; by default the model's own.
         confidence : float
             The probability that all bounds on rates hold at once; likewise those on precision.
         """
-        rules, level = self._tree.list_rules(), self._level(alpha)
+        rules, level = self._tree.list_rules(), self._read_alpha(alpha)
         risk = float(1 - read_alpha(confidence, name="confidence"))
         leaves = np.array([rule.leaf for rule in rules])
         columns = self._counts(leaves, level)
@@ -132,7 +132,7 @@ class CertifiedRules(Answering):
             counts = np.bincount(self._held.leaf, minlength=leaves.max() + 1)
             columns["n_calibration"] = counts[leaves].tolist()
         if pooling := self._strata.pooling:
-            step, _ = pooling.steps(self._threshold_level(alpha, self.scorer_))[-1]
+            step, _ = pooling.steps(self._threshold_alpha(alpha, self.scorer_))[-1]
             pools, members = pooling.pools(step), pooling.members(step)
             totals = np.bincount(pools[self._held.leaf], minlength=len(members))
             columns["n_pool"] = totals[pools[leaves]].tolist()

@@ -164,7 +164,7 @@ class ConformalClassifier(ClassifierMixin, Deciding):
     def marginal_thresholds(self, alpha: float | None = None) -> np.ndarray:
         """Return a q for each class, such that it is in the set if ``1 - p <= q``."""
         self._check_marginal((LACScorer,))
-        thresholds = self._sets.thresholds(Rows(np.zeros(1)), self._level(alpha))
+        thresholds = self._sets.thresholds(Rows(np.zeros(1)), self._read_alpha(alpha))
         return thresholds[0] + np.zeros(len(self.classes_))
 
     def promised_coverage(self, alpha: float | None = None) -> float:
@@ -291,7 +291,7 @@ class ConformalClassifier(ClassifierMixin, Deciding):
         pools = np.arange(len(self.classes_))
         if self._grouping.pools_classes:
             pools = pool_classes(
-                self._training_shares(), len(held), self._level(self._fitted_alpha)
+                self._training_shares(), len(held), self._read_alpha(self._fitted_alpha)
             )
         return self.classes_.tolist(), np.append(pools, pools.max() + 1)
 

@@ -57,7 +57,7 @@ class Evaluation(Answering):
             What divides the rows; by default nothing. "size" is the size of the set, or the
             greatest width in each fifth of the intervals. An array gives each row's part.
         alpha : float, optional
-            Overrides the model's own.
+            Miscoverage rate; by default the model's own.
         confidence : float
             That of each line's bounds.
         cv_groups : array-like or SamplingUnits, optional
@@ -81,7 +81,7 @@ class Evaluation(Answering):
     def _answers_and_outcomes(
         self, X: Any, y: Any, alpha: Any, per_row: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
-        self._level(alpha)  # One level, not several.
+        self._read_alpha(alpha)  # One alpha, not several.
         answers = self._answers(X, alpha, per_row)
         return answers, self._read_outcomes(y, len(answers))
 

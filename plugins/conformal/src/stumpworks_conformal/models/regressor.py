@@ -107,7 +107,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         self.keep_parameters(locals())
 
     def predict_interval(self, X: Any, alpha: Any = None, **per_row: Any) -> np.ndarray:
-        """Return a (rows, 2) matrix of lower and upper ends.
+        """Return a (rows, 2) matrix of the ends of the prediction intervals.
 
         ``alpha`` overrides the model's own. A sequence adds a last axis, one entry for each.
         """
@@ -125,7 +125,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
             return self._by_target(self._distributions(), rows, lambda d, r, _: d.edge(r, *tail))
 
         return self._clip(
-            self._at_levels(quantile, self._read_rows(X, **per_row), levels, "A level")
+            self._at_alphas(quantile, self._read_rows(X, **per_row), levels, "A level")
         )
 
     def predict_cdf(self, X: Any, y: Any, **per_row: Any) -> np.ndarray:
@@ -154,7 +154,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
     def marginal_offsets(self, alpha: float | None = None) -> tuple[float, float]:
         """Return (a, b) such that every interval is the prediction plus them, before ``bounds``."""
         self._check_marginal((AbsoluteScorer, SignedScorer))
-        level = self._level(alpha)
+        level = self._read_alpha(alpha)
         low, high = self._intervals[0].predict(Rows(np.zeros(1)), level)[0].tolist()
         return low, high
 

@@ -135,9 +135,9 @@ def _unknown_classes(model: Calibrated, alpha: Fraction, promised: float) -> str
     count = int(np.count_nonzero(model._held.y == len(model.classes_)))
     rows = f"{count or 'none'} of the {_count(len(model._held), 'calibration row')} had one"
     if promised < float(1 - alpha):
-        rows += f", so the stated level is lowered from {_percent(1 - alpha)}"
+        rows += f", so the stated coverage is lowered from {_percent(1 - alpha)}"
     elif count:
-        rows += ", and the overall level allows for that"
+        rows += ", and the overall coverage allows for that"
     return f"A class that training lacked is always missed: {rows}."
 
 

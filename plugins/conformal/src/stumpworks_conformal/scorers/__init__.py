@@ -1,1 +1,1 @@
-"""The built-in scorers."""
+"""The built-in nonconformity scores."""

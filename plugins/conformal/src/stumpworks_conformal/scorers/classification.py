@@ -1,4 +1,4 @@
-"""Scorers of classes."""
+"""Nonconformity scores for classification."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Scorers of a numeric target that learn, from the training rows, how hard each row is."""
+"""Nonconformity scores for regression that learn from training how hard each row is."""
 
 from abc import abstractmethod
 from statistics import NormalDist

@@ -1,4 +1,4 @@
-"""Scorers of a numeric target that need only the model's prediction."""
+"""Nonconformity scores for regression that need only the model's prediction."""
 
 from abc import abstractmethod
 from typing import Any, final

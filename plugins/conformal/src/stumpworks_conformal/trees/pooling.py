@@ -22,7 +22,7 @@ _FEWEST_LEAVES = 32
 class Pooling:
     """A partition of the leaves in which each part can expect enough calibration rows.
 
-    Step 0 serves ``alpha`` and larger levels. Each further step serves half the level before.
+    Step 0 serves ``alpha`` and larger alphas. Each further step serves half the alpha before.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class Pooling:
     n_calibration : int
         The size of the calibration set.
     alpha : Fraction
-        The level of one threshold.
+        The miscoverage rate of one threshold.
     """
 
     def __init__(self, shape: Shape, n_calibration: int, alpha: Fraction) -> None:
@@ -59,7 +59,7 @@ class Pooling:
         return len(self.members(step))
 
     def steps(self, alpha: Fraction) -> list[tuple[int, Fraction]]:
-        """Return the steps down to the one that serves ``alpha``, each with its own level.
+        """Return the steps down to the one that serves ``alpha``, each with its own alpha.
 
         The last gives the guarantee. Taking the largest threshold of them all keeps the results
         nested: a smaller alpha never narrows an interval.
