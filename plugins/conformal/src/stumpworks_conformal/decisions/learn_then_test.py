@@ -65,23 +65,26 @@ class PrecisionTest:
 
     def cutoff(self, level: float, risk: float) -> float | None:
         """Return the lowest cut-off whose precision is certified to reach ``level``."""
-        p_values = bdtr(self.trials - self.hits, self.trials, 1 - level).tolist()
+        misses, shares = self.trials - self.hits, self._shares(level)
+        # A test cannot pass unless its held-out precision exceeds the level, or the risk is large.
+        hopeful = np.flatnonzero((self.hits > level * self.trials) | (risk >= 0.5))
+        p_values = bdtr(misses[hopeful], self.trials[hopeful], 1 - level)
         found, held = None, 0.0
-        for at, share in enumerate((risk * self._shares(level)).tolist()):
-            held += share
-            if held and p_values[at] <= held:
+        for at, share, p in zip(
+            hopeful.tolist(), (risk * shares[hopeful]).tolist(), p_values.tolist(), strict=True
+        ):
+            held = share + (held if found == at - 1 else 0)
+            if held and p <= held:
                 found = at
-            else:
-                held = 0.0
         return None if found is None else float(self.cutoffs[found])
 
     def _shares(self, level: float) -> np.ndarray:
-        """Spread the risk evenly; in a tree, half goes where training expects the best test."""
+        """Spread the risk evenly; in a tree, most goes where training expects the best test."""
         if self.leaves is None:
             return _STARTS / _STARTS.sum()
         score, expected = self.leaves
         position = np.unique(-score, return_inverse=True)[1]
         trials, hits = (np.bincount(position, w).cumsum() for w in (expected, expected * score))
-        shares = np.full(len(trials), 0.5 / len(trials))
-        shares[np.argmax((hits - level * trials) / np.sqrt(trials + 1))] += 0.5
+        shares = np.full(len(trials), 0.25 / len(trials))
+        shares[np.argmax((hits - level * trials) / np.sqrt(trials + 1))] += 0.75
         return shares
