@@ -21,7 +21,6 @@ from stumpworks.engine.thresholds import round_threshold
 from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.leaves import (
     check_follows_rules,
-    check_predicts_leaf_values,
     follows_rules,
     predicts_leaf_values,
 )
@@ -94,7 +93,6 @@ __all__ = [
     "categorical_positions",
     "check_follows_rules",
     "check_number",
-    "check_predicts_leaf_values",
     "check_tree_size",
     "check_writable",
     "column_gains",

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from stumpworks import BaseLeafModel, PluginError, RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.toolkit import check_predicts_leaf_values, model_digest, predicts_leaf_values
+from stumpworks.testing import CheckFailedError, check_component
+from stumpworks.toolkit import model_digest, predicts_leaf_values
 
 
 class Slope(BaseLeafModel):
@@ -93,12 +94,17 @@ def test_a_constant_leaf_model_sets_the_values():
     assert set(model.predict(X)) == set(pd.Series(y).groupby(X.side).mean().round())
 
 
+def test_the_kit_finds_a_wrong_leaf_model():
+    check_component(Rounded(), X, y)
+    with pytest.raises(CheckFailedError, match="even for missing inputs"):
+        check_component(Slope(), X, y)
+
+
 def test_what_needs_constant_leaves_refuses_by_name(model):
     assert not predicts_leaf_values(model)
     assert not hasattr(model, "partial_fit")
-    for refused in lambda: check_predicts_leaf_values(model), lambda: model.subtree("Rl"):
-        with pytest.raises(ValueError, match="Slope"):
-            refused()
+    with pytest.raises(ValueError, match="Slope"):
+        model.subtree("Rl")
     with pytest.raises(ValueError, match=r"shrinkage .* Slope"):
         model.set_params(shrinkage=1).fit(X, y)
     with pytest.raises(PluginError, match="no leaf_model named 'cubic'"):

@@ -17,6 +17,8 @@ from stumpworks import (
 )
 from stumpworks.base.target import CRITERIA
 from stumpworks.engine.kernels.layout import ABSOLUTE, LOGARITHMIC, SQUARED
+from stumpworks.testing import ReferenceCase
+from stumpworks.testing.reference.files import Snapshot, encode_inputs
 from stumpworks.toolkit import model_digest
 
 
@@ -164,6 +166,13 @@ def test_held_out_rows_give_honest_leaves():
     tree = RuleTree(Hazard(), max_depth=1).fit(X, time, event=event)
     left = tree.update_statistics(X2, time2, event=event2).apply(X2) == 1
     assert tree.root.left.prediction == pytest.approx(event2[left].sum() / time2[left].sum())
+
+
+def test_a_reference_file_holds_a_record_array():
+    y = np.array([(True, 1.5), (False, 2.0)], [("event", bool), ("time", float)])
+    case = ReferenceCase(None, [[0], [1]], y)
+    restored = Snapshot(encode_inputs(case), {}, {}).restore(case)
+    np.testing.assert_array_equal(restored.y, y, strict=True)
 
 
 def test_faults_are_named(fitted):

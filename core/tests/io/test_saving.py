@@ -68,7 +68,12 @@ class RoundedShifted(SavedShifted):
         (RuleTreeClassifier(), [dt.date(2020, 1, 1 + code) for code in CODES]),
         (RuleTreeClassifier(), pd.DataFrame({"a": CODES > 0, "b": CODES.astype(str)})),
         (RuleTreeRegressor(random_state=np.random.RandomState(0)), rng.normal(size=(80, 2))),
-        (RuleTreeRegressor(base_stumps=[(1, "axis"), (2, Stump(SavedShifted()))]), CODES),
+        (
+            RuleTreeRegressor(
+                base_stumps=[(1, "axis"), (2, Stump(SavedShifted()))], stump_selection="random"
+            ),
+            CODES,
+        ),
         (RuleTreeRegressor(base_stumps=Stump(SavedShifted()), max_depth=3), CODES),
     ],
 )

@@ -22,7 +22,7 @@ class BaseSplitter(Saveable, ABC):
     task : str or None
         ``MODEL_TYPE_CLF`` or ``MODEL_TYPE_REG``; None for both.
     exclusive : bool
-        Whether every stump of a tree must have this same splitter, for its promises to hold.
+        Whether every stump of a tree must have this same splitter, for its constraints to hold.
     feature_ : int
         The chosen column.
     threshold_ : float or sequence of float

@@ -71,7 +71,7 @@ class BaseTask(Saveable):
         ndarray of shape (splits,)
             Higher is better. A split whose score is not positive and finite is never made.
         """
-        return sum((side[:, 1:] ** 2).sum(axis=1) / side[:, 0] for side in (left, right))
+        return (left[:, 1:] ** 2 / left[:, :1] + right[:, 1:] ** 2 / right[:, :1]).sum(axis=1)
 
     def summarise(self, y: np.ndarray, weight: np.ndarray) -> Any:
         """Return a node's value: finite numbers, as many for every node."""

@@ -16,7 +16,7 @@ from stumpworks.components.splitters import EXACT_SPLITTERS
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
 from stumpworks.data.column import CATEGORY, Column
 from stumpworks.data.tables import Table, categorical_positions, learn_table
-from stumpworks.plugins.registry import find_registered
+from stumpworks.plugins.registry import resolve
 from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.origins import with_origins
 from stumpworks.rules.wording import format_condition
@@ -201,10 +201,12 @@ class Stump(BaseStump):
 
     def _make_transformer(self) -> BaseTransformer:
         given = self.transformer
-        return MatrixTransformer() if given is None else _resolve("transformer", given)
+        return (
+            MatrixTransformer() if given is None else resolve("transformer", given, BaseTransformer)
+        )
 
     def _make_splitter(self) -> BaseSplitter | None:
-        return None if self.splitter is None else _resolve("splitter", self.splitter)
+        return None if self.splitter is None else resolve("splitter", self.splitter, BaseSplitter)
 
     def _features(self, X: np.ndarray) -> Any:
         features = self.transformer_.transform(X)
@@ -280,11 +282,3 @@ def _describes_transform(cls: type) -> bool:
     """Tell whether ``linear_terms`` was written for this ``transform``, not for a parent's."""
     nearest = next(vars(c) for c in cls.__mro__ if {"transform", "linear_terms"} & vars(c).keys())
     return "linear_terms" in nearest
-
-
-def _resolve(kind: str, given: Any) -> Any:
-    base = BaseTransformer if kind == "transformer" else BaseSplitter
-    component = find_registered(kind, given).load()() if isinstance(given, str) else given
-    if not isinstance(component, base):
-        raise TypeError(f"A {kind} is a name or an instance of {base.__name__}; got {given!r}.")
-    return component

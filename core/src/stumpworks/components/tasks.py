@@ -70,9 +70,9 @@ class ClassificationTask(BaseTask):
         self.criterion = criterion
         self.class_weight = class_weight
 
-    def read_target(
+    def read_target(  # type: ignore[override]
         self, y: Any, n_rows: int, weight: Any = None, is_batch: bool = False
-    ) -> Target:  # type: ignore[override]
+    ) -> Target:
         """Learn the classes, and encode the targets. A batch need not have every weighted class."""
         self.classes_, codes = read_labels(y, n_rows)
         repeats = count_repeats(weight)

@@ -30,7 +30,7 @@ from stumpworks.estimators.unread_levels import without_unread_levels
 from stumpworks.estimators.updating import can_pool_batches, count_unsplit_rows, read_batch
 from stumpworks.refinement.partial_fit import absorb
 from stumpworks.rules import credit
-from stumpworks.rules.missing import naming_missing
+from stumpworks.rules.missing import rules_for_missing_values
 from stumpworks.rules.records import Rule
 from stumpworks.rules.text import format_list, format_tree
 from stumpworks.tree.node_statistics import with_statistics
@@ -292,7 +292,7 @@ class BaseRuleTree(SchemaModel):
         (data, leaves), tree = self._route(X, others), self.tree_
         if rules is None:
             rules = flat_rules(self.root, set(tree.paths(np.unique(leaves)).indices.tolist()))
-        return naming_missing(rules, tree, self.schema_, data, leaves)
+        return rules_for_missing_values(rules, tree, self.schema_, data, leaves)
 
     def local_interpretation(
         self, X: Any = None, *, joint: bool = False, **others: Any

@@ -14,7 +14,7 @@ from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.docstrings import inherit_parameters
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.stumps import Weighted, read_stumps
-from stumpworks.plugins.registry import find_registered
+from stumpworks.plugins.registry import resolve
 
 
 @inherit_parameters
@@ -89,12 +89,7 @@ class RuleTree(BaseRuleTree):
 
     def make_task(self) -> BaseTask:
         """Return an unfitted copy of the task."""
-        task = self.task
-        if isinstance(task, str):
-            task = (BUILTIN_TASKS.get(task) or find_registered("task", task).load())()
-        if not isinstance(task, BaseTask):
-            raise TypeError(f"task takes a name or an instance of BaseTask; got {self.task!r}.")
-        return seeded_clone(task, None)
+        return seeded_clone(resolve("task", self.task, BaseTask, BUILTIN_TASKS), None)
 
     def read_stumps(self) -> Weighted:
         """Resolve ``base_stumps``. To stumps, a plugin's task is a regression."""

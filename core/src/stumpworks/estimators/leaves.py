@@ -9,7 +9,7 @@ from stumpworks.base.calling import seeded_clone
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.estimators.parameters import check_number
-from stumpworks.plugins.registry import find_registered
+from stumpworks.plugins.registry import resolve
 from stumpworks.tree.leaf_values import count_classes, with_quantiles, with_shrinkage
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
@@ -19,12 +19,9 @@ _PREDICTING = frozenset({"predict", "predict_proba", "decision_function"})
 
 def read_leaf_model(given: Any, seed: int | None = None) -> BaseLeafModel:
     """Return an unfitted leaf model, from a name or an instance."""
-    if isinstance(given, str):
-        is_default = given == "constant"  # It does not depend on what is installed.
-        given = ConstantLeaf() if is_default else find_registered("leaf_model", given).load()()
-    if not isinstance(given, BaseLeafModel):
-        raise TypeError(f"leaf_model takes a name or an instance of BaseLeafModel; got {given!r}.")
-    return seeded_clone(given, seed)
+    return seeded_clone(
+        resolve("leaf_model", given, BaseLeafModel, {"constant": ConstantLeaf}), seed
+    )
 
 
 def choose_leaf_model(params: Any, seed: int) -> BaseLeafModel:
@@ -89,7 +86,10 @@ def follows_rules(model: Any) -> bool:
 
 def predicts_leaf_values(model: Any) -> bool:
     """Tell whether a model `follows_rules` and each of its leaves predicts a constant."""
-    return follows_rules(model) and _leaf_model_of(model).is_constant
+    if not follows_rules(model):
+        return False
+    given = getattr(model, "leaf_model_", None) or getattr(model, "leaf_model", "constant")
+    return read_leaf_model(given).is_constant
 
 
 def check_follows_rules(model: Any) -> None:
@@ -100,15 +100,3 @@ def check_follows_rules(model: Any) -> None:
             "commands, which read the values in its leaves, would not describe it. If it does "
             "predict those values, set predicts_leaf_values = True on the class."
         )
-
-
-def check_predicts_leaf_values(model: Any) -> None:
-    """Raise unless `predicts_leaf_values`."""
-    check_follows_rules(model)
-    if not (leaf_model := _leaf_model_of(model)).is_constant:
-        raise ValueError(f"This needs constant leaves, and the leaf model is {leaf_model!r}.")
-
-
-def _leaf_model_of(model: Any) -> BaseLeafModel:
-    fitted = getattr(model, "leaf_model_", None)
-    return fitted or read_leaf_model(getattr(model, "leaf_model", "constant"))

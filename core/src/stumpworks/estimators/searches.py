@@ -5,7 +5,7 @@ from typing import Any
 from stumpworks.base.calling import seeded_clone
 from stumpworks.base.leaf_model import BaseLeafModel
 from stumpworks.base.search import BaseSearch
-from stumpworks.plugins.registry import find_registered
+from stumpworks.plugins.registry import resolve
 from stumpworks.refinement.refining import refined_tree
 from stumpworks.tree.growth import GreedySearch
 from stumpworks.tree.training import Training
@@ -14,12 +14,7 @@ from stumpworks.tree.tree import Tree
 
 def read_search(search: Any) -> BaseSearch:
     """Resolve a name or an instance. The default needs no scan of the installed plugins."""
-    given = search
-    if isinstance(given, str):
-        search = GreedySearch() if given == "greedy" else find_registered("search", given).load()()
-    if not isinstance(search, BaseSearch):
-        raise TypeError(f"search takes a name or an instance of BaseSearch; got {given!r}.")
-    return search
+    return resolve("search", search, BaseSearch, {"greedy": GreedySearch})
 
 
 def search_tree(

@@ -1,4 +1,4 @@
-"""The ``base_stumps`` parameter, turned into the entrants for each node."""
+"""The ``base_stumps`` parameter, turned into the candidates for each node."""
 
 from collections.abc import Collection, Hashable
 from numbers import Real
@@ -48,9 +48,9 @@ def supported_types(stump: BaseStump | None) -> tuple[str, ...]:
     return (MatrixTransformer if stump is None else stump).supported_data_types
 
 
-def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[CandidateStump]:
-    """Enter each stump once for each input that it supports. No stump or input may go unused."""
-    entrants, unused = [], set(data_types)
+def make_candidates(stumps: Weighted, data_types: Collection[str]) -> list[CandidateStump]:
+    """List each stump once for each input that it supports. No stump or input may go unused."""
+    candidates, unused = [], set(data_types)
     caches: dict[Hashable, dict[Any, Any]] = {}
     for weight, stump in stumps:
         usable = [name for name in data_types if name in supported_types(stump)]
@@ -62,14 +62,14 @@ def make_entrants(stumps: Weighted, data_types: Collection[str]) -> list[Candida
             )
         unused -= set(usable)
         if stump is None:
-            entrants.append(CandidateStump(weight=weight))
+            candidates.append(CandidateStump(weight=weight))
             continue
         for name in usable:
             cache = caches.setdefault((stump.cache_namespace(), name), {})
-            entrants.append(CandidateStump(stump, name, weight / len(usable), cache))
+            candidates.append(CandidateStump(stump, name, weight / len(usable), cache))
     if unused:
         raise ValueError(f"No stump in base_stumps takes the {' or '.join(sorted(unused))} data.")
-    return entrants
+    return candidates
 
 
 def _check_exclusive(stumps: list[BaseStump | None]) -> None:
@@ -77,7 +77,7 @@ def _check_exclusive(stumps: list[BaseStump | None]) -> None:
     exclusive = next((each for each in splitters if each is not None and each.exclusive), None)
     if exclusive is not None and len({Stump(None, s).cache_namespace() for s in splitters}) > 1:
         raise ValueError(
-            f"{exclusive!r} cannot keep its promises beside stumps that split in another way. "
+            f"{exclusive!r} cannot be combined with other splitters. "
             "Give every stump in base_stumps this same splitter: Stump(transformer, splitter)."
         )
 

@@ -8,7 +8,7 @@ from stumpworks.base.target import Target
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.threads import count_threads
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_limits, read_seed
-from stumpworks.estimators.stumps import Weighted, make_entrants
+from stumpworks.estimators.stumps import Weighted, make_candidates
 from stumpworks.tree.identifiers import mark_identifiers
 from stumpworks.tree.training import Training
 
@@ -30,10 +30,12 @@ def make_training(
         if not kept.size:
             raise ValueError("Every row has a weight of zero.")
         data, target = {name: array[kept] for name, array in data.items()}, target.take(kept)
-    limits, entrants = read_limits(params, schema, target), make_entrants(stumps, data)
+    limits, candidates = read_limits(params, schema, target), make_candidates(stumps, data)
     if limits.monotonic_cst is not None and (params.refine or any(s for _, s in stumps)):
         raise ValueError("monotonic_cst holds only with the axis stump alone, and without refine.")
     check_tree_size(target, limits)
     drawn, seed = params.stump_selection == "random", read_seed(params.random_state)
     threads = count_threads(params.n_jobs)
-    return mark_identifiers(Training(data, schema, target, limits, entrants, drawn, seed, threads))
+    return mark_identifiers(
+        Training(data, schema, target, limits, candidates, drawn, seed, threads)
+    )

@@ -1,8 +1,9 @@
 """Look-up of registered components by name or by class."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import Any
 
 from stumpworks.errors import PluginError
 from stumpworks.plugins.discovery import ONLY_VARIABLE, discover
@@ -72,6 +73,16 @@ def find_registered(kind: str, name: str, data_type: str | None = None) -> Regis
     provider = name.rpartition(":")[0]
     _raise_if_broken([each for each in _installed() if provider in ("", each.name)], message)
     raise PluginError(message)
+
+
+def resolve(kind: str, given: Any, base: type, built_in: Mapping[str, Any] | None = None) -> Any:
+    """Return a component from a name or an instance. Built-in names need no scan of plugins."""
+    component = given
+    if isinstance(given, str):
+        component = ((built_in or {}).get(given) or find_registered(kind, given).load())()
+    if not isinstance(component, base):
+        raise TypeError(f"A {kind} is a name or an instance of {base.__name__}; got {given!r}.")
+    return component
 
 
 def registration_of(cls: type, kinds: Iterable[str]) -> Registration | None:

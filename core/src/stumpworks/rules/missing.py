@@ -14,7 +14,7 @@ from stumpworks.rules.records import Rule
 from stumpworks.tree.tree import Tree
 
 
-def naming_missing(
+def rules_for_missing_values(
     rules: Sequence[Rule], tree: Tree, schema: Schema, data: Data, leaves: np.ndarray
 ) -> tuple[list[Rule], np.ndarray]:
     """Return the rules followed by their variants for missing values, and each row's position.

@@ -171,8 +171,8 @@ def _component_checks(
     if isinstance(component, BaseScorer):
         yield from _checks(name, scorers.CHECKS[component.task], scorers.Scoring(component, X, y))
     elif isinstance(component, BaseTask):
-        data = sample_data(_sample_task(component)) if X is None else (X, y)
-        yield from _checks(name, tasks.CHECKS, tasks.task_case(component, *data, side_data))
+        X, y = sample_data(_sample_task(component)) if X is None else (X, y)
+        yield from _checks(name, tasks.CHECKS, tasks.task_case(component, X, y, side_data))
     elif isinstance(component, BaseLeafModel):
         for task in component.tasks if X is None else [_task_of(y)]:
             case = leaf_models.leaf_case(

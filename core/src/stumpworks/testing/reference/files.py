@@ -137,5 +137,7 @@ def _decode_input(entry: dict[str, Any]) -> Any:
     if entry[OBJECT] == "modalities":
         return Modalities(**parts)
     if entry[OBJECT] == "records":
-        return np.asarray(np.rec.fromarrays(list(parts.values()), names=list(parts)))
+        return np.asarray(
+            np.rec.fromarrays(parts.values(), [(k, v.dtype) for k, v in parts.items()])
+        )
     return nw.from_dict(parts, backend=entry[OBJECT]).to_native()
