@@ -64,7 +64,8 @@ class Trial:
     def root(self) -> NodeContext:
         """The context of the root."""
         training = self.tree().read_training(self.inputs(), self.y, None)
-        return training.context(np.arange(len(self.y)), training.target, "R", 0)
+        data, rows = training.protected_data, np.arange(len(self.y))
+        return NodeContext(training.target, training.limits, data, training.schema.columns, rows)
 
     @cached_property
     def case(self) -> ReferenceCase:
