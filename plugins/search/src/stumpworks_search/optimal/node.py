@@ -6,8 +6,8 @@ import numpy as np
 
 from stumpworks_search.optimal.kernels.cells import fill_cells, keep_rows
 from stumpworks_search.optimal.kernels.depth_two import CUTOFF, list_cuts, solve_depth_two
-from stumpworks_search.optimal.kernels.layout import Cells, Problem, Scratch
-from stumpworks_search.optimal.kernels.stumps import score_stumps
+from stumpworks_search.optimal.kernels.layout import LEFT, Cells, Problem, Scratch
+from stumpworks_search.optimal.kernels.stumps import solve_side
 
 
 class Node:
@@ -19,6 +19,8 @@ class Node:
         The cost of one leaf, and the least cost of at most two.
     stump_bound : float
         The latter, without the limits on leaves.
+    stump_ordering : int
+        The ordering of the best stump; 0 if none is better than a leaf.
     roots : ndarray
         The orderings to split by, those with the best stumps first.
     """
@@ -35,13 +37,12 @@ class Node:
             sums=np.empty((len(problem.terms), size), np.int64),
         )
         fill_cells(problem, self.cells, np.empty(problem.n_classes + 1, np.int64))
-        found = np.empty((2, count))
-        score_stumps(problem, self.cells, self._scratch(self.cells.sums), found)
-        self.leaf_cost = float(found[0, 0])
-        self.stump_bound, self.stump_cost = found.min(axis=1).tolist()
-        self.roots = (
-            np.argsort(np.rint((found[1, 1:] - self.leaf_cost) / problem.tie), kind="stable") + 1
-        )
+        base, costs = problem.base.take(orders[0]).sum(), np.zeros(count)
+        found = solve_side(problem, self.cells, self._scratch(self.cells.sums), LEFT, base, costs)
+        self.stump_bound, self.stump_cost, self.stump_ordering = found
+        self.leaf_cost = float(costs[0])
+        gains = np.rint((costs[1:] - self.leaf_cost) / problem.tie)
+        self.roots = np.argsort(gains, kind="stable") + 1
 
     def keep(self, rows: np.ndarray) -> Self:
         """Return the node of some of these rows."""
@@ -74,4 +75,4 @@ class Node:
     def _scratch(self, left: np.ndarray) -> Scratch:
         (count, n), n_terms = self.orders.shape, len(left)
         sizes = count, n_terms, max(n_terms, self.problem.n_classes), n
-        return Scratch(left, *(np.empty(size, np.int64) for size in sizes))
+        return Scratch(left, *(np.empty(size, np.int64) for size in sizes), np.empty((2, n)))

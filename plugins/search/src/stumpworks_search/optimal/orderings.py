@@ -1,6 +1,6 @@
 """Orderings of the rows, such that each axis split is a threshold on one of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from stumpworks.toolkit import Target, Training
 
 # Of a category with too many levels for all subsets, this many are each tried against the rest.
 _MOST_SINGLE_LEVELS = 50
+# Each takes some tens of bytes for each level of the tree.
+_MOST_VALUES = 50_000_000
 
 
 class Orderings(NamedTuple):
@@ -22,24 +24,31 @@ class Orderings(NamedTuple):
 
 def list_orderings(training: Training, max_levels: int) -> Orderings:
     """Return a constant ordering, then those of each column that can be split."""
-    values, columns, restricted = [np.zeros(len(training.flat))], [-1], []
-    categorical = set(training.categorical)
-    for j, column in enumerate(training.flat.T):
-        is_missing = np.isnan(column)
+    flat, categorical = training.flat, set(training.categorical)
+    values, columns, restricted = [np.zeros(len(flat))], [-1], []
+    is_constant = flat.min(axis=0) == flat.max(axis=0)  # Not with a missing value.
+    n_missing = np.isnan(flat).sum(axis=0)
+    for j in np.flatnonzero(~is_constant & (n_missing < len(flat))).tolist():
+        column = flat[:, j]
+        found: Iterable[np.ndarray] = [column]
         if j in categorical:
             levels, codes = np.unique(column, return_inverse=True)  # Missing is one more level.
             if len(levels) > max_levels:
                 restricted.append(j)
-                found = [ranks[codes] for ranks in _likely_subsets(codes, training.target)]
+                ranks = list(_likely_subsets(codes, training.target))
             else:
-                found = [ranks[codes] for ranks in _all_subsets(len(levels))]
-        elif is_missing.any():
-            found = [np.where(is_missing, end, column) for end in (np.inf, -np.inf)]
-        else:
-            found = [column]
-        found = [each for each in found if each.min() < each.max()]
-        values += found
-        columns += [j] * len(found)
+                ranks = _all_subsets(len(levels))
+            found = (each[codes] for each in ranks)
+        elif n_missing[j]:
+            found = [np.where(np.isnan(column), end, column) for end in (np.inf, -np.inf)]
+        for each in found:
+            values.append(each)
+            columns.append(j)
+            if (len(values) - 1) * len(flat) > _MOST_VALUES:
+                raise ValueError(
+                    f"search='optimal' takes at most {_MOST_VALUES:,} values (rows times columns, "
+                    "where a category counts as several). Use fewer, or search='lookahead'."
+                )
     return Orderings(np.array(values, np.float64), columns, restricted)
 
 

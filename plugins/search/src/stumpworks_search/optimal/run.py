@@ -13,8 +13,9 @@ from stumpworks_search.optimal.problem import make_problem
 from stumpworks_search.optimal.solver import Best, Solver
 from stumpworks_search.optimal.trees import follow_plan, prune
 
-# Rows times pairs of orderings: below this, depth 2 takes a fraction of a second.
-_QUICK = 2e8
+# Rows times pairs of orderings: below these, depth 2 takes a fraction of a second, or less time
+# than threads would save.
+_QUICK, _TINY = 2e8, 1e6
 # Subtrees up to this depth are optimised one at a time before the whole tree is.
 _LOCAL_DEPTH = 3
 
@@ -23,12 +24,13 @@ class Run:
     """The state of a search, which holds a valid tree whenever it is stopped."""
 
     def __init__(self, training: Training, max_levels: int, stop: np.ndarray) -> None:
-        self.training, self.stop, limits = training, stop, training.limits
+        self.stop, limits = stop, training.limits
         values, self.columns, self.restricted = list_orderings(training, max_levels)
         self.problem, self.unit = make_problem(training, values)
         self.max_depth = min(limits.max_depth, limits.max_leaf_nodes - 1)
         self.budget = limits.max_leaf_nodes
-        self.is_quick = self.max_depth <= 2 and values.size * len(values) < _QUICK
+        work = values.size * len(values) if self.max_depth <= 2 else math.inf
+        self.is_quick, self.n_threads = work < _QUICK, 1 if work < _TINY else training.n_threads
         self.tree, self.cost = TreeBuilder(training), math.inf
         self.solver: Solver | None = None
 
@@ -45,7 +47,7 @@ class Run:
                 raise Stopped
             order[:] = np.argsort(values)
         root = Node(self.problem, orders)
-        with Threads(self.training.n_threads) as threads:
+        with Threads(self.n_threads) as threads:
             for depth in range(2, min(_LOCAL_DEPTH + 1, self.max_depth)):
                 self._optimise_subtrees(root, depth, threads)
             solver = Solver(root, self.max_depth, {self.budget: math.inf}, self.stop, threads)

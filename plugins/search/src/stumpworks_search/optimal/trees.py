@@ -1,6 +1,7 @@
 """Between the solver's plans and the trees of the builder."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,9 @@ _LEAST_SHARE = 1e-9
 
 def follow_plan(tree: TreeBuilder, node: Node, plan: Plan | int, columns: list[int]) -> None:
     """Replace a subtree by a plan for the same rows. ``columns`` are those of the orderings."""
-    if plan == 2 and node.stump_cost < node.leaf_cost - node.problem.tie:
+    if plan == 2 and node.stump_ordering:
         cutoffs = [math.inf, -math.inf, -math.inf]
-        found = node.solve_depth_two(node.roots[:1], cutoffs, np.zeros(1, bool))[0]
+        found = node.solve_depth_two(np.array([node.stump_ordering]), cutoffs, np.zeros(1, bool))[0]
         plan = Plan(int(found[ORDERING]), int(found[CUT]), 1, 1)
     if not isinstance(plan, Plan):
         return tree.collapse()
@@ -50,7 +51,7 @@ def _split(tree: TreeBuilder, column: int, rows: np.ndarray) -> list[TreeBuilder
 
 def prune(tree: TreeBuilder, problem: Problem) -> float:
     """Collapse each subtree that costs no less than a leaf, and return the tree's cost."""
-    costs = {}
+    costs: dict[Any, float] = {}
     for node in reversed(list(tree.walk())):
         cost = leaf_cost(problem, node.rows)
         if node.test is not None:

@@ -1,5 +1,7 @@
 """A node's sorted rows and histograms."""
 
+import numpy as np
+
 from stumpworks.toolkit import inlined, kernel
 from stumpworks_search.optimal.kernels.layout import CLASSES, MEANS, Array, Cells, Problem, Scratch
 
@@ -45,10 +47,9 @@ def fill_cells(problem: Problem, cells: Cells, latest: Array) -> None:
             cells.is_last[count - 1] = 1
             start, previous = stop, label
         for term in range(len(problem.terms)):
-            sums, terms = cells.sums[term], problem.terms[term]
-            sums[cells.starts[ordering] : count] = 0
-            for row in order:
-                sums[of_row[row]] += terms[row]
+            for cell in range(cells.starts[ordering], count):
+                cells.sums[term, cell] = 0
+        _add_rows(problem.terms, order, np.int64(1), of_row, cells.sums)
     cells.starts[len(cells.orders)] = count
 
 
@@ -63,12 +64,23 @@ def move_threshold(
         filled = 0 if 2 * cut <= n else n
     of_row, sign = cells.of_row[ordering], 1 if cut > filled else -1
     start, stop = cells.starts[ordering], cells.starts[ordering + 1]
-    for term in range(len(problem.terms)):
-        left, terms = scratch.left[term], problem.terms[term]
-        if restarts:
-            part, whole = left[start:stop], cells.sums[term][start:stop]
-            for cell in range(len(part)):
-                part[cell] = whole[cell] if filled else 0
-        for row in order[min(cut, filled) : max(cut, filled)]:
-            left[of_row[row]] += sign * terms[row]
+    for term in range(len(problem.terms) * restarts):
+        part, whole = scratch.left[term][start:stop], cells.sums[term][start:stop]
+        for cell in range(len(part)):
+            part[cell] = whole[cell] if filled else 0
+    _add_rows(problem.terms, order[min(cut, filled) : max(cut, filled)], sign, of_row, scratch.left)
     scratch.filled[ordering] = cut
+
+
+@inlined
+def _add_rows(terms: Array, rows: Array, sign: int, of_row: Array, sums: Array) -> None:
+    """Add rows to their cells, two terms at a time."""
+    for term in range(1, len(terms), 2):
+        for row in rows:
+            cell, first, second = of_row[row], terms[term - 1][row], terms[term][row]
+            sums[term - 1][cell] += sign * first
+            sums[term][cell] += sign * second
+    if len(terms) % 2:
+        last_sums, last_terms = sums[-1], terms[-1]
+        for row in rows:
+            last_sums[of_row[row]] += sign * last_terms[row]

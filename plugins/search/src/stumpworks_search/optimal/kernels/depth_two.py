@@ -10,7 +10,7 @@ import numpy as np
 from stumpworks.toolkit import inlined, kernel
 from stumpworks_search.optimal.kernels.cells import move_threshold
 from stumpworks_search.optimal.kernels.layout import LEFT, RIGHT, Array, Cells, Problem, Scratch
-from stumpworks_search.optimal.kernels.stumps import scan, sum_side
+from stumpworks_search.optimal.kernels.stumps import solve_side
 
 # The columns of the result. Its rows are for at most 2, 3 and 4 leaves.
 CUTOFF, BOUND, COST, ORDERING, CUT, LEFT_LEAVES = range(6)
@@ -89,9 +89,9 @@ def solve_depth_two(
                 if min(bounds[top, LEFT, ordering], bounds[top, RIGHT, ordering]) < np.inf:
                     move_threshold(problem, cells, scratch, ordering, order, cut)
             lefts, rights = bounds[top, LEFT], bounds[top + 1, RIGHT]
-            left, left_relaxed = _solve_side(problem, cells, scratch, LEFT, bases[cut], lefts)
+            left_relaxed, left, _ = solve_side(problem, cells, scratch, LEFT, bases[cut], lefts)
             base = bases[n] - bases[cut]
-            right, right_relaxed = _solve_side(problem, cells, scratch, RIGHT, base, rights)
+            right_relaxed, right, _ = solve_side(problem, cells, scratch, RIGHT, base, rights)
             for budget, left_leaves, cost, bound in (
                 (0, 1, lefts[0] + rights[0], lefts[0] + rights[0]),
                 (1, 1, lefts[0] + right, lefts[0] + right_relaxed),
@@ -107,22 +107,6 @@ def solve_depth_two(
             intervals[top, 0] = middle
             top += 1
             intervals[top, 0], intervals[top, 1] = low, middle
-
-
-@inlined
-def _solve_side(
-    problem: Problem, cells: Cells, scratch: Scratch, side: int, base: float, bounds: Array
-) -> tuple[float, float]:
-    """Renew a side's bounds. Return its least cost within the limits, and without them."""
-    sum_side(cells, scratch, side)
-    cost = bound = np.inf
-    for ordering in range(len(bounds)):
-        if bounds[ordering] < np.inf:
-            relaxed, allowed = scan(problem, cells, scratch, ordering, side)
-            fixed = base + (problem.price if ordering else 0.0)
-            bounds[ordering] = fixed - relaxed
-            cost, bound = min(cost, fixed - allowed), min(bound, fixed - relaxed)
-    return cost, bound
 
 
 @inlined

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 Array = Any
 
 # What the terms of a row are. With limits on the leaves, a last term counts the row.
@@ -9,7 +11,8 @@ SIGNED = 0  # Half its weight, negative for the first of two classes. Only witho
 CLASSES = 1  # Its weight.
 MEANS = 2  # Its weight, then its weight times each target.
 
-LEFT, RIGHT = 0, 1
+# NumPy's integers, because numba would compile a function again for each literal.
+LEFT, RIGHT = np.arange(2)
 
 
 class Problem(NamedTuple):
@@ -50,4 +53,5 @@ class Scratch(NamedTuple):
     filled: Array  # For each ordering, how many rows of the root's order are in `left`.
     totals: Array  # The sum of each term over the side that is being scanned.
     running: Array  # A sum for each class or term.
-    prefix: Array  # A number for each cell of one ordering.
+    heaviest: Array  # The weight of the heaviest class up to each cell of an ordering.
+    prefixes: Array  # The weight, and the sum of the target, up to each cell of an ordering.

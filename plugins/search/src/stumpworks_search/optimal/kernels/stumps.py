@@ -6,7 +6,7 @@ Neither is less than the score of a leaf.
 
 import numpy as np
 
-from stumpworks.toolkit import helper, inlined, kernel
+from stumpworks.toolkit import inlined, kernel
 from stumpworks_search.optimal.kernels.layout import (
     CLASSES,
     LEFT,
@@ -21,31 +21,31 @@ Scores = tuple[float, float]
 
 
 @kernel
-def score_stumps(problem: Problem, cells: Cells, scratch: Scratch, found: Array) -> None:
-    """Fill ``found[:, ordering]`` with a scan's results, as costs, for the whole node."""
-    base = 0.0
-    for row in cells.orders[0]:
-        base += problem.base[row]
-    sum_side(cells, scratch, LEFT)
-    for ordering in range(len(cells.orders)):
-        relaxed, allowed = scan(problem, cells, scratch, ordering, LEFT)
-        price = problem.price if ordering else 0.0
-        found[0, ordering] = base - relaxed + price
-        found[1, ordering] = base - allowed + price
+def solve_side(
+    problem: Problem, cells: Cells, scratch: Scratch, side: int, base: float, bounds: Array
+) -> tuple[float, float, int]:
+    """Replace each finite bound by the cost of that ordering's best stump, without the limits.
 
-
-@inlined
-def sum_side(cells: Cells, scratch: Scratch, side: int) -> None:
-    """Set the totals of a side, from the constant ordering."""
+    Return the least of those, the least cost within the limits, and the ordering of the latter.
+    """
     for term in range(len(scratch.totals)):
         scratch.totals[term] = 0
         for cell in range(cells.starts[1]):
             scratch.totals[term] += _share(scratch.left[term], cells.sums[term], cell, side)
+    bound, cost, chosen = np.inf, np.inf, 0
+    for ordering in range(len(bounds)):
+        if bounds[ordering] < np.inf:
+            relaxed, allowed = _scan(problem, cells, scratch, ordering, side)
+            fixed = base + (problem.price if ordering else 0.0)
+            bounds[ordering] = fixed - relaxed
+            if fixed - allowed < cost - problem.tie:
+                chosen = ordering
+            bound, cost = min(bound, fixed - relaxed), min(cost, fixed - allowed)
+    return bound, cost, chosen
 
 
-@helper
-def scan(problem: Problem, cells: Cells, scratch: Scratch, ordering: int, side: int) -> Scores:
-    """Scan an ordering's cells with the loop that suits the problem."""
+@inlined
+def _scan(problem: Problem, cells: Cells, scratch: Scratch, ordering: int, side: int) -> Scores:
     start, stop = cells.starts[ordering], cells.starts[ordering + 1]
     left, whole = scratch.left[0][start:stop], cells.sums[0][start:stop]
     last = len(scratch.totals) - 1
@@ -57,7 +57,7 @@ def scan(problem: Problem, cells: Cells, scratch: Scratch, ordering: int, side: 
         weights, counts = (left, whole), (left_last, whole_last)
         return _scan_classes(problem, scratch, labels, is_last, weights, counts, side)
     if last == 1:
-        return _scan_mean(left, whole, left_last, whole_last, side, scratch.totals)
+        return _scan_mean(left, whole, left_last, whole_last, side, scratch)
     return _scan_means(problem, cells, scratch, start, stop, side)
 
 
@@ -97,7 +97,7 @@ def _scan_classes(
     side: int,
 ) -> Scores:
     """Track the heaviest class, which only gains as cells are added, from each end in turn."""
-    running, prefix, heaviest = scratch.running, scratch.prefix, 0
+    running, prefix, heaviest = scratch.running, scratch.heaviest, 0
     running[:] = 0
     for cell in range(len(labels)):
         running[labels[cell]] += _share(weights[0], weights[1], cell, side)
@@ -107,7 +107,7 @@ def _scan_classes(
     relaxed = allowed = heaviest
     heaviest = weight = count = 0
     for step in range(len(labels)):
-        cell = np.uint32(len(labels) - 1 - step)  # Unsigned, to spare the test for wrapping around.
+        cell = max(len(labels) - 1 - step, 0)  # Spares the test for a negative index.
         score, share = prefix[cell] + heaviest, _share(weights[0], weights[1], cell, side)
         relaxed = max(relaxed, score)
         if problem.limited:
@@ -121,19 +121,23 @@ def _scan_classes(
 
 @inlined
 def _scan_mean(
-    left: Array, whole: Array, left_sums: Array, whole_sums: Array, side: int, totals: Array
+    left: Array, whole: Array, left_sums: Array, whole_sums: Array, side: int, scratch: Scratch
 ) -> Scores:
-    """For one target and no limits, divide only when a threshold is the best so far."""
-    total, mean = totals[0], totals[1] / totals[0]
-    weight = running = 0
-    best = 0.0
+    """For one target and no limits, take the running sums first, and the gains as vectors."""
+    weights, sums, total = scratch.prefixes[0], scratch.prefixes[1], scratch.totals[0]
+    mean, weight, running = scratch.totals[1] / total, 0, 0
     for cell in range(len(left)):
         weight += _share(left, whole, cell, side)
         running += _share(left_sums, whole_sums, cell, side)
-        deviation, product = running - weight * mean, float(weight) * float(total - weight)
-        if deviation * deviation > best * product and product > 0:
-            best = deviation * deviation / product
-    score = (mean * mean + best) * total
+        weights[cell], sums[cell] = weight, running
+    best = 0
+    for cell in range(len(left)):
+        deviation = sums[cell] - weights[cell] * mean
+        product = weights[cell] * (total - weights[cell])
+        gain = deviation * deviation / (product if product > 0 else np.inf)
+        # Positive floats are in the order of their bits, and only integers' maxima are vectorised.
+        best = max(best, np.float64(gain).view(np.int64))
+    score = (mean * mean + np.int64(best).view(np.float64)) * total
     return score, score
 
 
