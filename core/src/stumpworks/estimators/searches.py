@@ -46,8 +46,6 @@ def search_tree(
 
     if not refine and type(search) is GreedySearch and (grown := leaf_model.grow(training)):
         return grown, {}
-    if refine:
-        tree = leaf_model.refine(training, find) or refined_tree(training, find)
-    else:
-        tree = find(training)
-    return tree, dict(getattr(search, "report_", {}))
+    if refine:  # The search's report would be of other rows, and of another tree.
+        return leaf_model.refine(training, find) or refined_tree(training, find), {}
+    return find(training), dict(getattr(search, "report_", {}))
