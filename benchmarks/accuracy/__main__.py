@@ -11,6 +11,7 @@ from pathlib import Path
 
 TOPICS = (
     "refinement",
+    "optimal",
     "conformal",
     "decisions",
     "series",

@@ -13,7 +13,7 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 from benchmarks.printing import duration, print_header, print_row
-from benchmarks.speed import commands, conformal, ensembles, outputs, series, stumps, trees
+from benchmarks.speed import commands, conformal, ensembles, optimal, outputs, series, stumps, trees
 from benchmarks.speed.measuring import OURS, measure
 
 # Each section's jobs, and the threads that every library may use.
@@ -22,6 +22,7 @@ SECTIONS = {
     "Awkward shapes": (trees.shapes, 1),
     "Using one tree": (trees.using, 1),
     "Other stumps and trees": (stumps.jobs, 1),
+    "Optimal trees": (optimal.jobs, 1),
     "Series and images": (series.jobs, 1),
     "Conformal prediction": (conformal.jobs, 1),
     "Ensembles": (ensembles.jobs, 2),

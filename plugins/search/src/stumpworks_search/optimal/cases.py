@@ -6,7 +6,7 @@ from stumpworks.testing import ReferenceCase, sample_case
 
 def optimal_classifier() -> ReferenceCase:
     """Return the classifier of depth 2 with the fewest errors."""
-    return sample_case(RuleTreeClassifier(max_depth=2, search="optimal"), covers=["optimal"])
+    return sample_case(RuleTreeClassifier(max_depth=2, search="optimal"))
 
 
 def optimal_regressor() -> ReferenceCase:

@@ -7,7 +7,8 @@ import warnings
 from sklearn.exceptions import ConvergenceWarning
 
 from stumpworks import BaseSearch
-from stumpworks.toolkit import Limits, Training, Tree, TreeBuilder, check_number, grow_tree
+from stumpworks.toolkit import Limits, Training, Tree, TreeBuilder, check_number
+from stumpworks_search.lookahead.search import LookaheadSearch
 from stumpworks_search.optimal.clock import Clock
 from stumpworks_search.optimal.run import Run
 
@@ -102,7 +103,7 @@ class OptimalSearch(BaseSearch):
 
 
 def _lookahead_tree(training: Training) -> TreeBuilder:
-    return TreeBuilder(training, grow_tree(training))
+    return TreeBuilder(training, LookaheadSearch().search(training))
 
 
 def _describe(status: dict) -> str:
