@@ -12,6 +12,7 @@ from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions, named_positions
 from stumpworks.data.targets import read_labels, read_values, read_weights
+from stumpworks.engine.gain import NodeCriterion, deviation_gain
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
@@ -67,6 +68,7 @@ __all__ = [
     "Limits",
     "Node",
     "NodeContext",
+    "NodeCriterion",
     "RegressionTask",
     "SamplingUnits",
     "Saveable",
@@ -100,6 +102,7 @@ __all__ = [
     "count_rows",
     "count_threads",
     "credited_names",
+    "deviation_gain",
     "feature_importances",
     "find_registered",
     "fingerprint_rows",

@@ -88,7 +88,7 @@ def test_histograms_and_sorted_bins_make_one_tree_on_any_number_of_threads(crite
 
 @pytest.mark.parametrize("limits", [{}, {"max_features": 30}], ids=str)
 @pytest.mark.parametrize("helpers_come", [True, False])
-def test_a_crew_makes_one_tree_whoever_takes_the_shares(limits, helpers_come, monkeypatch):
+def test_threads_make_one_tree_whoever_takes_the_shares(limits, helpers_come, monkeypatch):
     def grow_alone(*arguments):
         if not arguments[-1]:
             grow_bins(*arguments)
@@ -120,7 +120,7 @@ def test_bundles_of_one_hot_columns_make_the_exact_tree(criterion, seed, levels)
     assert_same(binned, kind(**params).fit(*data))
 
 
-def test_a_crew_goes_home_if_ctrl_c_stops_its_leader(monkeypatch):
+def test_threads_stop_if_ctrl_c_stops_their_leader(monkeypatch):
     def interrupt_leader(*arguments):
         if not arguments[-1]:
             raise KeyboardInterrupt

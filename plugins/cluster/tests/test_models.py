@@ -54,7 +54,7 @@ def test_categories_alone_and_beside_numbers(kind):
 
 
 @pytest.mark.parametrize("extra", ["nothing", "flag", "rating", "category", "id", "gaps", "empty"])
-def test_one_cloud_is_one_cluster(extra):
+def test_one_blob_is_one_cluster(extra):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(1000, 2))).add_prefix("x")
     X["extra"] = {

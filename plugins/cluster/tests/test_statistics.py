@@ -9,8 +9,8 @@ from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 
 from stumpworks_cluster import RuleTreeCluster, dividing, principal_components
-from stumpworks_cluster.evidence import Evidence
-from stumpworks_cluster.principal_components import Cloud
+from stumpworks_cluster.bic import MixtureBIC
+from stumpworks_cluster.principal_components import PrincipalComponents
 from stumpworks_cluster.space import Space
 
 WIDTHS = st.sampled_from([(4, 0), (0, 3), (4, 3)])
@@ -25,8 +25,8 @@ def table(seed, n_numbers, n_categories, n=300):
     return X
 
 
-def cloud_of(X, rows, weight=None):
-    return Cloud(Space.learn(RuleTreeCluster().read_training(X, None, weight)), rows)
+def components_of(X, rows, weight=None):
+    return PrincipalComponents(Space.learn(RuleTreeCluster().read_training(X, None, weight)), rows)
 
 
 def coordinates(X):
@@ -48,7 +48,7 @@ def test_components_are_those_of_the_scaled_table(max_dense, seed, widths):
     expected = PCA(2, svd_solver="full").fit_transform(points)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(principal_components, "MAX_DENSE", max_dense)
-        node = cloud_of(X, np.arange(200), weight)
+        node = components_of(X, np.arange(200), weight)
         variances, scores = node.components(2)
     np.testing.assert_allclose(variances, expected.var(axis=0))
     np.testing.assert_allclose(abs(scores.T[origin[origin < 200]]), abs(expected), atol=1e-6)
@@ -79,8 +79,8 @@ def test_the_bic_is_that_of_the_mixture(seed, widths):
     )
     one = -2 * np.log(density(np.ones(300, bool), 0)).sum() + free * np.log(300)
     two = -2 * np.log(density(left, 1) + density(~left, 1)).sum() + (2 * free + 1) * np.log(300)
-    evidence = Evidence(cloud_of(X, np.arange(300)), 4)
-    assert (evidence.whole, evidence.of_split(left)[0]) == pytest.approx((one, two), rel=1e-6)
+    mixture = MixtureBIC(components_of(X, np.arange(300)), 4)
+    assert (mixture.whole, mixture.of_split(left)[0]) == pytest.approx((one, two), rel=1e-6)
 
 
 @settings(derandomize=True, deadline=None, max_examples=12)
@@ -99,5 +99,5 @@ def test_the_first_cut_explains_most_and_the_second_is_no_worse(seed, mode):
         patch.setattr(dividing, "_settle", lambda first, *_: (first, 0.0))
         left = model.fit_predict(X) == 0
     assert explained(left) == pytest.approx(best)
-    evidence = Evidence(cloud_of(X, np.arange(60)), 3)
-    assert evidence.of_split(model.fit_predict(X) == 0)[0] <= evidence.of_split(left)[0]
+    mixture = MixtureBIC(components_of(X, np.arange(60)), 3)
+    assert mixture.of_split(model.fit_predict(X) == 0)[0] <= mixture.of_split(left)[0]

@@ -173,7 +173,7 @@ def test_absolute_error_is_refused():
         RuleTreeRegressor(criterion="absolute_error", base_stumps=fair_stump(1)).fit(*people())
 
 
-def test_a_splitter_without_its_blindfold_is_refused():
+def test_a_splitter_without_its_feature_mask_is_refused():
     with pytest.raises(ValueError, match="only in a Stump"):
         FairSplitter(0).fit(np.eye(4), np.arange(4), [0, 1], [])
 

@@ -15,7 +15,7 @@ from stumpworks.engine.presorting import kernel_weights
 from stumpworks.engine.threads import Threads, count_processors
 
 _CELLS_PER_BUNDLE = 256  # So that a byte can count them.
-_VALUES_PER_THREAD = 150_000  # With fewer to tally, a thread of a crew is of no use.
+_VALUES_PER_THREAD = 150_000  # With fewer to tally, a further thread is of no use.
 _BUNDLES_PER_SHARE = 32  # Their cells stay in the second-level cache until they are searched.
 
 
@@ -96,11 +96,11 @@ class BinnedColumns(Columns):
         ledger[0] = 0, -1, True, centres[0, self.target.n_slots - 1], root["loss"], root["weight"]
         sides = np.empty(max(256, self.n_levels + 1), np.uint8)
         found = np.empty((2, len(self.rows.keys)), SPLIT)
-        crew = self._borders, new_board(len(self._borders) - 1)
-        self._histograms = Histograms(self._bins, self._cells, ledger, sides, found, *crew)
+        pool = self._borders, new_board(len(self._borders) - 1)
+        self._histograms = Histograms(self._bins, self._cells, ledger, sides, found, *pool)
 
     def grow_small_nodes(self, growth: Growth) -> None:
-        """Run the compiled loop on every thread of a crew."""
+        """Run the compiled loop on every thread of the pool."""
         job, board = (self._histograms, growth.spec, growth.nodes), self._histograms.board
         board.fill(0)  # The threads of any earlier call have all returned.
 
@@ -114,7 +114,7 @@ class BinnedColumns(Columns):
 
 
 def _share_out(bins: Bins, n_threads: int) -> tuple[range, np.ndarray]:
-    """Return the first share of each thread of a crew, and the bundles between equal shares."""
+    """Return the first share of each thread of the pool, and the bundles between equal shares."""
     n_threads = max(1, min(n_threads, len(bins.offsets) // 2))
     each = -(-len(bins.offsets) // (n_threads * _BUNDLES_PER_SHARE))
     n_shares, work = n_threads * each, np.cumsum(2 + bins.is_twinned)

@@ -1,4 +1,4 @@
-"""The statistics of a tree's nodes, computed again from given rows."""
+"""The statistics of a tree's nodes, computed from given rows."""
 
 from dataclasses import replace
 

@@ -3,24 +3,24 @@
 import numpy as np
 
 from stumpworks.toolkit import Training, Tree, TreeBuilder, grow_best_first
-from stumpworks_cluster.dividing import Divider
-from stumpworks_cluster.principal_components import Cloud, reciprocal
+from stumpworks_cluster.principal_components import PrincipalComponents, reciprocal
 from stumpworks_cluster.space import Space
+from stumpworks_cluster.split_selection import SplitSelector
 
 
-def grow_clusters(training: Training, divider: Divider) -> tuple[Tree, np.ndarray]:
+def grow_clusters(training: Training, selector: SplitSelector) -> tuple[Tree, np.ndarray]:
     """Return the tree, and each node's sum of the columns' spreads, as shares of the root's."""
     space, root = Space.learn(training), TreeBuilder(training)
     weight, spreads = space.weight, {}
 
-    def describe(node: TreeBuilder) -> Cloud:
-        rows = Cloud(space, node.rows)
+    def describe(node: TreeBuilder) -> PrincipalComponents:
+        rows = PrincipalComponents(space, node.rows)
         spreads[node.path] = np.append(rows.variances, rows.ginis)
         return rows
 
     leaves = grow_best_first(
         root,
-        select=lambda node: divider.divide(describe(node), node),
+        select=lambda node: selector.select(describe(node), node),
         priority=lambda node: len(node.rows) if weight is None else weight[node.rows].sum(),
     )
     for leaf in leaves:

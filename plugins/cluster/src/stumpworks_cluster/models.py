@@ -18,8 +18,8 @@ from stumpworks.toolkit import (
     check_number,
     read_stumps,
 )
-from stumpworks_cluster.dividing import CRITERION, Divider
 from stumpworks_cluster.growing import grow_clusters
+from stumpworks_cluster.split_selection import CRITERION, SplitSelector
 
 
 class _ClusterGrowth(BaseRuleTree):
@@ -64,7 +64,7 @@ class _ClusterGrowth(BaseRuleTree):
         ):
             if (given := getattr(self, name)) not in choices:
                 raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}; got {given!r}.")
-        divider = Divider(
+        selector = SplitSelector(
             n_components=int(check_number("n_components", self.n_components, 1, whole=True)),
             joint=self.component_split == "joint",
             by_bic=self.clus_impurity == "bic",
@@ -72,7 +72,7 @@ class _ClusterGrowth(BaseRuleTree):
         )
         if training.identifiers:  # They play no part in the components either.
             training = replace(training, data=training.protected_data, identifiers=())
-        return grow_clusters(training, divider)
+        return grow_clusters(training, selector)
 
     def grow(self, training: Training) -> Tree:
         return self._grow_clusters(training)[0]

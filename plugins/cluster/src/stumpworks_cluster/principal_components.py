@@ -15,7 +15,7 @@ MAX_DENSE = 300
 _NEGLIGIBLE = 1e-12
 
 
-class Cloud:
+class PrincipalComponents:
     """Some rows of a `Space`, as points whose coordinates do not depend on the columns' units.
 
     The coordinates are the numbers, standardised on these rows, and an indicator for each level,

@@ -1,4 +1,4 @@
-from .feature_masking import Blindfold as Blindfold
+from .feature_masking import FeatureMask as FeatureMask
 from .measures import balance as balance
 from .measures import k_anonymity as k_anonymity
 from .measures import l_diversity as l_diversity

@@ -11,11 +11,11 @@ from stumpworks.toolkit import Column, NodeContext, call_fit, check_number, seed
 from stumpworks_fair.groups import locate
 
 
-class Blindfold(BaseTransformer):
+class FeatureMask(BaseTransformer):
     """Shows a transformer a table whose sensitive columns are wholly missing.
 
     It does so in fitting and in prediction, so no feature can depend on them. The other columns
-    keep their positions. A stump with a `FairSplitter` puts one on by itself.
+    keep their positions. A stump with a `FairSplitter` adds one by itself.
 
     Parameters
     ----------
@@ -64,9 +64,9 @@ class Blindfold(BaseTransformer):
         if context is None:
             X = _blank(X, self.hidden_)
         else:
-            if Blindfold not in cache:
-                cache[Blindfold] = _blank(context.data[DATA_TYPE_TABULAR], hidden), {}
-            table, cache = cache[Blindfold]
+            if FeatureMask not in cache:
+                cache[FeatureMask] = _blank(context.data[DATA_TYPE_TABULAR], hidden), {}
+            table, cache = cache[FeatureMask]
             X = table if is_table else X
             columns = [
                 Column(column.name, "empty", has_missing=True) if j in hidden else column
@@ -138,7 +138,7 @@ class Blindfold(BaseTransformer):
         self.transformer_, self.hidden_ = state["transformer"], list(state["hidden"])
         self.n_columns_ = check_number("width", state["width"], 1, 2**30, whole=True)
         if not isinstance(self.transformer_, BaseTransformer):
-            raise ValueError("a blindfold lacks its fitted transformer")
+            raise ValueError("a feature mask lacks its fitted transformer")
         for position in self.hidden_:
             check_number("A hidden column", position, 0, self.n_columns_ - 1, whole=True)
         return self

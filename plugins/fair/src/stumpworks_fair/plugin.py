@@ -13,7 +13,7 @@ _EXAMPLE = {"sensitive": 4}
 def stumpworks_transformers() -> Iterator[Offer]:
     """Offer the wrapper that fair stumps are saved with."""
     summary = "Hides columns from another transformer"
-    yield Offer("blindfold", "stumpworks_fair:Blindfold", summary, example=_EXAMPLE)
+    yield Offer("blindfold", "stumpworks_fair:FeatureMask", summary, example=_EXAMPLE)
 
 
 @hookimpl

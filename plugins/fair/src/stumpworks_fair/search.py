@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, Limits, Target, best_split, round_threshold
+from stumpworks.toolkit import TIE, Limits, NodeCriterion, Target, best_split, round_threshold
 from stumpworks_fair.kernels.layout import SLOTS, WEIGHT, Fairness, Problem
 from stumpworks_fair.kernels.sweeping import best_prefix, best_tally, tally_levels
 
@@ -45,13 +45,14 @@ class Search:
             y -= 0 if logarithmic else np.average(y, 0, weight)
             scale = weight @ (y if logarithmic else y * y).sum(axis=1)
         self.sides = np.empty((2, SLOTS + target.n_slots + len(shares)))
-        total = np.zeros((1, self.sides.shape[1]))
+        total, means = np.zeros((1, self.sides.shape[1])), np.empty(target.n_slots)
         self.problem = Problem(
-            y, weight, group, shares, ordered, total[0], target.n_slots, bool(target.n_classes),
-            logarithmic, int(limits.min_samples_leaf), float(limits.least_leaf_weight),
+            y, weight, group, shares, ordered, total[0], target.n_slots, means,
+            NodeCriterion.of(target), int(limits.min_samples_leaf), float(limits.least_leaf_weight),
             TIE * scale, fairness,
         )  # fmt: skip
         tally_levels(np.zeros(len(y), np.intp), self.problem, total)
+        means[:] = total[0, SLOTS : SLOTS + target.n_slots] / total[0, WEIGHT]
 
     def threshold(self, values: np.ndarray, bar: float) -> Found | None:
         """Try every threshold, with the missing values on either side."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR, BaseSplitter, BaseTransformer, NoSplitFoundWarning
 from stumpworks.toolkit import FEW_LEVELS, NodeContext, check_number, partition_gain
-from stumpworks_fair.feature_masking import Blindfold
+from stumpworks_fair.feature_masking import FeatureMask
 from stumpworks_fair.groups import Groups, locate
 from stumpworks_fair.kernels.layout import BALANCE, MAX_COST, PRIVACY, Fairness
 from stumpworks_fair.search import Search
@@ -76,7 +76,7 @@ class FairSplitter(BaseSplitter):
 
     def wrap_transformer(self, transformer: BaseTransformer) -> BaseTransformer:
         """Hide the sensitive columns from the transformer."""
-        return Blindfold(transformer, self.sensitive)
+        return FeatureMask(transformer, self.sensitive)
 
     def fit(  # type: ignore[override]
         self,
@@ -89,7 +89,7 @@ class FairSplitter(BaseSplitter):
         cache: dict[Any, Any] | None = None,
     ) -> Self:
         """Search the listed features. The groups, targets and weights come from ``context``."""
-        if context is None or cache is None or Blindfold not in cache:
+        if context is None or cache is None or FeatureMask not in cache:
             raise ValueError(
                 "A FairSplitter can keep the sensitive column out of the features only in a Stump "
                 "that a tree fits: pass base_stumps=Stump(transformer, FairSplitter(column))."

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from numpy import ndarray as Array
 
+from stumpworks.toolkit import NodeCriterion
+
 ROWS, WEIGHT, SLOTS = 0, 1, 2
 BALANCE, MAX_COST, PRIVACY = 0, 1, 2
 
@@ -33,8 +35,8 @@ class Problem(NamedTuple):
     ordered: bool
     total: Array  # The node's tally.
     n_slots: int
-    one_hot: bool
-    logarithmic: bool  # Entropy and Poisson deviance, as opposed to Gini and squared error.
+    means: Array  # Of each slot.
+    criterion: NodeCriterion
     min_rows: int
     min_weight: float
     tie: float

@@ -4,7 +4,7 @@ import math
 
 from numpy import ndarray as Array
 
-from stumpworks.toolkit import helper, inlined
+from stumpworks.toolkit import deviation_gain, helper, inlined
 from stumpworks_fair.kernels.layout import BALANCE, MAX_COST, ROWS, SLOTS, WEIGHT, Problem
 from stumpworks_fair.kernels.mixing import balance_of, cost_of, privacy_of
 
@@ -15,7 +15,7 @@ _ZERO = 1e-12
 
 
 @inlined
-def gain_of(left: Array, problem: Problem) -> float:
+def gain_of(left: Array, scratch: Array, problem: Problem) -> float:
     """Return the fall in loss, or `REFUSED` if a side is too small."""
     total = problem.total
     weight_left, weight_right = left[WEIGHT], total[WEIGHT] - left[WEIGHT]
@@ -25,17 +25,9 @@ def gain_of(left: Array, problem: Problem) -> float:
         or weight_right <= 0
     ):
         return REFUSED
-    gain = 0.0
-    for slot in range(SLOTS, SLOTS + problem.n_slots):
-        expected = total[slot] * (weight_left / total[WEIGHT])
-        if not problem.logarithmic:
-            gain += (left[slot] - expected) ** 2
-            continue
-        right = total[slot] - left[slot]
-        if not problem.one_hot and min(left[slot], right) < _ZERO * total[slot]:
-            return REFUSED  # A Poisson mean of zero.
-        gain += _deviance(left[slot], expected) + _deviance(right, total[slot] - expected)
-    return gain if problem.logarithmic else gain * total[WEIGHT] / (weight_left * weight_right)
+    for slot in range(problem.n_slots):
+        scratch[slot] = left[SLOTS + slot] - weight_left * problem.means[slot]
+    return deviation_gain(scratch, weight_left, problem.means, problem.criterion)
 
 
 @helper
@@ -48,11 +40,6 @@ def kept_share(left: Array, right: Array, problem: Problem) -> float:
         return 0.0 if unfairness > 0 else 1.0
     share = 1 - problem.fairness.penalty * unfairness
     return share if share > _ZERO else 0.0
-
-
-@inlined
-def _deviance(observed: float, expected: float) -> float:
-    return observed * math.log(observed / expected) if observed > 0 and expected > 0 else 0.0
 
 
 @helper

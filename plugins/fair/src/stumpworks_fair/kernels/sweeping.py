@@ -52,7 +52,7 @@ def _add_row(row: int, problem: Problem, tally: Array) -> None:
     tally[ROWS] += 1
     tally[WEIGHT] += weight
     for target in range(problem.y.shape[1]):
-        if problem.one_hot:
+        if problem.criterion.one_hot:
             tally[SLOTS + int(problem.y[row, target])] += weight
         else:
             tally[SLOTS + target] += weight * problem.y[row, target]
@@ -63,7 +63,7 @@ def _add_row(row: int, problem: Problem, tally: Array) -> None:
 
 @inlined
 def _score(left: Array, right: Array, problem: Problem, bar: float) -> float:
-    gain = gain_of(left, problem)
+    gain = gain_of(left, right, problem)
     if gain <= bar:
         return REFUSED
     share = kept_share(left, right, problem)

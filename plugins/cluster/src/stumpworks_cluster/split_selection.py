@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpworks.toolkit import TIE, Candidate, ColumnTest, Target, TreeBuilder, ask_stumps
-from stumpworks_cluster.evidence import Evidence
-from stumpworks_cluster.principal_components import Cloud
+from stumpworks_cluster.bic import MixtureBIC
+from stumpworks_cluster.principal_components import PrincipalComponents
 
 CRITERION = "squared_error"
 MAX_REFITS = 5
@@ -29,7 +29,7 @@ class Division(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Divider:
+class SplitSelector:
     """Splits nodes. Its attributes stand for the models' parameters."""
 
     n_components: int
@@ -37,19 +37,19 @@ class Divider:
     by_bic: bool
     bic_eps: float | None
 
-    def divide(self, cloud: Cloud, node: TreeBuilder) -> Candidate | None:
+    def select(self, pca: PrincipalComponents, node: TreeBuilder) -> Candidate | None:
         """Return the best split that the BIC accepts, if any."""
-        variances, scores = cloud.components(self.n_components)
+        variances, scores = pca.components(self.n_components)
         if not len(variances):
             return None
         # Further axes would cost the BIC many parameters, and say little about these splits.
-        evidence = Evidence(cloud, self.n_components + 1)
-        allowed = np.inf if self.bic_eps is None else self.bic_eps * abs(evidence.whole)
+        mixture = MixtureBIC(pca, self.n_components + 1)
+        allowed = np.inf if self.bic_eps is None else self.bic_eps * abs(mixture.whole)
         best, bar = None, np.inf
         for first in self._most_explained_first(node, variances, scores):
-            division, bic = _settle(first, evidence, node)
-            if bic - evidence.whole <= allowed and bic < bar:
-                best, bar = division.split, bic - TIE * cloud.size
+            division, bic = _settle(first, mixture, node)
+            if bic - mixture.whole <= allowed and bic < bar:
+                best, bar = division.split, bic - TIE * pca.size
                 if not self.by_bic:
                     break
         return best
@@ -83,12 +83,12 @@ def _fit(
     return next((Division(split, stump) for split in asked), None)
 
 
-def _settle(division: Division, evidence: Evidence, node: TreeBuilder) -> tuple[Division, float]:
+def _settle(division: Division, mixture: MixtureBIC, node: TreeBuilder) -> tuple[Division, float]:
     """Fit the stump again, to the side that each row resembles, while that lowers the BIC.
 
     A least-squares cut of a component tends to shave the edge off a cluster.
     """
-    bic, resembles_left = evidence.of_split(division.split.left)
+    bic, resembles_left = mixture.of_split(division.split.left)
     for _ in range(MAX_REFITS):
         if np.array_equal(resembles_left, division.split.left):
             break
@@ -97,8 +97,8 @@ def _settle(division: Division, evidence: Evidence, node: TreeBuilder) -> tuple[
         other = _fit(node, division.stump, resembles_left[None] * 1.0, columns)
         if other is None or np.array_equal(other.split.left, division.split.left):
             break
-        other_bic, resembles_left = evidence.of_split(other.split.left)
-        fall = (bic - other_bic) / evidence.cloud.size
+        other_bic, resembles_left = mixture.of_split(other.split.left)
+        fall = (bic - other_bic) / mixture.pca.size
         if fall > TIE:
             division, bic = other, other_bic
         if fall < _SETTLED:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from stumpworks_cluster.principal_components import Cloud, reciprocal
+from stumpworks_cluster.principal_components import PrincipalComponents, reciprocal
 
 
-class Evidence:
+class MixtureBIC:
     """The Bayesian information criterion (BIC) of one cluster, and of any two. Lower is better.
 
     A cluster is a Gaussian with full covariance over the numbers' leading ``n_axes``, times an
@@ -19,34 +19,34 @@ class Evidence:
         The BIC of one cluster.
     """
 
-    def __init__(self, cloud: Cloud, n_axes: int) -> None:
-        self.cloud = cloud
-        variances, axes = cloud.numeric_axes(n_axes)
-        self.scores = axes.T @ cloud.numbers
+    def __init__(self, pca: PrincipalComponents, n_axes: int) -> None:
+        self.pca = pca
+        variances, axes = pca.numeric_axes(n_axes)
+        self.scores = axes.T @ pca.numbers
         # Each value is blurred by its rounding and by its column's gaps. Otherwise any split
         # that leaves a column constant, as on a 0/1 flag, would look like a discovery.
-        blur = cloud.space.rounding * reciprocal(cloud.variances) + 1 - cloud.present
+        blur = pca.space.rounding * reciprocal(pca.variances) + 1 - pca.present
         self.blur = (axes.T * blur) @ axes
         self.covariance = np.diag(variances)
-        count, shares = len(variances), cloud.level_shares[cloud.level_shares > 0]
-        self.n_parameters = count * (count + 3) / 2 + len(shares) - len(cloud.levels)
+        count, shares = len(variances), pca.level_shares[pca.level_shares > 0]
+        self.n_parameters = count * (count + 3) / 2 + len(shares) - len(pca.levels)
         self.constant = count * math.log(2 * math.pi)
         per_row = self.constant + np.linalg.slogdet(self.covariance + self.blur)[1] + count
         per_row -= 2 * shares @ np.log(shares)
-        self.whole = float(cloud.size * per_row + self.n_parameters * math.log(cloud.size))
+        self.whole = float(pca.size * per_row + self.n_parameters * math.log(pca.size))
 
     def of_split(self, left: np.ndarray) -> tuple[float, np.ndarray]:
         """Fit a cluster to each side; return their BIC, and the rows likelier in the left."""
-        cloud = self.cloud
-        sides = cloud.weighted(np.array([left, ~left], np.float64))
+        pca = self.pca
+        sides = pca.weighted(np.array([left, ~left], np.float64))
         sizes = sides.sum(axis=1)
-        densities = self._numeric_densities(sides, sizes) + np.log(sizes / cloud.size)[:, None]
-        if len(cloud.levels):
+        densities = self._numeric_densities(sides, sizes) + np.log(sizes / pca.size)[:, None]
+        if len(pca.levels):
             for density, side, size in zip(densities, sides, sizes, strict=True):
-                shares = (cloud.count_levels(side) + cloud.level_shares) / (size + 1)
-                density += np.log(np.where(shares, shares, 1))[cloud.levels].sum(axis=0)
-        likelihood = cloud.weighted(np.logaddexp(*densities)).sum()
-        bic = (2 * self.n_parameters + 1) * math.log(cloud.size) - 2 * likelihood
+                shares = (pca.count_levels(side) + pca.level_shares) / (size + 1)
+                density += np.log(np.where(shares, shares, 1))[pca.levels].sum(axis=0)
+        likelihood = pca.weighted(np.logaddexp(*densities)).sum()
+        bic = (2 * self.n_parameters + 1) * math.log(pca.size) - 2 * likelihood
         return float(bic), densities[0] > densities[1]
 
     def _numeric_densities(self, sides: np.ndarray, sizes: np.ndarray) -> np.ndarray:
