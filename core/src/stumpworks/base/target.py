@@ -106,7 +106,9 @@ class Target:
     def take(self, rows: np.ndarray) -> Self:
         """Return the target of some of the rows."""
         part = object.__new__(type(self))  # Its fields were checked when the whole was made.
-        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        own = vars(self).copy()
+        for name in own.keys() - self.__dataclass_fields__.keys():  # What was cached of the whole.
+            del own[name]
         for name in "y", "weight", "repeats":
             own[name] = own[name] if own[name] is None else own[name][rows]
         vars(part).update(own)

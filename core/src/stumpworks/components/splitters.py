@@ -80,14 +80,18 @@ class ExactSplitter(BaseSplitter):
     ) -> Target:
         """Describe what the search optimises."""
         tree = context.target if context and context.target.task == self.task else None
-        if tree and (y is tree.labels or np.array_equal(y, tree.labels)):
+        if tree and _are_same(y, tree.labels):
             criterion = self.criterion or tree.criterion
-            if criterion == tree.criterion and weight is tree.weight:
+            if criterion == tree.criterion and _are_same(weight, tree.weight):
                 return tree
             l2 = tree.l2 if criterion == tree.criterion else 0.0
             return replace(tree, criterion=criterion, weight=weight, l2=l2)
         criterion = self.criterion or (tree.criterion if tree else next(iter(CRITERIA[self.task])))
         return BUILTIN_TASKS[self.task](criterion).read_target(y, len(y), weight)
+
+
+def _are_same(one: np.ndarray | None, other: np.ndarray | None) -> bool:
+    return one is other or np.array_equal(one, other)  # type: ignore[arg-type]
 
 
 class ClassificationSplitter(ExactSplitter):

@@ -9,7 +9,7 @@ import numpy as np
 from stumpworks.base.target import Limits, Target
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import mark_sides, open_children
-from stumpworks.engine.kernels.layout import Medians, Rows, Scratch
+from stumpworks.engine.kernels.layout import Medians, Record, Rows, Scratch
 from stumpworks.engine.kernels.search import choose_split, search_columns
 from stumpworks.engine.presorting import count_levels, kernel_rows, new_scratch, sort_columns
 from stumpworks.engine.problem import kernel_spec
@@ -17,6 +17,7 @@ from stumpworks.engine.task_search import TaskScorer
 from stumpworks.engine.thresholds import round_threshold
 
 _NO_LIMITS = Limits()
+_SCORED = "_last_partition"  # Cached on a target, beside its cached properties.
 
 
 class Split(NamedTuple):
@@ -80,7 +81,10 @@ def best_split(
     losses, weights = nodes.table["loss"].tolist(), nodes.table["weight"].tolist()
     scale = target.loss_per_impurity
     impurity = tuple(loss / (weight * scale) for loss, weight in zip(losses, weights, strict=True))
-    return Split(*read_split(X, rows, growth, 0, target)[:-1], impurity)
+    split = Split(*read_split(X, rows, growth, 0, target)[:-1], impurity)
+    # The tree will ask for the gain of the fitted stump's sides, which are nearly always these.
+    vars(target)[_SCORED] = rows.goes_left.tobytes(), (split.gain, impurity[0])
+    return split
 
 
 def read_split(X: np.ndarray, rows: Rows, growth: Growth, index: int, target: Target) -> Split:
@@ -128,6 +132,8 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
         scorer = TaskScorer(target, limits)
         gain = (score := scorer.score_mask(left)) / target.total_weight
         return gain if scorer.accepts(score) else -np.inf, gain
+    if (known := vars(target).get(_SCORED)) and known[0] == left.tobytes():
+        return known[1]
     rows, growth = _one_node(np.empty((0, len(left)), np.uint32), target, limits, ())
     rows.goes_left[:] = left
     table = growth.nodes.table
@@ -143,7 +149,7 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
 
 def sides_allowed(left: np.ndarray, weight: np.ndarray | None, limits: Limits) -> bool:
     """Tell whether both sides of a mask have enough rows and enough weight to be leaves."""
-    n_left = np.count_nonzero(left)
+    n_left = int(np.count_nonzero(left))
     fewest = lightest = min(n_left, len(left) - n_left)
     if weight is not None and limits.min_weight_leaf:
         lightest = np.bincount(left, weight, minlength=2).min()
@@ -168,11 +174,15 @@ def _one_node(
     keys: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
 ) -> tuple[Rows, Growth]:
     rows = kernel_rows(target, keys, categorical)
-    spec = kernel_spec(target, _leaf_limits(limits.min_samples_leaf, limits.min_weight_leaf))
+    kind = target.criterion, tuple(target.n_classes), target.y.shape[1], target.l2
+    spec = _node_spec(*kind, limits.min_samples_leaf, limits.min_weight_leaf)
     return rows, Growth.at_root(rows, spec, seed=0, capacity=3)
 
 
 @lru_cache(maxsize=64)
-def _leaf_limits(min_samples_leaf: int, min_weight_leaf: float) -> Limits:
-    """Return limits on a leaf's size alone. Every node asks for the same few."""
-    return Limits(min_samples_leaf=min_samples_leaf, min_weight_leaf=min_weight_leaf)
+def _node_spec(
+    criterion: str, n_classes: tuple[int, ...], n_targets: int, l2: float, rows: int, weight: float
+) -> Record:
+    """Pack the scalars of a one-node problem. Every node of a tree asks for the same."""
+    target = Target(np.empty((0, n_targets)), criterion, n_classes, l2=l2)
+    return kernel_spec(target, Limits(min_samples_leaf=rows, min_weight_leaf=weight))

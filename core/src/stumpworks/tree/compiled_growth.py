@@ -167,4 +167,4 @@ def _flatten(
     for position, described in times.items():
         for node, low, high in gaps(column == position):
             threshold[node] = described.round_time(low, high)
-    return Tree(**arrays, levels=levels)
+    return Tree(**arrays, levels=levels, stumps={}, is_adjusted=False)

@@ -55,7 +55,7 @@ def grow_tree(training: Training) -> Tree:
 def best_candidate(node: TreeBuilder, presorted: PresortedSearch | None = None) -> Candidate | None:
     """Return a node's best split, unless its targets are all equal or it gains too little."""
     training, target = node.training, node.target
-    if target.is_builtin and (target.y == target.y[0]).all():
+    if target.is_builtin and not np.count_nonzero(target.y != target.y[0]):
         return None
     best = select_split(training, node.rows, node.path, presorted)
     least = training.limits.min_impurity_decrease * training.target.total_weight

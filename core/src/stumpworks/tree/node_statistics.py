@@ -26,18 +26,20 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
     growth = Growth.at_root(rows, kernel_spec(target, Limits()), 0, len(tree))
     table, spill = growth.nodes.table, np.empty(len(leaves), np.uint32)
     first_leaf = tree.leaf_ranges[0]
-    rank, source = first_leaf[leaves], np.zeros(len(tree), np.intp)
-    reached = np.arange(len(tree)) == 0
+    rank, lefts, borders = first_leaf[leaves], tree.left.tolist(), first_leaf.tolist()
+    origins, is_reached = [0] * len(tree), [True] + [False] * (len(tree) - 1)
     for node in np.flatnonzero(~tree.is_leaf).tolist():
-        record, left = table[source[node]], tree.left[node]
+        record, left = table[origins[node]], lefts[node]
         members = rows.orders[0, record["start"] : record["stop"]] >> FLAG_BITS
-        goes_left = rank[members] < first_leaf[left + 1]
-        sides = reached[node] & np.array([goes_left.any(), not goes_left.all()])
-        reached[left : left + 2], source[left : left + 2] = sides, source[node]
-        if sides.all():
+        goes_left = rank.take(members) < borders[left + 1]
+        n_left = int(np.count_nonzero(goes_left))
+        sides = [is_reached[node] and size > 0 for size in (n_left, len(members) - n_left)]
+        is_reached[left : left + 2], origins[left : left + 2] = sides, [origins[node]] * 2
+        if all(sides):
             rows.goes_left[members], record["column"] = goes_left, STUMP
-            open_children(rows, spill, growth.spec, growth.nodes, int(source[node]))
-            source[left : left + 2] = record["left"], record["left"] + 1
+            open_children(rows, spill, growth.spec, growth.nodes, origins[node])
+            origins[left : left + 2] = int(record["left"]), int(record["left"]) + 1
+    source, reached = np.array(origins), np.array(is_reached)
     table, is_plain = table[source], target.weight is None and reached.all()
     return replace(
         tree,

@@ -122,7 +122,7 @@ def _search_columns(
     if columns is None:
         X, categorical = rows_of(training.flat, rows), training.categorical
     else:
-        X = training.flat[np.ix_(rows, columns)]
+        X = training.flat[rows[:, None], columns]
         categorical = [i for i, j in enumerate(columns) if j in training.categorical]
     if not (split := best_split(X, target, training.limits, categorical)):
         return None

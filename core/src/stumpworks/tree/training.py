@@ -106,9 +106,9 @@ class Training:
         """Every column that a fitted tree may test, whether or not ``axis`` searches it now."""
         return self.schema.flatten(self.data)
 
-    @cached_property
+    @_once
     def axis_trust(self) -> float:
-        """The share of its gain that ``axis`` keeps: a trace, if it has no input to itself."""
+        """Return the share of its gain that ``axis`` keeps: a trace, with no input to itself."""
         return 1.0 if self.data.keys() & set(FLAT_TYPES) - self._ceded else _LAST_RESORT
 
     def table_trust(self, explained: float, n_rows: int) -> float:
@@ -159,9 +159,9 @@ class Training:
             table[:, self.identifiers] = 0
         return {name: read_only(array) for name, array in arrays.items()}
 
-    @cached_property
+    @_once
     def axis_only(self) -> bool:
-        """Whether ``axis`` is the only stump."""
+        """Tell whether ``axis`` is the only stump."""
         return all(each.stump is None for each in self.stumps)
 
     @property
@@ -181,11 +181,12 @@ class Training:
     def derive(self, **changes: Any) -> Self:
         """Return a copy with other attributes, which shares the columns that they leave alone."""
         derived = replace(self, **changes)
-        if not changes.keys() & {"data", "schema", "identifiers", "random_selection"}:
-            kinds = [[(c.stump, c.data_type) for c in run.stumps] for run in (self, derived)]
-            excluded = self.limits.excluded_columns, derived.limits.excluded_columns
-            if kinds[0] == kinds[1] and excluded[0] == excluded[1]:
-                vars(derived)["_shared"] = self._shared
+        if (
+            changes.keys().isdisjoint(("data", "schema", "identifiers", "random_selection"))
+            and derived.limits.excluded_columns == self.limits.excluded_columns
+            and (derived.stumps is self.stumps or _kinds(derived.stumps) == _kinds(self.stumps))
+        ):
+            vars(derived).update(self._shared, _shared=self._shared)
         return derived
 
     def take(self, rows: np.ndarray) -> Self:
@@ -198,8 +199,12 @@ class Training:
         return [replace(each, cache={}) for each in self.stumps]
 
 
+def _kinds(stumps: Sequence[CandidateStump]) -> list[tuple[BaseStump | None, str]]:
+    return [(each.stump, each.data_type) for each in stumps]
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     """Return a view through which an array cannot be changed."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -78,7 +78,7 @@ def _fit(
     everyone[node.rows] = y.T
     target = Target(everyone, CRITERION, (), given.weight, given.repeats)
     # The targets differ in every call, so nothing cached from them may be used again.
-    only = [replace(stump, cache={})]
+    only = [replace(stump, cache={}) if stump.stump else stump]
     asked = ask_stumps(node.training.derive(target=target), node.rows, node.path, columns, only)
     return next((Division(split, stump) for split in asked), None)
 
