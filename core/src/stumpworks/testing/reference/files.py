@@ -69,6 +69,7 @@ class Snapshot:
             for kind, parameter in (("stump", "base_stumps"), ("search", "search"))
             for name in _names([entry["params"].get(parameter) for entry in self.objects])
         }
+        by_name.discard("search/greedy")  # The default, which earlier files do not name.
         return by_name | {entry[OBJECT] for entry in self.objects}
 
     @property
