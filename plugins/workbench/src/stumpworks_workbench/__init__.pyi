@@ -1,5 +1,13 @@
 from .calendar.transformer import CalendarTransformer as CalendarTransformer
 from .calendar.transformer import calendar_stump as calendar_stump
+from .description.models import describe_model as describe_model
+from .description.records import Branching as Branching
+from .description.records import Description as Description
+from .description.records import Input as Input
+from .description.records import Lookup as Lookup
+from .description.records import Operation as Operation
+from .description.records import Variable as Variable
+from .files.formats.source import Source as Source
 from .pictures.coverage import plot_coverage as plot_coverage
 from .pictures.graphviz import export_graphviz as export_graphviz
 from .pictures.matches import plot_matches as plot_matches

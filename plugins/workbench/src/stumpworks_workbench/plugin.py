@@ -25,6 +25,9 @@ _READERS = (
 )
 _EXPORTERS = (
     ("sql", "sql.query:SqlExporter", "One SELECT", (".sql",)),
+    ("python", "exporters.python:PythonExporter", "A module without dependencies", (".py",)),
+    ("c", "exporters.c:CExporter", "One C99 file", (".c",)),
+    ("onnx", "exporters.onnx:OnnxExporter", "An ONNX graph in double precision", (".onnx",)),
     ("dot", "pictures.exporters:GraphvizExporter", "A tree as Graphviz text", (".dot", ".gv")),
     ("svg", "pictures.exporters:SvgExporter", "A tree's picture", (".svg",)),
     ("png", "pictures.exporters:PngExporter", "A tree's picture", (".png",)),
@@ -52,7 +55,8 @@ def stumpworks_stumps() -> Iterator[Offer]:
 
 @hookimpl
 def stumpworks_reference_cases() -> Iterator[Offer]:
-    """Offer a case of the calendar stump for each task."""
+    """Offer a case of the calendar stump for each task, and one of the exports."""
+    yield Offer("exports", "stumpworks_workbench.exporters.cases:exports")
     for name in "busy_hours", "days_off":
         yield Offer(name, f"stumpworks_workbench.calendar.cases:{name}")
 

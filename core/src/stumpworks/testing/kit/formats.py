@@ -122,7 +122,7 @@ def _table(model: Any, X: Any) -> dict[str, list[Any]] | None:
     if not is_frame(X) and not isinstance(X, np.ndarray):
         return None
     table = _columns(X) if is_frame(X) else dict(zip(schema.names, X.T.tolist(), strict=True))
-    return {name: [x if x == x else None for x in values] for name, values in table.items()}
+    return {name: [x if x == x else None for x in table[name]] for name in schema.names}
 
 
 def _columns(batch: Any) -> dict[str, list[Any]]:

@@ -53,6 +53,22 @@ class VennAbers:
         merged = high / (1 - low + high)
         return merged / merged.sum(axis=1, keepdims=True)
 
+    def step_functions(self, n_classes: int) -> list[tuple[int, list[float], list[float]]]:
+        """Give each class's merged fit as a column of ``own``, upper edges in it, and values."""
+        functions = []
+        for k in range(n_classes):
+            column = 1 if n_classes == 2 else k
+            keys = self._steps[column - (n_classes == 2)][0]
+            if self.rounded:
+                edges = expit(np.union1d(keys - 0.5, keys + 0.5) / _STEPS_TO_A_LOGIT)
+                inside = (np.append(0, edges) + np.append(edges, 1)) / 2
+            else:
+                edges = np.union1d(np.nextafter(keys, -1), keys)
+                inside = np.append(edges, 1)
+            low, high = self.bounds(np.repeat(inside[:, None], n_classes, axis=1))[:, k].T
+            functions.append((column, edges.tolist(), (high / (1 - low + high)).tolist()))
+        return functions
+
     def check(self, n_nodes: int, n_classes: int) -> None:
         """Raise unless counts from a file are those of ordered scores."""
         if len(self.scores) != len(_columns(n_classes)):

@@ -65,6 +65,17 @@ class Deciding(BaseConformal):
             raise ValueError("predict_proba_interval needs probability='venn-abers'.")
         return self._policy.calibrator.bounds(own)
 
+    def probability_steps(self) -> list[tuple[int, list[float], list[float]]]:
+        """Return the Venn-Abers calibration as a step function for each class, for export.
+
+        Each is (column, edges, values). With p in that column of the estimator's probabilities, it
+        gives ``values[searchsorted(edges, p)]``. Divided by their sum, these are `predict_proba`.
+        """
+        self._check_calibrated()
+        if not isinstance(self._policy.calibrator, VennAbers):
+            raise ValueError("probability_steps needs probability='venn-abers'.")
+        return self._policy.calibrator.step_functions(len(self.classes_))
+
     def decide(self, X: Any) -> np.ndarray:
         """Return "flag" or "clear" for each row; under ``max_error``, "automatic" or "refer"."""
         if self.decision_ is None:

@@ -1,1 +1,1 @@
-"""The formats of ``stumpworks export``, and the description of a model from which they work."""
+"""Models as Python, C and ONNX, each written from the description."""

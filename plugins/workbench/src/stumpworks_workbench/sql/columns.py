@@ -1,14 +1,12 @@
 """The table's columns, read as the model reads them."""
 
-import contextlib
 import datetime
-import math
-import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from stumpworks.toolkit import Column
-from stumpworks_workbench.sql.dialect import Dialect, to_microseconds
+from stumpworks_workbench.description.inputs import Markers, is_numeric, parsed, to_microseconds
+from stumpworks_workbench.sql.dialect import Dialect
 
 _ENCODED = "stumpworks_inputs"
 
@@ -33,12 +31,7 @@ class Columns:
         self._spellings: dict[str, list[str]] = {}
         for name in dict.fromkeys(names):
             self._spellings.setdefault(dialect.name_key(name), []).append(name)
-        for marker in na:
-            if not isinstance(marker, str | numbers.Real | datetime.date):
-                raise ValueError(f"A marker in na is text, a number or a date; got {marker!r}.")
-        self._texts = list(dict.fromkeys(str(marker).strip() for marker in na))
-        self._numbers = [x for x in _parsed(float, self._texts) if not math.isnan(x)]
-        self._moments = _parsed(datetime.datetime.fromisoformat, self._texts)
+        self._markers = Markers(na)
 
     def reference(self, name: str) -> str:
         """Refer to a column as it is stored, or raise if the database would take another for it."""
@@ -62,7 +55,7 @@ class Columns:
             value = dialect.as_number(value)
         elif column.zoned is False:
             value = dialect.as_clock_time(value)
-        tests = self._marker_tests(column, value) if self._texts else []
+        tests = self._marker_tests(column, value) if self._markers.texts else []
         return f"CASE WHEN {' AND '.join(tests)} THEN {value} END" if tests else value
 
     def levels(self, column: Column) -> tuple[str, Callable[[Any], str]]:
@@ -116,32 +109,21 @@ class Columns:
         dialect, markers = self.dialect, {}
         is_text = column.kind == "category" and not is_numeric(column)
         if is_text or dialect.name == "sqlite":  # There, a column of any type may hold text.
-            markers[f"TRIM({dialect.as_text(value)})"] = list(map(dialect.literal, self._texts))
+            markers[f"TRIM({dialect.as_text(value)})"] = list(
+                map(dialect.literal, self._markers.texts)
+            )
         if is_numeric(column):
-            markers[value] = list(map(dialect.double, self._numbers))
+            markers[value] = list(map(dialect.double, self._markers.numbers))
         elif column.kind in ("date", "datetime"):
-            markers[dialect.microseconds(value)] = list(map(dialect.time, self._moments))
+            markers[dialect.microseconds(value)] = list(map(dialect.time, self._markers.moments))
         return [f"{sql} NOT IN ({', '.join(listed)})" for sql, listed in markers.items() if listed]
-
-
-def is_numeric(column: Column) -> bool:
-    """Tell whether a column may be stored as floats, and so hold NaN."""
-    return column.kind == "number" or bool(column.level_types - {str})
-
-
-def _parsed(parse: Callable[[str], Any], texts: Iterable[str]) -> list[Any]:
-    values = []
-    for text in texts:
-        with contextlib.suppress(ValueError):
-            values.append(parse(text))
-    return values
 
 
 def _moments_of(levels: tuple[Any, ...]) -> dict[str, datetime.datetime]:
     """Return each level's moment, if all are distinct dates as Python prints them; else nothing."""
     moments = {}
     for level in levels:
-        found = _parsed(datetime.datetime.fromisoformat, [str(level)])
+        found = parsed(datetime.datetime.fromisoformat, [str(level)])
         if not found or level not in (str(found[0]), str(found[0].date())):
             return {}
         moments[level] = found[0]

@@ -8,6 +8,8 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
+from stumpworks_workbench.description.inputs import to_microseconds
+
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
 ALIAS = "t"
 
@@ -55,8 +57,6 @@ _POSTGRES_NUMBER = (
 _POSTGRES_NAME_BYTES = 63
 # Databases refuse an expression 1,000 deep, and Spark runs out of stack far sooner.
 _LONGEST_SUM, _LONGEST_CHAIN = 600, 32
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 class Dialect:
@@ -85,6 +85,10 @@ class Dialect:
     def identifier(self, name: str) -> str:
         """Quote a name."""
         return self.write(exp.to_identifier(_without_nul(name), quoted=True))
+
+    def alias(self, name: str) -> str:
+        """Name a column of the result. Spark would replace ${name} there, and has no escape."""
+        return self.identifier(name.replace("${", "$ {") if self.name == "spark" else name)
 
     def name_key(self, name: str) -> str:
         """Return as much of a column's name as the database goes by."""
@@ -167,8 +171,6 @@ class Dialect:
 
     def date_part(self, field: str, sql: str, is_seconds: bool) -> str:
         """Extract HOUR, ISODOW, DAY or MONTH from a date, or from seconds since 1970."""
-        if field not in _SQLITE_FIELDS:
-            raise ValueError(f"EXTRACT takes {', '.join(_SQLITE_FIELDS)}; got {field}.")
         moment = _MOMENTS[self.name][is_seconds].format(sql)
         if self.name == "sqlite":
             number = f"CAST(STRFTIME('{_SQLITE_FIELDS[field]}', {moment}) AS INTEGER)"
@@ -214,14 +216,6 @@ class Dialect:
         """Keep Spark from replacing ${name} in a quoted name, which has no escape for it."""
         is_variable = self.name == "spark" and "${" in quoted
         return f"IDENTIFIER({self.literal(quoted)})" if is_variable else quoted
-
-
-def to_microseconds(value: datetime.date | datetime.timedelta) -> int:
-    """Count the microseconds of a duration, or since 1970. A moment without a zone is in UTC."""
-    if isinstance(value, datetime.date):
-        moment = datetime.datetime.fromisoformat(value.isoformat())
-        value = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH
-    return value // _MICROSECOND
 
 
 def _runs(items: list[str], length: int) -> list[list[str]]:

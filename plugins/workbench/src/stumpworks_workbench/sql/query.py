@@ -7,15 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from stumpworks import DATA_TYPE_TABULAR, BaseExporter
-from stumpworks_workbench.modelling.parts import answers_by_rule, estimator_of, is_tree
+from stumpworks import BaseExporter
+from stumpworks_workbench.description.models import describe_model
 from stumpworks_workbench.sql.columns import Columns
 from stumpworks_workbench.sql.dialect import ALIAS, Dialect
-from stumpworks_workbench.sql.ensembles import ensemble_answers, ensemble_scores
-from stumpworks_workbench.sql.splits import Splits
-from stumpworks_workbench.sql.trees import tree_case
+from stumpworks_workbench.sql.expressions import SqlWriter
 
 
 def to_sql(
@@ -46,25 +42,23 @@ def to_sql(
     -------
     str
         A SELECT whose first column is ``prediction``. A calibrated model adds ``lower`` and
-        ``upper``, or ``set``; a single tree adds ``leaf``, as ``apply`` numbers it.
+        ``upper``, or ``set``; a single tree adds ``leaf``, as ``apply`` numbers it. A
+        classifier adds its probabilities, and any ``decision``.
 
     Raises
     ------
     ValueError
         If a stump or the calibration has no SQL form. The message names it.
     """
-    estimator, spelling = estimator_of(model), Dialect(dialect)
-    if not is_tree(model) and not hasattr(estimator, "trees_"):
-        raise ValueError(f"{type(estimator).__name__} has no SQL form: it is no stumpworks model.")
-    _refuse_other_data(estimator)
-    keep, na = [keep] if isinstance(keep, str) else keep, np.array(na, object, ndmin=1).tolist()
-    columns = Columns([*estimator.schema_.names, *(keep or ())], spelling, na)
-    splits = Splits(estimator.schema_, columns)
-    if is_tree(model):
-        steps = [_tree_answers(model, splits)]
-    else:
-        scores = ensemble_scores(estimator, splits)
-        steps = [scores, *ensemble_answers(model, list(map(spelling.column, scores)), spelling)]
+    spelling, description = Dialect(dialect), describe_model(model, "SQL")
+    keep = [keep] if isinstance(keep, str) else keep
+    names = [column.name for column in description.columns]
+    columns = Columns([*names, *(keep or ())], spelling, na)
+    writer = SqlWriter(description.columns, columns)
+    steps = [
+        {name: writer.write(expression) for name, expression in step.items()}
+        for step in (*description.steps, description.outputs)
+    ]
     source, everything = f"{spelling.table(table)} AS {ALIAS}{columns.join}", [f"{ALIAS}.*"]
     for step in steps[:-1]:
         source = f"(\n{_select(step, everything, source, spelling)}{spelling.fence}\n) AS {ALIAS}"
@@ -104,32 +98,5 @@ class SqlExporter(BaseExporter):
 
 
 def _select(named: dict[str, str], kept: list[str], source: str, dialect: Dialect) -> str:
-    columns = [f"{sql} AS {dialect.identifier(name)}" for name, sql in named.items()]
+    columns = [f"{sql} AS {dialect.alias(name)}" for name, sql in named.items()]
     return "SELECT\n  " + ",\n  ".join(columns + kept) + f"\nFROM {source}"
-
-
-def _tree_answers(model: Any, splits: Splits) -> dict[str, str]:
-    case, rules = tree_case(estimator_of(model).root, splits), model.list_rules()
-    answers = answers_by_rule(model, rules)
-    if answers is None:
-        raise ValueError(
-            "This calibration has no SQL form, because its interval or set varies within a rule, "
-            "or it has several targets. Calibrate by leaf, or export model.estimator_ "
-            "(--prediction-only)."
-        )
-    leaves = [rule.leaf for rule in rules]
-    return {
-        name: case.filled(dict(zip(leaves, map(splits.dialect.literal, values), strict=True)))
-        for name, values in (answers | {"leaf": leaves}).items()
-    }
-
-
-def _refuse_other_data(estimator: Any) -> None:
-    if others := sorted(set(estimator.schema_.shapes) - {DATA_TYPE_TABULAR}):
-        trees = getattr(estimator, "trees_", None) or [estimator.tree_]
-        stumps = [s for tree in trees for s, kind in tree.stumps.values() if kind in others]
-        names = sorted({type(getattr(stump, "transformer_", stump)).__name__ for stump in stumps})
-        raise ValueError(
-            f"The stump {estimator.base_stumps or 'axis'!r}{''.join(f' ({n})' for n in names)} has "
-            f"no SQL form on {' and '.join(others)} data: SQL needs a model fitted on a table."
-        )

@@ -6,18 +6,10 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from sqlglot import exp
-
+from stumpworks_workbench.description.records import Operation, Variable, is_constant
 from stumpworks_workbench.sql.dialect import Dialect
 
 _BITS_OF_INFINITY = 0x7FF << 52
-
-
-def constant(part: Any) -> float | None:
-    """Return the value of a number in a formula, and None for any other part."""
-    if isinstance(part, exp.Cast) and part.is_type("double") and part.this.is_string:
-        return float(part.this.name)
-    return float(part.to_py()) if part.is_number else None
 
 
 def guarded(product: Any, write: Callable[[Any], str], dialect: Dialect) -> str | None:
@@ -26,7 +18,7 @@ def guarded(product: Any, write: Callable[[Any], str], dialect: Dialect) -> str 
     ``write`` gives the SQL of that value. The result is None for any other kind of product.
     """
     base, function, template = _steps(product, dialect)
-    if base is product:
+    if base is product or isinstance(base, Variable):
         return None
     value, cases = f"({write(base)})", []
     low = _least(lambda x: function(x) != 0)
@@ -42,16 +34,16 @@ def guarded(product: Any, write: Callable[[Any], str], dialect: Dialect) -> str 
 
 def _steps(part: Any, dialect: Dialect) -> tuple[Any, Callable[[float], float], str]:
     """Return the innermost value, and what is done to it, as a function and as a SQL template."""
-    if isinstance(part, exp.Mul | exp.Div):
-        left, right = part.left.unnest(), part.right.unnest()
-        if isinstance(part, exp.Mul) and left == right and constant(left) is None:
+    if isinstance(part, Operation) and part.name in ("*", "/"):
+        left, right = part.arguments
+        if part.name == "*" and left == right and not is_constant(left):
             base, inner, sql = _steps(left, dialect)
             return base, lambda x: inner(x) * inner(x), f"({sql} * {sql})"
-        if isinstance(part, exp.Mul) and constant(left) is not None:
+        if part.name == "*" and is_constant(left):
             left, right = right, left
-        if (factor := constant(right)) and math.isfinite(factor) and constant(left) is None:
-            base, inner, sql = _steps(left, dialect)
-            if isinstance(part, exp.Mul):
+        if is_constant(right) and right and math.isfinite(right) and not is_constant(left):
+            (base, inner, sql), factor = _steps(left, dialect), float(right)
+            if part.name == "*":
                 return base, lambda x: inner(x) * factor, f"({sql} * {dialect.double(factor)})"
             return base, lambda x: inner(x) / factor, f"({sql} / {dialect.double(factor)})"
     return part, lambda x: x, "{0}"

@@ -1,0 +1,236 @@
+"""A model as one C99 file that allocates nothing."""
+
+import ctypes
+import math
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+from stumpworks import BaseExporter
+from stumpworks.toolkit import Column
+from stumpworks_workbench.description.inputs import Markers, as_double, double_text, takes_text
+from stumpworks_workbench.description.models import describe_model
+from stumpworks_workbench.description.records import (
+    ARITHMETIC,
+    COMPARISONS,
+    Operation,
+    value_type,
+)
+from stumpworks_workbench.exporters.source import (
+    INDENT,
+    SourceWriter,
+    identifier,
+    printable,
+    render,
+)
+
+_TYPES = {float: "double ", int: "long long ", bool: "bool ", str: "const char *"}
+_FUNCTIONS = {
+    "abs": "fabs",
+    "is_missing": "isnan",
+    "is_present": "!isnan",
+    "integer": "(long long)",
+}
+_LOGIC = {"and": "&&", "or": "||"}
+_FOLDS = {"greatest": "fmax", "least": "fmin", "coalesce": "coalesce"}
+
+
+@dataclass
+class CExporter(BaseExporter):
+    """Writes a C file whose function ``PREFIX_predict`` maps a row's struct to a result's.
+
+    Parameters
+    ----------
+    prefix : str
+        The start of the public names, so that a program can link several models.
+    na : sequence of str, numbers or dates
+        Markers of a missing value, as in `to_sql`.
+    """
+
+    prefix: str = "stumpworks"
+    na: Sequence[Any] = ()
+
+    def export(self, model: Any) -> str:
+        """Return the source."""
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.prefix):
+            raise ValueError(f"The prefix must be a name in C; got {self.prefix!r}.")
+        description, markers = describe_model(model, "C"), Markers(self.na)
+        # A struct cannot be empty.
+        columns = description.used_columns() or {0: description.columns[0]}
+        writer = _CWriter(description)
+        inputs = [writer.read(j, column, markers) for j, column in columns.items()]
+        names = _distinct(map(identifier, description.outputs))
+        outputs = list(map(writer.output, names, description.outputs.values()))
+        return render(
+            "c.tmpl",
+            prefix=self.prefix,
+            row=f"\n{INDENT}".join(field for field, _ in inputs),
+            result=f"\n{INDENT}".join(outputs),
+            columns=f",\n{INDENT}".join(map(writer.column, columns)),
+            markers="".join(f"{writer.literal(text)}, " for text in markers.texts),
+            definitions="\n\n".join(writer.definitions),
+            reading=f",\n{INDENT * 2}".join(value for _, value in inputs),
+            statements=f"\n{INDENT}".join(writer.statements),
+        )
+
+    def run(self, content: str, table: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]] | None:
+        """Compile the source with ``cc``, if there is one, and predict each row."""
+        if (compiler := shutil.which("cc")) is None:
+            return None
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            library = str(Path(folder, "model.so"))
+            options = ["-std=c99", "-pedantic-errors", "-shared", "-fPIC", "-o", library]
+            command = [compiler, *options, "-x", "c", "-", "-lm"]
+            subprocess.run(command, input=content.encode(), check=True)
+            predict = getattr(ctypes.CDLL(library), f"{self.prefix}_predict")
+        (row_type, _), (result_type, names) = (_struct(content, end) for end in ("row", "result"))
+        cells = []
+        for field, kind in row_type._fields_:
+            values = list(table.values())[int(field.rpartition("_")[2])]
+            origin = re.search(rf"\b{field};  /\* an integer less (-?\d+)", content)
+            column = Column(field, origin=int(origin[1]) if origin else 0)
+            is_text = kind is ctypes.c_char_p
+            cells.append([_as_bytes(x) if is_text else as_double(x, column) for x in values])
+        results: dict[str, list[Any]] = {name: [] for name in names}
+        for row in zip(*cells, strict=True):
+            predict(ctypes.byref(row_type(*row)), ctypes.byref(result := result_type()))
+            for name, values in results.items():
+                value = getattr(result, name)
+                values.append(value.decode() if isinstance(value, bytes) else value)
+        return results
+
+
+class _CWriter(SourceWriter):
+    syntax: ClassVar[dict[str, str]] = {
+        "variable": "const double {} = {};",
+        "leaf": "const int {} = {};",
+        "tree": "static int {}({}) {{",
+        "formula": "static double {}({}) {{",
+        "row": "const double *x",
+        "number": "double {}",
+        "if": "if ({}) {{",
+        "not": "!({})",
+        "return": "return {};",
+        "end": "}",
+    }
+
+    def read(self, position: int, column: Column, markers: Markers) -> tuple[str, str]:
+        """Return a column's field, and the expression that reads it as the model does."""
+        field, is_text = self._field(position), takes_text(column, "C")
+        value = f"row->{field}"
+        if column.kind == "empty":
+            value = "NAN"
+        elif column.kind == "category":
+            kind, find = ("char *const", "text_code") if is_text else ("double", "number_code")
+            levels = [self.literal(x if is_text else float(x)) for x in column.levels]
+            table, listed = f"LEVELS_{position}", ", ".join(levels) or "0"
+            self.definitions.append(f"static const {kind} {table}[] = {{{listed}}};")
+            value = f"{find}({value}, {table}, {len(levels)})"
+        if absent := [] if is_text else markers.encoded(column):
+            tests = " || ".join(f"row->{field} == {self.literal(x)}" for x in absent)
+            value = f"{tests} ? NAN : {value}"
+        note = f"{'text' if is_text else double_text(column)}: {column.name}"
+        return f"{_TYPES[str if is_text else float]}{field};  {self.comment(note)}", value
+
+    def output(self, name: str, expression: Any) -> str:
+        """Set an output, and return its field."""
+        if not isinstance(expression, Operation) or expression.name != "set":
+            value = self.named(name, expression)
+            self.statements.append(f"result->{name} = {value};")
+            return f"{_TYPES[value_type(expression)]}{name};"
+        tests, members = expression.arguments[::2], expression.arguments[1::2]
+        self.statements.append(f'strcpy(result->{name}, "{{");')
+        for test, member in zip(tests, members, strict=True):
+            adding = f"add_member(result->{name}, {self.literal(member)});"
+            self.statements.append(f"if ({self.write(test)}) {adding}")
+        self.statements.append(f'strcat(result->{name}, "}}");')
+        return f"char {name}[{len(', '.join(members).encode()) + len('{}') + 1}];"
+
+    def column(self, position: int) -> str:
+        return f"COLUMN_{self._field(position)}"
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, float):
+            special = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
+            return repr(float(value)) if math.isfinite(value) else special[str(value)]
+        if isinstance(value, int):
+            if abs(value) >= 2**63:
+                raise ValueError(f"The label {value} is too large for C.")
+            return str(value).lower()
+        if "\0" in (text := str(value)):
+            raise ValueError(f"C cannot hold the NUL character in {text!r}.")
+        # Octal escapes have three digits at most, and "?" could start a trigraph.
+        escaped = re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], text.encode())
+        return f'"{escaped.decode()}"'
+
+    def comment(self, text: str) -> str:
+        inert = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text))
+        return f"/* {inert} */"
+
+    def table(self, name: str, values: dict[int, Any]) -> str:
+        kind = _TYPES[value_type(*values.values())]
+        lines = [f"{INDENT}[{leaf}] = {self.literal(value)}," for leaf, value in values.items()]
+        return "\n".join([f"static {kind}const {name}[] = {{", *lines, "};"])
+
+    def operation(self, name: str, arguments: Sequence[Any], operands: list[str]) -> str:
+        first, *others = operands
+        needs_double = name in (*ARITHMETIC, "!=", "negate", "is_missing", "is_present")
+        if needs_double and value_type(arguments[0]) is int:
+            first = f"(double){first}"
+        match name:
+            case "!=":
+                return f"islessgreater({first}, (double){others[0]})"
+            case _ if name in (*ARITHMETIC, *COMPARISONS, "and", "or"):
+                return f" {_LOGIC.get(name, name)} ".join([first, *others])
+            case "in" | "not in":
+                members = f"(const double[]){{{', '.join(others)}}}, {len(others)}"
+                return f"number_code({first}, {members}) {'>=' if name == 'in' else '<'} 0"
+            case "negate":
+                return f"-{first}"
+            case "case":
+                pairs = zip(operands[:-1:2], operands[1::2], strict=True)
+                return "".join(f"{test} ? {value} : " for test, value in pairs) + others[-1]
+            case _ if name in _FOLDS:
+                return reduce(lambda a, b: f"{_FOLDS[name]}({a}, {b})", operands)
+        return f"{_FUNCTIONS.get(name, name)}({first})"
+
+    def _field(self, position: int) -> str:
+        """Name a column's field. Its number keeps it apart from keywords and from the others."""
+        name = identifier(self.columns[position].name).strip("_").lower()[:40]
+        return f"{name if name[:1].isalpha() else 'x' + name}_{position}"
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """Give the probabilities numbers if two of their names are the same in C."""
+    listed = list(names)
+    if len(set(listed)) == len(listed):
+        return listed
+    numbers = iter(range(1, len(listed) + 1))
+    return [f"probability_{next(numbers)}" if x.startswith("probability") else x for x in listed]
+
+
+def _struct(content: str, end: str) -> tuple[Any, list[str]]:
+    """Read one of the source's two structs."""
+    kinds: dict[str, Any] = {
+        "double ": ctypes.c_double,
+        "long long ": ctypes.c_longlong,
+        "bool ": ctypes.c_bool,
+        "const char *": ctypes.c_char_p,
+        "char ": ctypes.c_char,
+    }
+    body = re.findall(r"^typedef struct \{\n(.*?)^\}", content, re.DOTALL | re.MULTILINE)
+    members = re.findall(
+        r"^ +([a-z ]+[ *])(\w+)(?:\[(\d+)\])?;", body[end == "result"], re.MULTILINE
+    )
+    fields = [(name, kinds[kind] * int(n) if n else kinds[kind]) for kind, name, n in members]
+    return type(end, (ctypes.Structure,), {"_fields_": fields}), [name for name, _ in fields]
+
+
+def _as_bytes(value: Any) -> bytes | None:
+    return None if value is None else str(value).encode()

@@ -1,0 +1,170 @@
+"""What the writers of Python and of C share: trees as functions, and their leaves as tables."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from string import Template
+from typing import Any, ClassVar
+
+from stumpworks.toolkit import Column, format_condition
+from stumpworks_workbench.description.records import (
+    ARITHMETIC,
+    COMPARISONS,
+    DATE_PARTS,
+    Description,
+    Input,
+    Lookup,
+    Operation,
+    Variable,
+    is_constant,
+    smaller_sides,
+    walk,
+)
+
+INDENT = "    "
+_INFIX = (*ARITHMETIC, *COMPARISONS, "and", "or", "in", "not in", "case", "is_present", "negate")
+
+
+class SourceWriter(ABC):
+    """Writes a description in a language in which NaN stands for a missing value.
+
+    Attributes
+    ----------
+    definitions : list of str
+        The functions and tables that the expressions written so far need.
+    statements : list of str
+        The body of ``predict`` so far.
+    syntax : dict
+        A subclass's template for each kind of line.
+    """
+
+    syntax: ClassVar[dict[str, str]]
+
+    def __init__(self, description: Description) -> None:
+        self.columns: Sequence[Column] = description.columns
+        self.definitions: list[str] = []
+        self.statements: list[str] = []
+        self._leaves: dict[int, str] = {}
+        self._subject = ""
+        for step in description.steps:
+            for name, expression in step.items():
+                value = self.named(name, expression)
+                self.statements.append(self.syntax["variable"].format(name, value))
+
+    def named(self, name: str, expression: Any) -> str:
+        """Write an expression, and name its tables after it."""
+        self._subject = identifier(name.removeprefix("stumpworks_"))
+        return self.write(expression)
+
+    def write(self, part: Any) -> str:
+        """Write any expression."""
+        match part:
+            case Input(position):
+                return f"x[{self.column(position)}]"
+            case Variable(name):
+                return name
+            case Lookup():
+                return self._lookup(part)
+            case Operation(name, (Input(position),)) if name in DATE_PARTS:
+                per_second = 1e6 if self.columns[position].kind in ("date", "datetime") else 1.0
+                return f"{name}_of({self.write(Input(position))}, {per_second})"
+            case Operation(name, arguments):
+                return self.operation(name, arguments, list(map(self.operand, arguments)))
+        return self.literal(part)
+
+    def operand(self, part: Any) -> str:
+        """Write a part of an operation."""
+        text = self.write(part)
+        is_infix = isinstance(part, Operation) and part.name in _INFIX
+        return f"({text})" if is_infix or text.startswith("-") else text
+
+    @abstractmethod
+    def column(self, position: int) -> str:
+        """Write the key of a column in ``x``."""
+
+    @abstractmethod
+    def literal(self, value: Any) -> str:
+        """Write a number or a label."""
+
+    @abstractmethod
+    def operation(self, name: str, arguments: Sequence[Any], operands: list[str]) -> str:
+        """Write an operation, whose arguments are already written."""
+
+    @abstractmethod
+    def comment(self, text: str) -> str:
+        """Write any text as a comment."""
+
+    @abstractmethod
+    def table(self, name: str, values: dict[int, Any]) -> str:
+        """Define the constants of a tree's leaves."""
+
+    def _lookup(self, lookup: Lookup) -> str:
+        if id(lookup.tree) not in self._leaves:
+            number = len(self._leaves)
+            tests = [node.tests[0] for node in lookup.tree if node]
+            body = self._branch(lookup.tree, smaller_sides(lookup.tree), 0)
+            value = self._define("tree", f"tree_{number}", tests, body)
+            self.statements.append(self.syntax["leaf"].format(f"leaf_{number}", value))
+            self._leaves[id(lookup.tree)] = f"leaf_{number}"
+        leaf, name = self._leaves[id(lookup.tree)], f"{self._subject}_{len(self.definitions)}"
+        if all(type(value) is int and value == key for key, value in lookup.values.items()):
+            return leaf
+        if all(map(is_constant, lookup.values.values())):
+            self.definitions.append(self.table(name.upper(), lookup.values))
+            return f"{name.upper()}[{leaf}]"
+        *others, (_, last) = lookup.values.items()
+        body = []
+        for key, value in others:
+            body += self._block(f"{leaf} == {key}", "", [self._return(self.write(value))])
+        body.append(self._return(self.write(last)))
+        return self._define("formula", name, lookup.values.values(), body, leaf)
+
+    def _branch(self, tree: Any, sides: dict[int, int], index: int) -> list[str]:
+        lines = []
+        while node := tree[index]:
+            side = sides[index]
+            test = self.write(node.tests[node.missing_left])  # The shorter one.
+            test = test if side == node.missing_left else self.syntax["not"].format(test)
+            note = self.comment(format_condition(node.conditions[side])) if node.conditions else ""
+            lines += self._block(test, note, self._branch(tree, sides, node.children[side]))
+            index = node.children[1 - side]
+        return [*lines, self._return(index)]
+
+    def _block(self, test: str, note: str, body: list[str]) -> list[str]:
+        head = f"{self.syntax['if'].format(test)}  {note}".rstrip()
+        return [head, *(INDENT + line for line in body), *filter(None, [self.syntax["end"]])]
+
+    def _return(self, value: Any) -> str:
+        return self.syntax["return"].format(value)
+
+    def _define(
+        self, kind: str, name: str, reads: Iterable[Any], body: list[str], *more: str
+    ) -> str:
+        """Define a function of the variables that some expressions read, and return its call."""
+        parts = list(walk(reads))
+        numbers = [*more, *sorted({part.name for part in parts if isinstance(part, Variable)})]
+        row = ["x"] if not numbers or any(isinstance(part, Input) for part in parts) else []
+        parameters = [self.syntax["row"] for _ in row] + list(
+            map(self.syntax["number"].format, numbers)
+        )
+        head = self.syntax[kind].format(name, ", ".join(parameters))
+        lines = [head, *(INDENT + line for line in body), self.syntax["end"]]
+        self.definitions.append("\n".join(filter(None, lines)))
+        return f"{name}({', '.join(row + numbers)})"
+
+
+def identifier(text: str) -> str:
+    """Keep the letters and digits of ASCII."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", text)
+
+
+def printable(text: str) -> str:
+    """Escape line breaks, and any other character that cannot be seen."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def render(template: str, **fields: Any) -> str:
+    """Fill in a template of this folder."""
+    text = (files(__package__) / template).read_text(encoding="utf-8")
+    return Template(text).substitute(fields)
