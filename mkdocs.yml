@@ -38,13 +38,17 @@ nav:
       - files.md
       - pictures.md
       - sql.md
+      - export.md
   - Plugins:
       - plugins/tutorial.md
       - plugins/extending.md
       - plugins/tasks.md
       - plugins/leaf-models.md
       - plugins/searches.md
+      - plugins/exporters.md
+      - plugins/readers.md
       - plugins/hooks.md
+      - plugins/toolkit.md
       - plugins/testing.md
   - Internals:
       - architecture.md
