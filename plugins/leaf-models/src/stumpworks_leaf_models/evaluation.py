@@ -21,14 +21,6 @@ def factor(term: Term, values: np.ndarray) -> np.ndarray:
     return out
 
 
-def factors(terms: tuple[Term, ...], flat: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return a (terms, rows) matrix of `factor`."""
-    out = np.empty((len(terms), len(rows)))
-    for k, term in enumerate(terms):
-        out[k] = factor(term, flat[:, term.column][rows])
-    return out
-
-
 def score(formula: Formula, flat: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return a formula's clipped sum, before the inverse link."""
     total = np.full(len(rows), formula.intercept)

@@ -5,85 +5,128 @@ from scipy.linalg.lapack import dposv
 
 from stumpworks_leaf_models.families import Gaussian
 from stumpworks_leaf_models.kernels.bounds import standardise
-from stumpworks_leaf_models.kernels.selection import select_forward
+from stumpworks_leaf_models.kernels.selection import FIRST_TERM, TARGET, select_terms
 
-_MAX_STEPS = 25
+_MAX_STEPS, _MAX_HALVINGS = 25, 30
+# How often each selected term is offered for exchange.
+_N_EXCHANGES = 2
 
 
 class Basis:
-    """The constant, some standardised terms and a centred target, times the roots of the weights.
+    """The constant, a centred target and standardised terms, times the roots of the weights.
+
+    Parameters
+    ----------
+    values : ndarray of shape (terms, rows)
+        The terms. They are numbered from `FIRST_TERM`.
+    y, weight : ndarray
+        The target and the weights.
+    room : int
+        How many terms `extend` may add.
 
     Attributes
     ----------
-    matrix : ndarray of shape (1 + terms + 1, rows)
-        Those three, in that order. The terms are numbered from 1.
+    matrix : ndarray
+        A row for each of those vectors, and then the room.
     gram : ndarray
-        Its inner products.
+        Their inner products.
+    moments : ndarray of shape (len(matrix), 2)
+        The mean and the standard deviation of each term.
     """
 
-    def __init__(self, values: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
-        self.roots = np.sqrt(weight)
-        self.matrix, moments = np.empty((len(values) + 2, len(y))), np.empty((2, len(values)))
-        standardise(values, self.roots, self.matrix[1:-1], moments)
-        self.centres, self.scales = moments
+    def __init__(
+        self, values: np.ndarray, y: np.ndarray, weight: np.ndarray, room: int = 0
+    ) -> None:
+        size = FIRST_TERM + len(values)
+        self.matrix, self.moments = np.empty((size + room, len(y))), np.empty((size + room, 2))
+        self.roots = np.sqrt(weight, out=self.matrix[0])
+        standardise(values, self.roots, self.matrix[FIRST_TERM:], self.moments[FIRST_TERM:])
         self.mean = float(y[0] + weight @ (y - y[0]) / weight.sum())
-        self.matrix[0], self.matrix[-1] = self.roots, (y - self.mean) * self.roots
-        self.gram = self.matrix @ self.matrix.T
+        np.multiply(y - self.mean, self.roots, out=self.matrix[TARGET])
+        self.gram = self.matrix[:size] @ self.matrix[:size].T
+        # Smaller falls in the squared error are rounding noise.
+        self.least_gain = 1e-9 * self.gram.item(TARGET, TARGET)
 
-    def select(self, count: int, price: float) -> tuple[float, np.ndarray]:
+    def extend(self, values: np.ndarray) -> None:
+        """Add terms."""
+        old, size = len(self.gram), len(self.gram) + len(values)
+        standardise(values, self.roots, self.matrix[old:], self.moments[old:])
+        gram = np.empty((size, size))
+        gram[:old, :old], gram[old:] = self.gram, self.matrix[old:size] @ self.matrix[:size].T
+        gram[:old, old:], self.gram = gram[old:, :old].T, gram
+
+    def select(self, count: int, price: float, exchange: bool = False) -> tuple[float, np.ndarray]:
         """Return the penalised squared error of forward selection, and the terms that it chose."""
-        chosen = np.empty(min(count, len(self.gram) - 2), np.int64)
-        price = max(price, 1e-10 * self.gram[-1, -1])
-        cost = select_forward(self.gram, price, chosen, np.empty((len(chosen) + 3, len(self.gram))))
+        chosen, work = np.empty(count, np.int64), np.empty((count + 3, len(self.gram)))
+        price = max(price, self.least_gain)
+        cost = select_terms(self.gram, price, _N_EXCHANGES * count * exchange, chosen, work)
         return cost, chosen[chosen > 0]
 
-    def solve(self, chosen: np.ndarray, ridge: np.ndarray | float = 0.0) -> np.ndarray:
-        """Return the coefficients of the chosen terms. They are orthogonal to the constant."""
+    def solve(self, chosen: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """Return the coefficients of some terms, given their inner products with a target."""
         if not len(chosen):
-            return np.zeros(0)
-        system = self.gram[chosen][:, chosen]
-        system.flat[:: len(chosen) + 1] += ridge + 1e-13 * self.gram[0, 0]
-        return dposv(system, self.gram[chosen, -1])[1]
+            return products
+        system = self.gram.take(chosen, 0).take(chosen, 1)
+        system.ravel()[:: len(chosen) + 1] += 1e-13 * self.gram.item(0)
+        return dposv(system, products)[1]
 
     def residual(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the coefficients of the chosen terms, and what they leave of the target."""
-        slopes = self.solve(chosen)
-        return slopes, self.matrix[-1] - slopes @ self.matrix[chosen]
+        """Return the chosen terms' parts of the fit, and what they leave of the target."""
+        parts = self.matrix.take(chosen, 0)
+        parts *= self.solve(chosen, self.gram[TARGET].take(chosen))[:, None]
+        return parts, self.matrix[TARGET] - parts.sum(axis=0)
 
 
-def fit_glm(
-    family: Gaussian, values: np.ndarray, y: np.ndarray, weight: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slopes of a generalised linear model of (terms, rows) values, and its scores."""
-    basis, every = Basis(values, y, weight), np.arange(1, len(values) + 1)
-    scales = np.where(basis.scales > 0, basis.scales, np.inf)
-    matrix = basis.matrix[:-1] / basis.roots
-    if family.link == "identity":
-        slopes = basis.solve(every)
-        return slopes / scales, basis.mean + slopes @ matrix[1:]
-    ridge = np.r_[1e-12, np.full(len(values), family.ridge)] * (
-        family.dispersion or basis.mean + 1e-300
-    )
-    coefficients = np.r_[family.score(basis.mean), np.zeros(len(values))]
+class GeneralisedModel:
+    """A generalised linear model of given (terms, rows) values, which fits any target.
 
-    def loss(trial: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = trial @ matrix
-        return weight @ family.deviance(y, scores) + ridge @ trial**2, scores
+    Attributes
+    ----------
+    centres, scales : ndarray
+        The mean and the standard deviation of each term.
+    """
 
-    least, scores = loss(coefficients)
-    for _ in range(_MAX_STEPS):
-        mean = family.mean(scores)
-        gradient = matrix @ (weight * (y - mean)) - ridge * coefficients
-        hessian = matrix * (weight * family.variance(mean)) @ matrix.T + np.diag(ridge)
-        step = dposv(hessian, gradient)[1]
-        if not step @ gradient > 1e-7 * least:
-            break
-        for _ in range(30):
-            found, moved = loss(coefficients + step)
-            if found < least:
+    def __init__(self, family: Gaussian, values: np.ndarray, weight: np.ndarray) -> None:
+        self.family, self.weight, self.total = family, weight, weight.sum()
+        roots, moments = np.sqrt(weight), np.empty((len(values), 2))
+        self.matrix = np.ones((1 + len(values), len(weight)))
+        standardise(values, roots, self.matrix[1:], moments)
+        self.matrix[1:] /= roots
+        self.centres, self.scales = moments.T
+
+    def fit(
+        self, y: np.ndarray, start: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return the intercept and the standardised slopes, the scores, and their deviance."""
+        family, matrix, weight = self.family, self.matrix, self.weight
+        mean = float(y[0] + weight @ (y - y[0]) / self.total)
+        if family.link == "identity":
+            weighted = matrix * weight
+            system = weighted @ matrix.T
+            system.ravel()[:: len(system) + 1] += 1e-13 * self.total
+            coefficients = dposv(system, weighted @ (y - mean))[1]
+            coefficients[0] = mean
+            scores = coefficients @ matrix
+            return coefficients, scores, weight @ family.deviance(y, scores)
+        ridge = np.full(len(matrix), family.ridge * (family.dispersion or mean + 1e-300))
+        ridge[0] *= 1e-12
+
+        def evaluate(trial: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, float]:
+            deviance = weight @ family.deviance(y, scores := trial @ matrix)
+            return deviance + ridge @ trial**2, trial, scores, deviance
+
+        best = evaluate(
+            np.append(family.score(mean), np.zeros(len(matrix) - 1)) if start is None else start
+        )
+        for _ in range(_MAX_STEPS):
+            loss, coefficients, scores, _ = best
+            fitted = family.mean(scores)
+            gradient = matrix @ (weight * (y - fitted)) - ridge * coefficients
+            hessian = matrix * (weight * family.variance(fitted)) @ matrix.T + np.diag(ridge)
+            if not (step := dposv(hessian, gradient)[1]) @ gradient > 1e-9 * abs(loss):
                 break
-            step /= 2
-        else:
-            break
-        coefficients, least, scores = coefficients + step, found, moved
-    return coefficients[1:] / scales, scores
+            trials = (evaluate(coefficients + step / 2**k) for k in range(_MAX_HALVINGS))
+            best = next((trial for trial in trials if trial[0] < loss), best)
+            if best[0] == loss:
+                break
+        return best[1:]

@@ -1,16 +1,23 @@
 """A fitted leaf: its formula, what explanations need of its rows, and its saved form."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stumpworks.toolkit import Formula, Schema, Term, Tree
-from stumpworks_leaf_models.evaluation import factors, score
 from stumpworks_leaf_models.families import FAMILIES
-from stumpworks_leaf_models.problem import Problem
-from stumpworks_leaf_models.rounding import round_to
+from stumpworks_leaf_models.regression import Model
+from stumpworks_leaf_models.rounding import round_range, round_to
+
+
+class Setting(NamedTuple):
+    """What rounding needs of a `Problem`, without its rows."""
+
+    sources: list[Term]
+    link: str
+    score_range: tuple[float, float]
 
 
 class Leaf(NamedTuple):
@@ -34,34 +41,54 @@ class Leaf(NamedTuple):
     offset_column: int
 
 
-def summarise(problem: Problem, formula: Formula, rows: np.ndarray, tree: Tree, index: int) -> Leaf:
-    """Return the `Leaf` of a tree's node."""
-    family, terms, mean = problem.family, formula.terms, tree.value.item(index, -1)
-    slopes = np.array([term.coefficient for term in terms])
-    centres, gains = np.array([term.missing for term in terms]), np.zeros(len(terms))
-    if len(rows := problem.sample(rows)) and terms:
-        values, y, weight = (
-            factors(terms, problem.flat, rows),
-            problem.y[rows],
-            problem.weight[rows],
-        )
-        centres = values @ weight / weight.sum()
-        spreads = (slopes[:, None] * (values - centres[:, None])) ** 2 @ weight
-        before = weight @ family.deviance(y, np.full(len(y), family.score(mean)))
-        after = weight @ family.deviance(y, score(formula, problem.flat, rows))
-        if after < before and spreads.any():
-            fall = (1 - after / before) * tree.impurity[index] * tree.weight[index]
-            gains = fall * (spreads / spreads.sum())
-    base = family.mean(np.array([formula.intercept + slopes @ centres])).item()
+def make_leaf(setting: Setting, model: Model, tree: Tree, index: int) -> Leaf:
+    """Round the model of a tree's node."""
+    terms, centres, spreads, intercept = [], [], [], model.level
+    summary = (
+        array.tolist()
+        for array in (model.slopes, model.centres, model.scales, model.lows, model.highs)
+    )
+    for clipped, slope, centre, scale, low, high in zip(model.terms, *summary, strict=True):
+        if not slope:
+            continue
+        source, slope = setting.sources[clipped.source], round_to(slope, slope)
+        changes = {"coefficient": slope}
+        if source.levels is None:
+            low, high = round_range(low, high)
+            # Training gave missing values the median. If it had none, the leaf's mean is better.
+            missing = source.missing if source.mentions_missing else round_to(centre, high - low)
+            changes |= {"low": low, "high": high, "missing": min(max(missing, low), high)}
+        terms.append(replace(source, **changes))
+        centres.append(centre)
+        spreads.append(abs(slope * scale))
+        intercept -= slope * centre
+    family, mean = FAMILIES[setting.link], tree.value.item(index, -1)
+    scale = math.sqrt(tree.impurity[index]) if setting.link == "identity" else 1.0
+    formula = _clipped(
+        setting, round_to(intercept, max(scale, abs(intercept) * 1e-9)), tuple(terms)
+    )
+    fall = model.explained * tree.impurity.item(index) * tree.weight.item(index)
+    gains = tuple(fall * (spread / math.hypot(*spreads)) ** 2 for spread in spreads)
+    base = family.mean(np.array(model.level)).item()
     # Blending and the link move the base. That is credited to the split that made the leaf.
-    candidates = [
-        tree.column.item(tree.parent[index]) if index else -1,
-        *(term.column for term in terms),
-        0,
-    ]
-    column = next(j for j in candidates if j >= 0)
-    rounded = tuple(round_to(gain, gain / 100) for gain in gains.tolist())
-    return Leaf(formula, tuple(centres.tolist()), rounded, base, base - mean, column)
+    split = tree.column.item(tree.parent[index]) if index else -1
+    column = next(j for j in (split, *(term.column for term in terms), 0) if j >= 0)
+    return Leaf(formula, tuple(centres), gains, base, base - mean, column)
+
+
+def _clipped(setting: Setting, intercept: float, terms: tuple[Term, ...]) -> Formula:
+    """Return a formula that is clipped to the targets' range, if it could leave it."""
+    low, high = setting.score_range
+    if not terms:
+        return Formula(min(max(intercept, low), high), (), setting.link)
+    least = most = intercept
+    for term in terms:
+        products = [
+            term.coefficient * end for end in (term.low or 0, 1 if term.high is None else term.high)
+        ]
+        least, most = least + min(products), most + max(products)
+    limits = (low, high) if least < low or most > high else (None, None)
+    return Formula(intercept, terms, setting.link, *limits)
 
 
 def leaf_state(index: int, leaf: Leaf) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Leaves that hold small linear models."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,12 +18,18 @@ from stumpworks.toolkit import (
     check_number,
     named_positions,
 )
-from stumpworks_leaf_models.evaluation import factors, rows_by_leaf, score
+from stumpworks_leaf_models.evaluation import factor, rows_by_leaf, score
 from stumpworks_leaf_models.families import FAMILIES
-from stumpworks_leaf_models.growth import grow_model_tree
-from stumpworks_leaf_models.leaves import Leaf, check_leaf, leaf_from_state, leaf_state, summarise
+from stumpworks_leaf_models.growth import Growth
+from stumpworks_leaf_models.leaves import (
+    Setting,
+    check_leaf,
+    leaf_from_state,
+    leaf_state,
+    make_leaf,
+)
 from stumpworks_leaf_models.problem import Problem
-from stumpworks_leaf_models.regression import fit_node
+from stumpworks_leaf_models.refinement import refine_tree
 
 MAX_TERMS = 64
 
@@ -40,7 +47,7 @@ class LinearLeaf(BaseLeafModel):
     features : sequence, optional
         Names, positions or a mask of the only columns that terms may read. The tree's
         ``axis_features`` does the same for splits.
-    blending : float, default=1.0
+    blending : float, default=2.0
         How strongly a node's model is pulled towards its parent's. 1 is the James-Stein amount,
         and 0 is none.
     fit_bounds : bool, default=True
@@ -64,14 +71,14 @@ class LinearLeaf(BaseLeafModel):
     """
 
     # What `grow` found for `fit`, and each node's model and gain for `smaller_trees`.
-    _transient = ("_grown", "_history")
+    _transient = ("_growth", "_history")
 
     def __init__(
         self,
         max_terms: int = 4,
         *,
         features: Any = None,
-        blending: float = 1.0,
+        blending: float = 2.0,
         fit_bounds: bool = True,
     ) -> None:
         self.keep_parameters(locals())
@@ -80,28 +87,31 @@ class LinearLeaf(BaseLeafModel):
         """Grow the tree best first, by the fall in the deviance of the models."""
         if training.random_selection:
             return None
-        problem = self._read_problem(training)
-        tree, formulas, gains = grow_model_tree(problem)
-        self._grown = problem, formulas, gains
+        self._growth, root = Growth(self._read_problem(training)), TreeBuilder(training)
+        return root.build(self._growth.grow(root))
+
+    def refine(self, training: Training, search: Callable[[Training], Tree]) -> Tree | None:
+        """Try the search's tree and other splits near the root, regrowing what lies below them."""
+        if training.random_selection:
+            return None
+        growth = Growth(self._read_problem(training))
+        tree = refine_tree(growth, search).build()
+        self._growth = Growth(growth.problem, growth.models)  # The splits have no order now.
         return tree
 
     def fit(self, tree: Tree, training: Training) -> Self:
         """Fit a model to every node, from the root down, and keep those of the leaves."""
-        grown = vars(self).pop("_grown", None)
-        problem, formulas, gains = grown or (self._read_problem(training), {}, None)
-        self.leaves_, self._history = dict[int, Leaf](), list[tuple[Leaf, float]]()
-        pending = [(0, TreeBuilder(training, tree))]
-        for index, node in pending:
-            parent = formulas.get(node.path[:-1])
-            if node.path not in formulas:
-                fitted = fit_node(problem, node.rows, parent).formula if len(node.rows) else parent
-                formulas[node.path] = fitted
-            pending += enumerate(node.children(), int(tree.left[index]))
-            leaf = summarise(problem, formulas[node.path], node.rows, tree, index)
-            if tree.is_leaf[index]:
-                self.leaves_[index] = leaf
-            if gains is not None:
-                self._history.append((leaf, gains.get(node.path, 0.0)))
+        growth = vars(self).pop("_growth", None) or Growth(self._read_problem(training))
+        problem, nodes = growth.problem, [TreeBuilder(training, tree)]
+        for node in nodes:
+            nodes += node.children()
+        models = list(map(growth.model, nodes))
+        setting = Setting(problem.sources, problem.family.link, problem.score_range)
+        leaves = np.flatnonzero(tree.is_leaf).tolist()
+        self.leaves_ = {index: make_leaf(setting, models[index], tree, index) for index in leaves}
+        gains = [growth.gains.get(node.path) for node in nodes]
+        is_ordered = all(gain or is_leaf for gain, is_leaf in zip(gains, tree.is_leaf, strict=True))
+        self._history = (setting, models, gains) if is_ordered else None
         return self
 
     def predict(self, data: Data, schema: Schema, leaves: np.ndarray) -> np.ndarray:
@@ -134,9 +144,9 @@ class LinearLeaf(BaseLeafModel):
         credit = np.zeros(flat.shape)
         for index, rows in rows_by_leaf(leaves):
             leaf = self.leaves_[index]
-            terms, centres = leaf.formula.terms, np.array(leaf.centres)[:, None]
-            slopes = np.array([term.coefficient for term in terms])[:, None]
-            parts = slopes * (factors(terms, flat, rows) - centres)
+            terms, parts = leaf.formula.terms, np.empty((len(leaf.centres), len(rows)))
+            for term, centre, part in zip(terms, leaf.centres, parts, strict=True):
+                part[:] = term.coefficient * (factor(term, flat[rows, term.column]) - centre)
             total, moved = (
                 parts.sum(axis=0),
                 family.mean(score(leaf.formula, flat, rows)) - leaf.base,

@@ -12,3 +12,10 @@ def stumpworks_leaf_models() -> Iterator[Offer]:
     """Offer linear leaves."""
     summary = "A linear model of a few terms in each leaf"
     yield Offer("linear", "stumpworks_leaf_models:LinearLeaf", summary)
+
+
+@hookimpl
+def stumpworks_reference_cases() -> Iterator[Offer]:
+    """Offer a case for each link."""
+    for name in "least_squares", "poisson", "logistic":
+        yield Offer(name, f"stumpworks_leaf_models.cases:{name}")

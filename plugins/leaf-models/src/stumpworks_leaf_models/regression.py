@@ -1,33 +1,61 @@
 """One node's linear model: which terms it has, where they are clipped, and their coefficients."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import Formula, Term
-from stumpworks_leaf_models.evaluation import factor, factors, score
-from stumpworks_leaf_models.kernels.bounds import best_bounds
-from stumpworks_leaf_models.least_squares import Basis, fit_glm
-from stumpworks_leaf_models.problem import Problem
-from stumpworks_leaf_models.rounding import round_range, round_to
+from stumpworks_leaf_models.kernels.bounds import backfit_bounds
+from stumpworks_leaf_models.kernels.selection import FIRST_TERM, TARGET
+from stumpworks_leaf_models.least_squares import Basis, GeneralisedModel
+from stumpworks_leaf_models.problem import Clipped, Problem
 
 # What a term and a bound must lower the deviance by, in units of the dispersion.
 TERM_PRICE, BOUND_PRICE = 4.0, 6.0
 _MAX_CANDIDATES = 100
-_SPARE_TERMS = 2
-PASSES = 2
-INHERIT = 0
-RESELECT = 0
+_ROWS_PER_TERM = 3
+# Bounds are fitted in passes. The first has spare terms, which may be good only when clipped.
+_N_PASSES, _SPARE_TERMS = 2, 2
 
 
-class Regression(NamedTuple):
-    """A node's formula, with the least squares that its split is chosen by.
+class Model(NamedTuple):
+    """A node's model before rounding, with a summary of its rows.
 
     Attributes
     ----------
-    formula : Formula
-        The model, rounded. Its levels are codes.
+    terms : list of Clipped
+        The terms.
+    slopes, centres, scales, lows, highs : ndarray
+        Each term's coefficient, and the mean, standard deviation and range of its values.
+    level : float
+        The score when every term is at its mean.
+    deviance : float
+        That of the node's rows.
+    explained : float
+        The share of the deviance of the node's mean that the model removes.
+    """
+
+    terms: list[Clipped]
+    slopes: np.ndarray
+    centres: np.ndarray
+    scales: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    level: float
+    deviance: float
+    explained: float
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """Return the scores of the terms' values on some of the node's rows."""
+        return self.level + self.slopes @ (values - self.centres[:, None])
+
+
+class Regression(NamedTuple):
+    """A node's model, with the least squares that its split is chosen by.
+
+    Attributes
+    ----------
+    model : Model
+        The model.
     rows : ndarray
         The rows of the basis: the node's, or a sample.
     basis : Basis
@@ -36,130 +64,100 @@ class Regression(NamedTuple):
         The variance of the noise, on the scale of that error.
     """
 
-    formula: Formula
+    model: Model
     rows: np.ndarray
     basis: Basis
     dispersion: float
 
 
-def fit_node(problem: Problem, rows: np.ndarray, parent: Formula | None) -> Regression:
-    """Select a node's terms, fit them, and blend the result towards the parent's formula."""
+def fit_node(problem: Problem, rows: np.ndarray, parent: Model | None) -> Regression:
+    """Select a node's terms, fit them, and blend the result towards the parent's model."""
     family, sample = problem.family, problem.sample(rows)
-    y, weight = problem.y[sample], problem.weight[sample]
-    most = min(problem.max_terms, max(round(weight.sum()) - 1, 0) // 3)
-    terms = _screen(problem, sample, parent)
-    if INHERIT and parent:
-        terms += tuple(t for t in parent.terms if t.levels is None)
-    values = factors(terms, problem.flat, sample)
-    scores = np.full(len(y), family.score(weight @ y / weight.sum()))
-    n_passes = PASSES if problem.knots or family.link != "identity" else 0
-    for done in range(n_passes + 1):
-        basis = Basis(values, *family.linearise(y, weight, scores))
+    y, weight = problem.y.take(sample), problem.weight.take(sample)
+    size, is_linear = weight.sum(), family.link == "identity"
+    most = min(problem.max_terms, max(round(size) - 1, 0) // _ROWS_PER_TERM)
+    terms = list(dict.fromkeys(_screen(problem, sample, parent) + (parent.terms if parent else [])))
+    values = problem.values(terms, sample)
+    scores = y if is_linear else np.full(len(y), family.score(weight @ y / size))
+    basis = Basis(values, *family.linearise(y, weight, scores), _N_PASSES * (most + _SPARE_TERMS))
+    for done in range(_N_PASSES + 1):
         error, chosen = basis.select(most, 0.0)
-        dispersion = family.dispersion or error / max(weight.sum() - len(chosen) - 1, 1)
-        is_rough = done == 0 < n_passes
-        chosen = basis.select(
-            most + _SPARE_TERMS * is_rough, TERM_PRICE * dispersion * (not is_rough)
-        )[1]
-        if done == n_passes:
+        dispersion = family.dispersion or error / max(size - len(chosen) - 1, 1)
+        if done:
+            chosen = basis.select(most, TERM_PRICE * dispersion, exchange=True)[1]
+        else:
+            chosen = basis.select(most + _SPARE_TERMS, 0.0)[1]
+        selected = [terms[k] for k in (chosen - FIRST_TERM).tolist()]
+        if done == _N_PASSES:
             break
-        if family.link != "identity":
-            scores = fit_glm(family, values[chosen - 1], y, weight)[1]
-        if added := _with_better_bounds(problem, sample, terms, basis, chosen, dispersion):
-            terms, values = terms + added, np.vstack([values, factors(added, problem.flat, sample)])
-    selected = tuple(terms[k - 1] for k in chosen)
-    return Regression(fit_terms(problem, rows, selected, parent), sample, basis, dispersion)
-
-
-def fit_terms(
-    problem: Problem, rows: np.ndarray, terms: tuple[Term, ...], parent: Formula | None
-) -> Formula:
-    """Fit, blend and round the coefficients of given terms."""
-    family, y, weight = problem.family, problem.y[rows], problem.weight[rows]
-    terms = tuple(_within_range(term, problem.flat[:, term.column][rows], weight) for term in terms)
-    terms = tuple(sorted(terms, key=lambda term: term.column))
-    values = factors(terms, problem.flat, rows)
-    slopes, scores = fit_glm(family, values, y, weight)
-    if parent and problem.blending:
-        # The James-Stein share: large if the node improves on its parent by little more than noise.
-        inherited, error = score(parent, problem.flat, rows), weight @ family.deviance(y, scores)
-        before, size = weight @ family.deviance(y, inherited), weight.sum()
-        # The parent's error counts as two rows, so that a tiny node has an estimate of the noise.
-        noise = family.dispersion or (error + 2 * before / size) / max(size - len(terms) + 1, 2)
-        chance = problem.blending * (problem.max_terms + 1) * noise
-        if chance > 0:
-            share = chance / max(before - error, chance)
-            slopes, scores = fit_glm(
-                family, values, y + share * (family.mean(inherited) - y), weight
-            )
-    rounded = [round_to(slope, slope) for slope in slopes.tolist()]
-    intercept = weight @ (scores - np.array(rounded) @ values) / weight.sum()
-    fitted = tuple(replace(t, coefficient=c) for t, c in zip(terms, rounded, strict=True) if c)
-    spread = 1.0 if family.link != "identity" else float(np.ptp(y)) / 10 or intercept / 1e6
-    return problem.clipped(round_to(intercept, spread), fitted)
-
-
-def _screen(problem: Problem, rows: np.ndarray, parent: Formula | None) -> tuple[Term, ...]:
-    """Keep, of many candidates, the parent's and those that go most with its residuals."""
-    terms = problem.candidates
-    if len(terms) <= _MAX_CANDIDATES:
-        return terms
-    y, weight = problem.y[rows], problem.weight[rows]
-    residual = y - problem.family.mean(score(parent, problem.flat, rows)) if parent else y
-    strengths = np.concatenate(
-        [
-            abs(
-                Basis(factors(terms[k : k + 16], problem.flat, rows), residual, weight).gram[
-                    -1, 1:-1
-                ]
-            )
-            for k in range(0, len(terms), 16)
-        ]
+        bounded = _fit_bounds(problem, sample, selected, basis, chosen, dispersion)
+        terms += (added := [term for term in dict.fromkeys(bounded) if term not in terms])
+        if not is_linear:
+            scores = GeneralisedModel(family, problem.values(selected, sample), weight).fit(y)[1]
+            basis = Basis(problem.values(terms, sample), *family.linearise(y, weight, scores))
+        elif added:
+            basis.extend(problem.values(added, sample))
+        elif done:
+            break
+    return Regression(
+        _fit_terms(problem, rows, sorted(selected), parent), sample, basis, dispersion
     )
-    inherited = {(term.column, term.levels) for term in parent.terms} if parent else ()
-    strengths[[(term.column, term.levels) in inherited for term in terms]] = np.inf
-    return tuple(terms[k] for k in np.sort(np.argsort(-strengths, kind="stable")[:_MAX_CANDIDATES]))
 
 
-def _with_better_bounds(
+def _fit_terms(
+    problem: Problem, rows: np.ndarray, terms: list[Clipped], parent: Model | None
+) -> Model:
+    """Fit and blend the coefficients of given terms, on all of a node's rows."""
+    family, y, weight = problem.family, problem.y.take(rows), problem.weight.take(rows)
+    values = problem.values(terms, rows)
+    model = GeneralisedModel(family, values, weight)
+    coefficients, scores, deviance = model.fit(y)
+    if parent and problem.blending:
+        inherited = parent.scores(problem.values(parent.terms, rows))
+        before = weight @ family.deviance(y, inherited)
+        # The parent's error counts as two rows, so that a tiny node has an estimate of the noise.
+        spare = max(model.total - len(terms) + 1, 2)
+        noise = family.dispersion or (deviance + 2 * before / model.total) / spare
+        if (chance := problem.blending * (problem.max_terms + 1) * noise) > 0:
+            # The James-Stein share: large if the node beats its parent by little more than chance.
+            share = chance / max(before - deviance, chance)
+            start = coefficients if np.ptp(y) else None
+            coefficients, scores, _ = model.fit(y + share * (family.mean(inherited) - y), start)
+            deviance = weight @ family.deviance(y, scores)
+    null = weight @ family.deviance(y, np.full(len(y), family.score(weight @ y / model.total)))
+    slopes = coefficients[1:] / np.where(model.scales > 0, model.scales, np.inf)
+    summary = model.centres, model.scales, values.min(axis=1), values.max(axis=1)
+    explained = 1 - deviance / null if 0 < null > deviance else 0.0
+    return Model(terms, slopes, *summary, coefficients.item(0), deviance, explained)
+
+
+def _screen(problem: Problem, rows: np.ndarray, parent: Model | None) -> list[Clipped]:
+    """Keep, of many candidates, those that go most with the residuals of the parent's model."""
+    if len(terms := problem.candidates) <= _MAX_CANDIDATES:
+        return terms
+    residual, weight = problem.y[rows], problem.weight[rows]
+    if parent:
+        residual -= problem.family.mean(parent.scores(problem.values(parent.terms, rows)))
+    blocks = (problem.values(terms[k : k + 16], rows) for k in range(0, len(terms), 16))
+    products = [Basis(block, residual, weight).gram[TARGET, FIRST_TERM:] for block in blocks]
+    order = np.argsort(-abs(np.concatenate(products)), kind="stable")
+    return [terms[k] for k in np.sort(order[:_MAX_CANDIDATES])]
+
+
+def _fit_bounds(
     problem: Problem,
     rows: np.ndarray,
-    terms: tuple[Term, ...],
+    terms: list[Clipped],
     basis: Basis,
     chosen: np.ndarray,
     dispersion: float,
-) -> tuple[Term, ...]:
-    """Backfit the range of each chosen term, and return those that are new."""
-    slopes, residual = basis.residual(chosen)
-    price, found = max(BOUND_PRICE * dispersion, 1e-9 * basis.gram[-1, -1]), []
-    for slope, k in zip(slopes.tolist(), chosen.tolist(), strict=True):
-        term = terms[k - 1]
-        if term.levels is not None or (knots := problem.knots.get(term.column)) is None:
-            continue
-        values = problem.flat[:, term.column][rows].astype(np.float64, copy=False)
-        if term.mentions_missing:
-            values[np.isnan(values)] = term.missing
-        partial, sums = residual + slope * basis.matrix[k], np.empty((len(knots) + 2, 5))
-        moments = basis.centres[k - 1], basis.scales[k - 1]
-        low, high = best_bounds(values, knots, *moments, partial, basis.roots, price, sums)
-        if (low, high) == (term.low, term.high):
-            continue
-        term = replace(term, low=low, high=high, missing=min(max(term.missing, low), high))
-        clipped = (values.clip(low, high) - moments[0]) / moments[1] * basis.roots
-        clipped -= basis.roots * (clipped @ basis.roots / basis.gram[0, 0])
-        residual = partial - clipped * (clipped @ partial / (clipped @ clipped or 1))
-        if term not in terms:
-            found.append(term)
-    return tuple(found)
-
-
-def _within_range(term: Term, values: np.ndarray, weight: np.ndarray) -> Term:
-    """Narrow a numeric term to the node's values. If none is missing, their mean stands in."""
-    if term.levels is not None:
-        return term
-    clipped = factor(term, values)
-    low, high = round_range(float(clipped.min()), float(clipped.max()))
-    missing = term.missing
-    if not np.isnan(values).any():
-        missing = round_to(weight @ clipped / weight.sum(), high - low)
-    return replace(term, low=low, high=high, missing=min(max(missing, low), high))
+) -> list[Clipped]:
+    """Return the numeric terms with the ranges that suit them, found one after another."""
+    parts, residual = basis.residual(chosen)
+    price, found = max(BOUND_PRICE * dispersion, basis.least_gain), []
+    for term, part, moments in zip(terms, parts, basis.moments[chosen].tolist(), strict=True):
+        if (knots := problem.knots.get(term.source)) is not None:
+            values, sums = problem.unclipped(term.source, rows), np.empty((len(knots) + 2, 5))
+            ends = backfit_bounds(values, knots, *moments, part, residual, basis.roots, price, sums)
+            found.append(Clipped(term.source, *ends))
+    return found

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from stumpworks.toolkit import Tree, tree_state
+from stumpworks_leaf_models.leaves import make_leaf
 
 
 def smaller_trees(model: Any, sizes: Container[int] | None = None) -> list[Any]:
@@ -45,14 +46,16 @@ def smaller_trees(model: Any, sizes: Container[int] | None = None) -> list[Any]:
             "the greedy search and refine=False."
         )
     tree, state, trees = model.tree_, model.get_state(), list[Any]()
-    for size, is_leaf in enumerate(_stages(tree, [gain for _, gain in history]), 1):
+    setting, models, gains = history
+    leaves = [make_leaf(setting, each, tree, index) for index, each in enumerate(models)]
+    for size, is_leaf in enumerate(_stages(tree, gains), 1):
         if sizes is not None and size not in sizes:
             continue
         kept = [0]
         for index in kept:
             kept += [] if is_leaf[index] else [tree.left[index], tree.left[index] + 1]
         leaf_model = clone(model.leaf_model_)
-        leaf_model.leaves_ = {k: history[i][0] for k, i in enumerate(kept) if is_leaf[i]}
+        leaf_model.leaves_ = {k: leaves[i] for k, i in enumerate(kept) if is_leaf[i]}
         changes = {"tree": tree_state(tree.subtree(0, is_leaf)), "leaf_model": leaf_model}
         trees.append(clone(model).set_params(max_leaf_nodes=size).set_state(state | changes))
     return trees

@@ -15,18 +15,18 @@ from stumpworks.toolkit import (
     round_threshold,
     sides_allowed,
 )
-from stumpworks_leaf_models import regression
+from stumpworks_leaf_models.kernels.selection import FIRST_TERM, TARGET
 from stumpworks_leaf_models.kernels.sweeping import sweep_columns
 from stumpworks_leaf_models.problem import Problem
-from stumpworks_leaf_models.regression import Regression
+from stumpworks_leaf_models.regression import TERM_PRICE, Regression
 
 # What a split must lower the deviance by, beyond the price of its terms, in dispersions.
 SPLIT_PRICE = 8.0
-ROWS_PER_COEFFICIENT = 5
-_N_BINS, _N_ROUNDS = 16, 6
-_WIDTH = 16
-FINALISTS = 2
-SLOPE = 1
+_ROWS_PER_COEFFICIENT = 5
+# Every key is tried at the edges of a few bins. The best keys are then searched ever more finely.
+_N_BINS, _N_FINALISTS, _N_ROUNDS = 16, 2, 6
+# The sweep's cost grows with the square of the number of vectors.
+_N_VECTORS = 16
 
 
 class _Key(NamedTuple):
@@ -39,78 +39,68 @@ class _Key(NamedTuple):
 
 def best_splits(problem: Problem, node: TreeBuilder, fit: Regression) -> Iterator[Candidate]:
     """Yield the splits that are worth their price, best first. Gains are falls in deviance."""
-    limits, basis, count = problem.training.limits, fit.basis, len(fit.rows)
-    weight, share = problem.weight[fit.rows], count / len(node.rows)
-    least_rows, least_weight = (
-        limits.min_samples_leaf,
-        limits.least_leaf_weight * problem.weight_unit * share,
-    )
-    if share < 1:  # With a margin, so that the limits nearly always hold for all the rows.
-        least_rows = min(
-            least_rows, math.ceil(least_rows * share + 4 * (least_rows * share) ** 0.5)
-        )
-        least_weight += 4 * least_weight**0.5
-    own = ROWS_PER_COEFFICIENT * (problem.max_terms + 1)
-    if problem.training.target.repeats is None:
-        least_rows = max(least_rows, own)
-    else:
-        least_weight = max(least_weight, own * (1 - 1e-9))
-    if count < 2 * least_rows or np.ptp(problem.y[fit.rows]) == 0:
+    basis, share = fit.basis, len(fit.rows) / len(node.rows)
+    least = _least_side(problem, share)
+    if len(fit.rows) < 2 * least[0] or not basis.least_gain or np.ptp(problem.y[fit.rows]) == 0:
         return
-    price = max(regression.TERM_PRICE * fit.dispersion, 1e-9 * basis.gram[-1, -1])
+    price = max(TERM_PRICE * fit.dispersion, basis.least_gain)
     whole, chosen = basis.select(problem.max_terms, price)
     residual = basis.residual(chosen)[1]
     kept = _shortlist(problem, fit, chosen, residual)
-    rows = np.zeros((count + 1, len(kept)))
+    rows = np.zeros((len(fit.rows) + 1, len(kept)))
     rows[:-1] = basis.matrix[kept].T
     if not (keys := list(_keys(problem, node, fit, rows[:-1], residual))):
         return
-    values = np.array([key.values for key in keys])
+    values, weight = np.array([key.values for key in keys]), problem.weight.take(fit.rows)
     orders, grams = values.argsort(axis=1), np.empty((3, len(kept), len(kept)))
     grams[0] = basis.gram[kept][:, kept]
-    scratch = (
-        np.empty(problem.max_terms, np.int64),
-        np.empty((problem.max_terms + 3, len(kept))),
-        grams,
-    )
+    work = np.empty(problem.max_terms, np.int64), np.empty((problem.max_terms + 3, len(kept)))
     costs, cuts = np.empty(len(keys)), np.empty(len(keys), np.int64)
-    prices = np.array([SPLIT_PRICE + key.price for key in keys]) * price / regression.TERM_PRICE
+    most = whole - np.array([SPLIT_PRICE + key.price for key in keys]) * price / TERM_PRICE
 
-    def sweep(some: slice, n_rounds: int) -> None:
-        settings = least_rows, least_weight, price, _N_BINS, n_rounds
-        sweep_columns(
-            values[some], orders[some], rows, weight, *settings, *scratch, costs[some], cuts[some]
-        )
+    def sweep(some: slice, n_rounds: int) -> list[int]:
+        given = values[some], orders[some], rows, weight, *least, price, _N_BINS, n_rounds
+        sweep_columns(*given, *work, grams, costs[some], cuts[some])
+        # Gains that differ only by rounding noise tie, and the first key wins.
+        return np.argsort(((costs - most) / basis.least_gain).round(), kind="stable").tolist()
 
-    def ranking() -> list[int]:
-        relative = (whole - costs - prices) / basis.gram[-1, -1]
-        return np.argsort(-relative.round(9), kind="stable").tolist()
-
-    sweep(slice(None), 1)
-    for k in ranking()[:FINALISTS]:
-        sweep(slice(k, k + 1), _N_ROUNDS)
-    for k in ranking():
-        if not (gain := whole - costs[k] - prices[k]) > 0:
+    for k in sweep(slice(None), 1)[:_N_FINALISTS]:
+        ranking = sweep(slice(k, k + 1), _N_ROUNDS)
+    for k in ranking:
+        if not (gain := most[k] - costs[k]) > 0:
             return
         test = keys[k].test(*values[k, orders[k, cuts[k] - 1 : cuts[k] + 1]].tolist())
         left = node.goes_left(test)
-        if share == 1 or sides_allowed(left, node.target.weight, limits):
+        if share == 1 or sides_allowed(left, node.target.weight, problem.training.limits):
             yield Candidate(test, left, gain / share, 1.0, 0.0)
+
+
+def _least_side(problem: Problem, share: float) -> tuple[int, float]:
+    """Return the least rows and weight of a side, in a sample of this share of a node's rows."""
+    limits = problem.training.limits
+    n_rows, weight = limits.min_samples_leaf, limits.least_leaf_weight * problem.weight_unit * share
+    if share < 1:  # With a margin, so that the limits nearly always hold for all the rows.
+        n_rows = min(n_rows, math.ceil(n_rows * share + 4 * math.sqrt(n_rows * share)))
+        weight += 4 * math.sqrt(weight)
+    needed = _ROWS_PER_COEFFICIENT * (problem.max_terms + 1)
+    if problem.training.target.repeats is None:
+        return max(n_rows, needed), weight
+    return n_rows, max(weight, needed * (1 - 1e-9))
 
 
 def _shortlist(
     problem: Problem, fit: Regression, chosen: np.ndarray, residual: np.ndarray
 ) -> np.ndarray:
-    """Return the rows of the basis that the sides may select from, with its first and last."""
-    basis, width = fit.basis, max(_WIDTH, 2 * problem.max_terms + 2)
+    """Return the rows of the basis that the sides may select from, and its first two."""
+    basis, width = fit.basis, max(_N_VECTORS, 2 * problem.max_terms + 2)
     if len(basis.gram) <= width:
         return np.arange(len(basis.gram))
     # Slopes of opposite signs on the two sides cancel in the node, but leave large residuals.
     squares = (residual / basis.roots) ** 2
     squares -= squares @ basis.roots**2 / basis.gram[0, 0]
-    spread = basis.matrix[1:-1] ** 2 @ squares
-    varying = 1 + np.argsort(-spread, kind="stable")
-    ranked = [0, len(basis.gram) - 1, *chosen, *basis.select(width - 5, 0.0)[1], *varying]
+    spread = basis.matrix[FIRST_TERM : len(basis.gram)] ** 2 @ squares
+    varying = FIRST_TERM + np.argsort(-spread, kind="stable")
+    ranked = [0, TARGET, *chosen, *basis.select(width - 5, 0.0)[1], *varying]
     return np.sort(list(dict.fromkeys(ranked))[:width])
 
 
@@ -119,9 +109,9 @@ def _keys(
 ) -> Iterator[_Key]:
     """Yield the orders that ``axis`` may cut, then the split of each other stump."""
     training, weight = problem.training, problem.weight[fit.rows]
-    columns = np.setdiff1d(
-        np.arange(training.flat.shape[1]), training.limits.excluded_columns
-    ).tolist()
+    columns = sorted(
+        set(range(training.flat.shape[1])).difference(training.limits.excluded_columns)
+    )
     if training.limits.max_features < len(columns):
         columns = (
             np.random.default_rng([training.seed, *node.path.encode()])
@@ -176,13 +166,10 @@ def _level_keys(
     codes = np.fmax(values + 1, 0).astype(np.intp)  # 0 is missing.
     sizes = np.bincount(codes, weight)
     present, curvature = np.flatnonzero(sizes), np.bincount(codes, rows[:, 0] ** 2)
-    n_terms = rows.shape[1] - 1 if len(present) > 2 and SLOPE else 1
-    gradients = np.array(
-        [np.bincount(codes, residual * rows[:, k])[present] for k in range(n_terms)]
-    )
+    slopes = list(range(FIRST_TERM, rows.shape[1])) if len(present) > 2 else []
+    gradients = np.array([np.bincount(codes, residual * rows[:, k])[present] for k in [0, *slopes]])
     means = gradients / curvature[present]
-    strengths = (means * gradients).sum(axis=1)
-    for k in [0, 1 + strengths[1:].argmax()] if n_terms > 1 else [0]:
+    for k in [0, 1 + (means * gradients)[1:].sum(axis=1).argmax()] if slopes else [0]:
         ranks = np.zeros(len(sizes))
         ranks[present[means[k].astype(np.float32).argsort(kind="stable")]] = np.arange(len(present))
 

@@ -11,7 +11,7 @@ def standardise(
 ) -> None:
     """Write each row of values with mean 0 and variance 1, times the roots of the weights.
 
-    ``moments`` receives the means and the standard deviations. A constant row becomes zeros.
+    ``moments`` receives each mean and standard deviation. A constant row becomes zeros.
     """
     total = 0.0
     for i in range(len(roots)):
@@ -30,24 +30,26 @@ def standardise(
         unit = 1 / spread if spread > 0 else 0.0
         for i in range(len(roots)):
             out[j, i] *= unit
-        moments[0, j], moments[1, j] = mean, spread
+        moments[j, 0], moments[j, 1] = mean, spread
 
 
 @kernel
-def best_bounds(
+def backfit_bounds(
     values: np.ndarray,
     knots: np.ndarray,
     centre: float,
     scale: float,
+    fitted: np.ndarray,
     residual: np.ndarray,
     roots: np.ndarray,
     price: float,
     sums: np.ndarray,
 ) -> tuple[float, float]:
-    """Return the knots to which clipping the values explains the residual best.
+    """Return the knots to which a term's values are best clipped, and update the residual.
 
-    Each bound costs ``price``, and is infinite if it is not worth that. The residual is multiplied
-    by ``roots`` already. ``sums`` needs the shape ``(len(knots) + 2, 5)``.
+    Each bound costs ``price``, and is infinite if it is not worth that. ``fitted`` is the term's
+    present part of the model. It and the residual are centred, and multiplied by ``roots``.
+    ``sums`` needs the shape ``(len(knots) + 2, 5)``.
     """
     count, unit = len(knots), 1 / scale
     for b in range(count + 2):
@@ -57,7 +59,7 @@ def best_bounds(
         b = 1
         for k in range(count):
             b += knots[k] < values[i]
-        root, r = roots[i], residual[i]
+        root, r = roots[i], residual[i] + fitted[i]
         x = (values[i] - centre) * unit * root
         sums[b, 0] += root * root
         sums[b, 1] += root * x
@@ -68,7 +70,7 @@ def best_bounds(
         for k in range(5):
             sums[b + 1, k] += sums[b, k]
     total, rest = sums[count + 1, 0], sums[count + 1, 3]
-    best, lowest, highest = 0.0, -np.inf, np.inf
+    best, lowest, highest, slope, middle = 0.0, -np.inf, np.inf, 0.0, 0.0
     for low in range(-1, count):
         if low >= 0 and sums[low + 1, 0] == 0:
             continue
@@ -83,7 +85,10 @@ def best_bounds(
             if spread > 1e-9 * square:
                 gain = product * product / spread - price * ((low >= 0) + (high < count))
                 if gain > best * (1 + 1e-9):
-                    best = gain
+                    best, slope, middle = gain, product / spread, mean
                     lowest = knots[low] if low >= 0 else -np.inf
                     highest = knots[high] if high < count else np.inf
+    for i in range(len(values)):
+        x = (min(max(values[i], lowest), highest) - centre) * unit
+        residual[i] += fitted[i] - slope * (x - middle) * roots[i]
     return lowest, highest

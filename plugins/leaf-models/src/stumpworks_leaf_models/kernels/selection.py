@@ -1,30 +1,34 @@
-"""Forward selection on a Gram matrix.
+"""The selection of a few terms from a Gram matrix.
 
-Its first row and column belong to the constant, its last to the target, and the rest to
+Its first row and column belong to the constant, its second to the target, and the rest to
 standardised terms.
 """
 
 import numpy as np
 
-from stumpworks.toolkit import kernel
+from stumpworks.toolkit import helper, kernel
 
+TARGET, FIRST_TERM = 1, 2
 # A term is collinear with those chosen if it keeps less than this share of its sum of squares.
 _COLLINEAR = 1e-8
 _TIE = 1 + 1e-9
 
 
-@kernel
-def select_forward(gram: np.ndarray, price: float, chosen: np.ndarray, work: np.ndarray) -> float:
+@helper
+def select_forward(
+    gram: np.ndarray, price: float, n_kept: int, chosen: np.ndarray, work: np.ndarray
+) -> float:
     """Add the term that lowers the squared error most, while it does so by more than its price.
 
-    ``chosen`` receives the terms, then zeros. ``work`` needs ``len(chosen) + 3`` rows as long as
-    those of ``gram``. Returns the squared error plus the price of the terms.
+    ``chosen`` keeps its first ``n_kept`` terms, and receives the others, then zeros. ``work``
+    needs ``len(chosen) + 3`` rows as long as those of ``gram``. Returns the squared error plus the
+    price of the terms.
     """
     size, most = len(gram), len(chosen)
-    target, squares, products = size - 1, most + 1, most + 2
+    squares, products = most + 1, most + 2
     for j in range(size):
-        work[squares, j], work[products, j] = gram[j, j], gram[target, j]
-    for step in range(most):
+        work[squares, j], work[products, j] = gram[j, j], gram[TARGET, j]
+    for step in range(n_kept, most):
         chosen[step] = 0
     pivot = step = np.int64(0)
     while True:
@@ -36,15 +40,15 @@ def select_forward(gram: np.ndarray, price: float, chosen: np.ndarray, work: np.
             for j in range(size):
                 work[step, j] -= factor * work[earlier, j]
         scale = 1 / np.sqrt(work[squares, pivot])
-        along = work[step, target] * scale
+        along = work[step, TARGET] * scale
         for j in range(size):
             work[step, j] = part = work[step, j] * scale
             work[squares, j] -= part * part
             work[products, j] -= part * along
         if step == most:
             break
-        pivot, best = 0, price
-        for j in range(1, target):
+        pivot, best = chosen[step], price
+        for j in range(FIRST_TERM if step >= n_kept else size, size):
             left, explained = work[squares, j], work[products, j] ** 2
             if explained > best * left * _TIE and left > _COLLINEAR * (gram[j, j] + gram[0, 0]):
                 pivot, best = j, explained / left
@@ -52,4 +56,19 @@ def select_forward(gram: np.ndarray, price: float, chosen: np.ndarray, work: np.
             break
         chosen[step] = pivot
         step += 1
-    return max(work[squares, target], 0.0) + price * step
+    return max(work[squares, TARGET], 0.0) + price * step
+
+
+@kernel
+def select_terms(
+    gram: np.ndarray, price: float, n_exchanges: int, chosen: np.ndarray, work: np.ndarray
+) -> float:
+    """Run `select_forward`; then, some times over, drop the oldest term and select again."""
+    cost = select_forward(gram, price, np.int64(0), chosen, work)
+    for _ in range(n_exchanges):
+        n_kept = np.int64(0)
+        while n_kept + 1 < len(chosen) and chosen[n_kept + 1]:
+            chosen[n_kept] = chosen[n_kept + 1]
+            n_kept += 1
+        cost = select_forward(gram, price, n_kept, chosen, work)
+    return cost

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpworks.toolkit import helper, kernel
-from stumpworks_leaf_models.kernels.selection import select_forward
+from stumpworks_leaf_models.kernels.selection import TARGET, select_forward
 
 _TIE, _NOISE = 1 - 1e-9, 1e-11
 
@@ -81,9 +81,9 @@ def sweep_columns(
                 for j in range(size):
                     for k in range(size):
                         right[j, k] = total[j, k] - left[j, k]
-                cost = select_forward(left, price, chosen, work)
-                cost += select_forward(right, price, chosen, work)
-                if cost < costs[column] - _NOISE * total[size - 1, size - 1]:
+                cost = select_forward(left, price, np.int64(0), chosen, work)
+                cost += select_forward(right, price, np.int64(0), chosen, work)
+                if cost < costs[column] - _NOISE * total[TARGET, TARGET]:
                     costs[column], cuts[column] = cost, cut
                 if cut == cuts[column]:
                     before, after = max(first, at), last
