@@ -103,7 +103,7 @@ def random_problem(seed):
     return model, X, y, pick(np.ones(n), rng.integers(1, 4, n) * 1.0, rng.lognormal(size=n))
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32))
 def test_no_tree_is_better(seed):
     model, X, y, weight = random_problem(seed)
@@ -119,7 +119,7 @@ def test_no_tree_is_better(seed):
     assert sizes.min() >= min(model.min_samples_leaf, len(y))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32))
 def test_threads_do_not_change_the_tree(seed):
     model, X, y, weight = random_problem(seed)

@@ -74,5 +74,11 @@ class Node:
 
     def _scratch(self, left: np.ndarray) -> Scratch:
         (count, n), n_terms = self.orders.shape, len(left)
-        sizes = count, n_terms, max(n_terms, self.problem.n_classes), n
-        return Scratch(left, *(np.empty(size, np.int64) for size in sizes), np.empty((2, n)))
+        return Scratch(
+            left=left,
+            filled=np.empty(count, np.int64),
+            totals=np.empty(n_terms, np.int64),
+            running=np.empty(max(n_terms, self.problem.n_classes), np.int64),
+            heaviest=np.empty(n, np.int64),
+            prefixes=np.empty((2, n)),
+        )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks.toolkit import Threads, Training, TreeBuilder
+from stumpworks_search.optimal.cache import Cache
 from stumpworks_search.optimal.clock import Stopped
 from stumpworks_search.optimal.node import Node
 from stumpworks_search.optimal.orderings import list_orderings
@@ -32,6 +33,7 @@ class Run:
         work = values.size * len(values) if self.max_depth <= 2 else math.inf
         self.is_quick, self.n_threads = work < _QUICK, 1 if work < _TINY else training.n_threads
         self.tree, self.cost = TreeBuilder(training), math.inf
+        self.cache = Cache(values.shape[1])
         self.solver: Solver | None = None
 
     def consider(self, tree: TreeBuilder) -> None:
@@ -50,7 +52,9 @@ class Run:
         with Threads(self.n_threads) as threads:
             for depth in range(2, min(_LOCAL_DEPTH + 1, self.max_depth)):
                 self._optimise_subtrees(root, depth, threads)
-            solver = Solver(root, self.max_depth, {self.budget: math.inf}, self.stop, threads)
+            solver = Solver(
+                root, self.max_depth, {self.budget: math.inf}, self.stop, self.cache, threads
+            )
             solver.offer(self.budget, Best(self.cost, (3,), 0))
             self.solver = solver
             solver.solve()
@@ -93,7 +97,7 @@ class Run:
                 min(depth, self.max_depth - tree.depth),
                 {room: cost + self.problem.tie},
             )
-            solver = Solver(node, levels, cutoffs, self.stop, threads)
+            solver = Solver(node, levels, cutoffs, self.stop, self.cache, threads)
             try:
                 solver.solve()
             finally:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpworks.toolkit import Threads
+from stumpworks_search.optimal.cache import Cache
 from stumpworks_search.optimal.clock import Stopped
 from stumpworks_search.optimal.kernels.depth_two import BOUND, COST, CUT, LEFT_LEAVES, ORDERING
 from stumpworks_search.optimal.node import Node
@@ -68,9 +69,11 @@ class Solver:
         max_depth: int,
         cutoffs: ByBudget,
         stop: np.ndarray,
+        cache: Cache,
         threads: Threads = _ONE_THREAD,
     ) -> None:
         self.node, self.cutoffs, self.stop, self.threads = node, cutoffs, stop, threads
+        self.cache = cache
         self.max_depth = min(max_depth, max(cutoffs) - 1, node.orders.shape[1] - 1)
         self.price, self.tie = node.problem.price, node.problem.tie
         self.best = dict.fromkeys(cutoffs, Best(node.leaf_cost, (0,), 1))
@@ -184,9 +187,10 @@ class Solver:
                 if bounds[side][own] < spare:
                     cutoffs[own] = max(cutoffs.get(own, spare), spare)
             if cutoffs:
-                child = Solver(self.node.keep(rows[side]), stage[0] - 1, cutoffs, self.stop).solve()
-                found[side] = child.best
-                better = {k: max(v, bounds[side][k]) for k, v in child.bounds.items()}
+                solve = partial(self._solve_child, rows[side], stage[0] - 1)
+                solved = self.cache.solve(rows[side], stage[0] - 1, cutoffs, solve)
+                found[side] = {k: each.best for k, each in solved.items()}
+                better = {k: max(each.bound, bounds[side][k]) for k, each in solved.items()}
                 renewed[side] = bounds[side] | better
         for k, shares in pairs.items():
             for a, b in shares:
@@ -198,6 +202,9 @@ class Solver:
         lower = Interval(rank, low, middle, left_bounds, renewed[1])
         upper = Interval(rank, middle, high, renewed[0], right_bounds)
         return [each for each in (lower, upper) if each.high - each.low > 1]
+
+    def _solve_child(self, rows: np.ndarray, depth: int, cutoffs: ByBudget) -> "Solver":
+        return Solver(self.node.keep(rows), depth, cutoffs, self.stop, self.cache).solve()
 
     def _bound(self, interval: Interval, pairs: list[tuple[int, int]]) -> float:
         return self.price + min(interval.left[a] + interval.right[b] for a, b in pairs)
