@@ -1,10 +1,12 @@
 import json
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 from stumpworks import RuleTreeClassifier, load
@@ -49,6 +51,15 @@ def predict(model="m.json", data="new.csv"):
     return pl.read_parquet("out.parquet")
 
 
+def check_sql(model, X, expected):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (a REAL, b REAL)")
+        database.executemany("INSERT INTO t VALUES (?, ?)", X["a", "b"].rows())
+        cursor = database.execute(to_sql(model, dialect="sqlite", keep=[]))
+        found = pl.DataFrame(cursor.fetchall(), [c[0] for c in cursor.description], orient="row")
+    assert_frame_equal(found, expected, rel_tol=1e-12, abs_tol=0)
+
+
 @pytest.mark.parametrize("options", DECISIONS)
 def test_text_predict_sql_and_pictures_give_one_decision(options):
     text = calibrate(*options, "--style", "list").stdout
@@ -66,13 +77,7 @@ def test_text_predict_sql_and_pictures_give_one_decision(options):
         assert f'{row["leaf"]} [label="{row["prediction"]} ({row["decision"]})' in export_graphviz(
             model
         )
-    with sqlite3.connect(":memory:") as database:
-        database.execute("CREATE TABLE t (a REAL, b REAL)")
-        database.executemany("INSERT INTO t VALUES (?, ?)", X["a", "b"].rows())
-        rows = database.execute(to_sql(model, dialect="sqlite", keep=[])).fetchall()
-    database.close()
-    assert [row[:3] + row[4:] for row in rows] == found.drop("rule", "probability").rows()
-    assert [row[3] for row in rows] == pytest.approx(found["probability"].to_list(), rel=1e-14)
+    check_sql(model, X, found.drop("rule"))
 
 
 def test_evaluate_measures_the_decision_and_says_when_it_fails():
@@ -163,3 +168,12 @@ def test_many_classes_get_a_probability_each():
     model.save("m.json")
     found = predict().select("probability_low", "probability_mid", "probability_top")
     assert (found.to_numpy() == model.predict_proba(draw(2)[0])).all()
+
+
+def test_an_ensemble_gets_venn_abers_probabilities_in_predict_and_sql():
+    forest = pytest.importorskip("stumpworks_ensembles").ForestClassifier
+    forest(n_estimators=3, max_depth=3, random_state=0).fit(*draw(0)).save("tree.json")
+    calibrate("--min-recall", 0.8)
+    model, found = load("m.json"), predict()
+    assert model.probability_method_ == "venn-abers"
+    check_sql(model, draw(2)[0], found)

@@ -45,17 +45,16 @@ def calibrate(
     if entity and no_entity:
         raise click.UsageError("--entity and --no-entity contradict each other.")
     with running() as console:
-        from stumpworks.toolkit import predicts_leaf_values
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
         from stumpworks_workbench.modelling.dataset import Sampling, read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
-        from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
+        from stumpworks_workbench.modelling.parts import classes_of
         from stumpworks_workbench.modelling.saved import load_model, save_model
         from stumpworks_workbench.modelling.training import calibrate_rows, calibrator_for
 
         model, reading = load_model(model_file)
         settings = deciding.parameters(classes := classes_of(model))
-        if classes and is_tree(model) and predicts_leaf_values(estimator_of(model)):
+        if classes:
             settings["probability"] = getattr(model, "probability", None) or "auto"
         source = ModelInput(data, model, reading, options)
         rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
