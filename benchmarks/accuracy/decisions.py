@@ -11,7 +11,7 @@ from benchmarks.printing import print_header, print_row
 from stumpworks import RuleTreeClassifier
 from stumpworks_conformal import ConformalClassifier
 
-N_RUNS = 200
+N_RUNS = 100
 # The logit's slope and intercept, the calibration rows, and the precision that is asked for.
 WORLDS = {
     "balanced, few rows": (2, 0, 200, 0.8),
