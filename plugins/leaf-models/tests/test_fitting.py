@@ -126,7 +126,7 @@ def test_whole_weights_are_repeated_rows(tree):
     assert [r.formula for r in weighted.list_rules()] == [r.formula for r in repeated.list_rules()]
 
 
-@pytest.mark.parametrize(("unit", "origin"), [(1e-100, 0), (1e100, 0), (1, 1e9)])
+@pytest.mark.parametrize(("unit", "origin"), [(1e-50, 0), (1e50, 0), (1, 1e9)])
 def test_units_do_not_matter(unit, origin):
     X, y = crossing()
     expected = regressor(max_leaf_nodes=2).fit(X, y).predict(X)

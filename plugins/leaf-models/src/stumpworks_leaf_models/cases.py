@@ -1,9 +1,9 @@
-"""The reference cases."""
+"""The reference cases, and the data for the kit's checks."""
 
 import numpy as np
 from scipy.special import expit
 
-from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import MODEL_TYPE_REG, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.testing import ReferenceCase
 
 
@@ -23,6 +23,12 @@ def logistic() -> ReferenceCase:
     """Return a classifier of two classes."""
     X, score, uniform = _table()
     return _case(RuleTreeClassifier, X, (uniform < expit(score)) * 1)
+
+
+def sample_table(task: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return enough rows for a split, with a numeric target or two classes."""
+    X, score, uniform = (part[:200] for part in _table())
+    return X, score + uniform if task == MODEL_TYPE_REG else (uniform < expit(score)) * 1
 
 
 def _table() -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -11,7 +11,8 @@ STUMPWORKS_API = 1
 def stumpworks_leaf_models() -> Iterator[Offer]:
     """Offer linear leaves."""
     summary = "A linear model of a few terms in each leaf"
-    yield Offer("linear", "stumpworks_leaf_models:LinearLeaf", summary)
+    data = "stumpworks_leaf_models.cases:sample_table"
+    yield Offer("linear", "stumpworks_leaf_models:LinearLeaf", summary, data=data)
 
 
 @hookimpl

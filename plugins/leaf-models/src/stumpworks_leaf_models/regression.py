@@ -12,7 +12,7 @@ from stumpworks_leaf_models.problem import Clipped, Problem
 # What a term and a bound must lower the deviance by, in units of the dispersion.
 TERM_PRICE, BOUND_PRICE = 4.0, 6.0
 _MAX_CANDIDATES = 100
-_ROWS_PER_TERM = 3
+_ROWS_PER_TERM, _LEAST_FREEDOM = 3, 5
 # Bounds are fitted in passes. The first has spare terms, which may be good only when clipped.
 _N_PASSES, _SPARE_TERMS = 2, 2
 
@@ -115,9 +115,12 @@ def _fit_terms(
     if parent and problem.blending:
         inherited = parent.scores(problem.values(parent.terms, rows))
         before = weight @ family.deviance(y, inherited)
-        # The parent's error counts as two rows, so that a tiny node has an estimate of the noise.
-        spare = max(model.total - len(terms) + 1, 2)
-        noise = family.dispersion or (deviance + 2 * before / model.total) / spare
+        # A node too small to estimate the noise makes up its degrees of freedom from the parent.
+        freedom = max(model.total - len(terms) - 1, 0)
+        lacking = max(_LEAST_FREEDOM - freedom, 0)
+        noise = family.dispersion or (deviance + lacking * before / model.total) / (
+            freedom + lacking
+        )
         if (chance := problem.blending * (problem.max_terms + 1) * noise) > 0:
             # The James-Stein share: large if the node beats its parent by little more than chance.
             share = chance / max(before - deviance, chance)
@@ -127,7 +130,7 @@ def _fit_terms(
     null = weight @ family.deviance(y, np.full(len(y), family.score(weight @ y / model.total)))
     slopes = coefficients[1:] / np.where(model.scales > 0, model.scales, np.inf)
     summary = model.centres, model.scales, values.min(axis=1), values.max(axis=1)
-    explained = 1 - deviance / null if 0 < null > deviance else 0.0
+    explained = float(1 - deviance / null) if 0 < null > deviance else 0.0
     return Model(terms, slopes, *summary, coefficients.item(0), deviance, explained)
 
 
