@@ -10,7 +10,7 @@ from stumpworks import RuleTreeClassifier
 from stumpworks_ts.kernels.gains import CUTS, SOFTNESS
 from stumpworks_ts.search import progress
 from stumpworks_ts.search.sample import Sample
-from stumpworks_ts.search.soft_gain import Judge
+from stumpworks_ts.search.soft_gain import SoftGain
 
 
 def soft_gain(values, outputs, weight, at_zero):
@@ -31,18 +31,18 @@ def test_gain_and_slopes_follow_the_definition(are_classes, at_zero):
     y, weight = rng.integers(3, size=(30, 2)), rng.uniform(0.5, 2, 30)
     values = y[:, 0] - 0.7 + rng.normal(scale=0.4, size=30)
     problem = np.eye(3)[y].reshape(30, -1) if are_classes else y, weight, at_zero
-    judge = Judge.of(y, weight, are_classes, 1e-12)
-    assert_allclose(judge.gains(values[None], at_zero), soft_gain(values, *problem), rtol=0.02)
+    criterion = SoftGain.of(y, weight, are_classes, 1e-12)
+    assert_allclose(criterion.gains(values[None], at_zero), soft_gain(values, *problem), rtol=0.02)
     slopes, expected = (
-        judge.slopes(values, at_zero),
+        criterion.slopes(values, at_zero),
         approx_fprime(values, soft_gain, 1e-7, *problem),
     )
     assert_allclose(slopes / np.linalg.norm(slopes), expected / np.linalg.norm(expected), atol=1e-4)
 
 
 def test_the_wider_margin_wins_and_a_constant_gains_nothing():
-    judge = Judge.of(np.array([[0], [0], [1], [1]]), np.ones(4), True, 1e-12)
-    narrow, wide, constant = judge.gains(np.array([[0, 4, 5, 9], [0, 1, 8, 9], [0.1] * 4]))
+    criterion = SoftGain.of(np.array([[0], [0], [1], [1]]), np.ones(4), True, 1e-12)
+    narrow, wide, constant = criterion.gains(np.array([[0, 4, 5, 9], [0, 1, 8, 9], [0.1] * 4]))
     assert wide > narrow > constant == 0
 
 
@@ -51,7 +51,7 @@ def test_a_sample_keeps_a_rare_class_at_its_true_weight():
     sample = Sample.draw(np.zeros((5000, 1, 2)), y, None, None, None, 200, rng)
     assert len(sample.rows) == 200
     assert sample.rows[:5].tolist() == [0, 1, 2, 3, 4]
-    assert_allclose(sample.judge.amounts[:5, 0].sum(), 0.001, rtol=0.25)
+    assert_allclose(sample.soft_gain.amounts[:5, 0].sum(), 0.001, rtol=0.25)
 
 
 @pytest.mark.parametrize(("terminal", "patience"), [(True, 0), (False, 0), (True, 1e9)])

@@ -62,7 +62,8 @@ class BaseReader(ABC):
         """Read a file, or raise a ValueError that names it and says what is wrong.
 
         After ``path``, the method is passed whichever it names of ``wanted`` (the names of the
-        columns that are needed), ``labelled``, ``encoding``, ``sheet``, ``header`` and ``decimal``.
+        columns that are needed), ``labelled``, ``encoding``, ``sheet``, ``header``, ``decimal``
+        and ``habit`` (the decimal mark of the training file).
 
         Returns
         -------

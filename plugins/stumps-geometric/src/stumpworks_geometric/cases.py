@@ -14,7 +14,7 @@ def _plain(tree: Any, stump: str, n_rows: int = 36) -> ReferenceCase:
 
 
 def _mixed(stump: str) -> ReferenceCase:
-    """Make a weighted case with a category and gaps."""
+    """Make a weighted case with a category and missing values."""
     X, y = sample_data(MODEL_TYPE_REG, n_rows=72)
     y = y / 4 + X[:, 1] + 2 * X[:, 4]
     X[::13, 1] = np.nan

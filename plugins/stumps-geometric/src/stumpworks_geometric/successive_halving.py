@@ -18,12 +18,17 @@ _FEWER_CANDIDATES = 6
 _BLOCK = 2**16
 
 
-def race(
+def successive_halving(
     sample: Sample, table: np.ndarray, features: Features, candidates: np.ndarray, keep: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best ``keep`` candidates in order, and their estimated gains.
 
     Each round tries fewer candidates on more rows, and the last uses all the rows.
+
+    References
+    ----------
+    Jamieson and Talwalkar, "Non-stochastic best arm identification and hyperparameter
+    optimization", 2016.
     """
     size, n_rows = _FIRST_ROWS, table.shape[1]
     while 2 * size <= n_rows and len(candidates) > 4 * keep and len(candidates) * n_rows > _BLOCK:

@@ -22,8 +22,8 @@ class Match:
     pattern : Pattern
         Its name and values.
     offset : tuple of int or None
-        Where the match starts: (t,) in a series, and (y, x) in an image. None if gaps leave no
-        complete window.
+        Where the match starts: (t,) in a series, and (y, x) in an image. None if missing values
+        leave no complete window.
     distance : float
         The distance there, or NaN.
     went_left : bool

@@ -1,4 +1,4 @@
-"""Oblique transformers that list directions, and let them race."""
+"""Oblique transformers that list directions, and choose among them by successive halving."""
 
 from abc import abstractmethod
 
@@ -11,7 +11,7 @@ from stumpworks_geometric.oblique.base import ObliqueTransformer
 from stumpworks_geometric.oblique.sums import Sum, Term, tidy
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
-from stumpworks_geometric.successive_halving import column_merits, race
+from stumpworks_geometric.successive_halving import column_merits, successive_halving
 
 # Estimated gains are passed on to the exact search if they reach this share of the best.
 _CLOSE = 0.97
@@ -44,7 +44,7 @@ class DirectionSearch(ObliqueTransformer):
             project_each(table, terms[which], coefficients[which], scores)
             return scores
 
-        best, gains = race(sample, Z, project, np.arange(len(terms)), _FINALISTS)
+        best, gains = successive_halving(sample, Z, project, np.arange(len(terms)), _FINALISTS)
         top = max(gains.max(initial=0.0), merits.max())
         best, sums = best[gains >= _CLOSE * top], []
         for k, scores in zip(best, project(Z, best), strict=True):

@@ -61,10 +61,10 @@ class SumSearch:
         self.size, self.per_term = min(max_terms, n_usable), 2 + 2 * math.log(n_usable or 1)
         Z = np.vstack([sample.standardised, np.ones(len(sample.weight))])
         Z[self.categories] = 0.0
-        # A missing number blanks the whole sum, so columns with gaps must promise more.
-        self.appeal, gaps = usable * 1.0, np.isnan(Z[:-1])
-        if gaps.any():
-            self.appeal *= (1 - gaps @ sample.weight / sample.n_observations).round(9) ** 4
+        # A missing number makes the whole sum missing, so incomplete columns must promise more.
+        self.appeal, missing = usable * 1.0, np.isnan(Z[:-1])
+        if missing.any():
+            self.appeal *= (1 - missing @ sample.weight / sample.n_observations).round(9) ** 4
         codes = np.fmin(sample.values[self.categories], MAX_LEVELS).astype(np.uint8)
         categories, n_slots = np.array(self.categories, np.int64), sample.target.n_slots
         self.work = prepare(Z, categories, codes, n_slots, self.size)

@@ -13,7 +13,7 @@ from stumpworks_geometric.features import blur_rounding, by_column
 from stumpworks_geometric.pivots.examples import Examples
 from stumpworks_geometric.pivots.space import Space
 from stumpworks_geometric.sample import Sample
-from stumpworks_geometric.successive_halving import race
+from stumpworks_geometric.successive_halving import successive_halving
 
 _PAIRS_KEPT = 4
 
@@ -143,7 +143,9 @@ class PairTransformer(DistanceTransformer):
     def _keep_best_pairs(self, sample: Sample, examples: Examples, pairs: np.ndarray) -> None:
         if not len(pairs):
             raise NoSplitFoundWarning("There are no two examples to compare.")
-        best, gains = race(sample, sample.values, examples.farther, pairs, _PAIRS_KEPT)
+        best, gains = successive_halving(
+            sample, sample.values, examples.farther, pairs, _PAIRS_KEPT
+        )
         self.examples_ = examples.take(best.ravel())
         self.trust_ = sample.trust(gains[0], len(pairs))
 

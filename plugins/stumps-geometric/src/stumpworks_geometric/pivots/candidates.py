@@ -13,7 +13,7 @@ from stumpworks_geometric.oblique.sums import Sum
 from stumpworks_geometric.pivots.examples import Examples
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
-from stumpworks_geometric.successive_halving import race
+from stumpworks_geometric.successive_halving import successive_halving
 
 DIRECTIONS = {"bivariate": BivariateTransformer, "householder": HouseholderTransformer}
 # With many classes, each supplies fewer rows, so that all together stay near this many.
@@ -35,7 +35,7 @@ def find_candidates(
     keep = max(1, min(n_pivots, _POOL // len(sample.groups))) * (2 if directions else 1)
     candidates, top = [], 0.0
     for members in sample.groups:
-        best, gains = race(sample, sample.values, rows.near_distances, members, keep)
+        best, gains = successive_halving(sample, sample.values, rows.near_distances, members, keep)
         chosen, top = best.tolist(), max(top, gains[0])
         if directions:
             plain, sums = sum_distances(sample, rows, best, directions)

@@ -78,8 +78,8 @@ class Examples:
     def text(self, example: int) -> str:
         """Write a distance, such as ``distance(age=39±27, job=cook)``."""
         cells = [cell[1:] for cell in self._cells(example)]
-        gaps = any(column.has_missing for column, _, _ in cells)
-        note = "; missing counts as 1" if gaps else ""
+        has_missing = any(column.has_missing for column, _, _ in cells)
+        note = "; missing counts as 1" if has_missing else ""
         function = "distance" if self.space.metric == "euclidean" else self.space.metric
         return f"{function}({', '.join(_cell_text(*cell) for cell in cells)}{note})"
 
@@ -136,5 +136,9 @@ def _cell_sql(column: str, value: float, scale: float, euclidean: bool) -> str:
         return f"CASE WHEN {column} IS NULL THEN 0 ELSE 1 END"
     if not scale:
         return f"CASE WHEN {column} = {sql_number(value)} THEN 0 ELSE 1 END"
-    gap = f"(({column} - {sql_number(value)}) / {sql_number(scale)})"
-    return f"COALESCE({gap} * {gap}, 1)" if euclidean else f"COALESCE(ABS{gap}, 1)"
+    difference = f"(({column} - {sql_number(value)}) / {sql_number(scale)})"
+    return (
+        f"COALESCE({difference} * {difference}, 1)"
+        if euclidean
+        else f"COALESCE(ABS{difference}, 1)"
+    )

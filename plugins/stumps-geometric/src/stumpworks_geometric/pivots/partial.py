@@ -18,7 +18,7 @@ from stumpworks_geometric.pivots.subsets import (
     read_sizes,
 )
 from stumpworks_geometric.sample import Sample
-from stumpworks_geometric.successive_halving import column_merits, race
+from stumpworks_geometric.successive_halving import column_merits, successive_halving
 
 _CHOICES = {
     "subsets": ("random", "gap", "knee", "greedy"),
@@ -193,7 +193,9 @@ def _draw_rows(
 
 
 def _race_all(sample: Sample, examples: Examples, keep: int) -> tuple[np.ndarray, np.ndarray]:
-    return race(sample, sample.values, examples.near_distances, np.arange(len(examples)), keep)
+    return successive_halving(
+        sample, sample.values, examples.near_distances, np.arange(len(examples)), keep
+    )
 
 
 def _representatives(

@@ -1,4 +1,4 @@
-"""Series with gaps, with padding, or too short for a pattern."""
+"""Series with missing values, with padding, or too short for a pattern."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def extents(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mend(rows: np.ndarray, span: int = 1) -> np.ndarray:
-    """Copy (rows, time) series, bridge short gaps, and hold a last value until ``span`` fits."""
+    """Copy (rows, time) series, fill short missing runs, and extend the end until ``span`` fits."""
     rows = np.array(rows, np.float64, order="C")
     if span <= rows.shape[1] and not np.isnan(rows).any():
         return rows

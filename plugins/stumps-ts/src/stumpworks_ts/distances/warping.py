@@ -11,7 +11,7 @@ _BLOCK_ROWS = 64
 
 
 def complete_steps(series: np.ndarray) -> np.ndarray:
-    """Bridge one series' short gaps, and keep the time steps that every channel then has."""
+    """Fill one series' short missing runs, and keep the time steps that every channel then has."""
     mended = mend(series)
     return mended[:, ~np.isnan(mended).any(axis=0)]
 

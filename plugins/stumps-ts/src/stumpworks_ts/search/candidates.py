@@ -42,7 +42,7 @@ def best_candidates(
     if in_pairs:
         members = pairs(len(patterns), _PARTNERS)
         distances = distances[members[:, 0]] - distances[members[:, 1]]
-    gains = sample.judge.gains(distances, at_zero=in_pairs)
+    gains = sample.soft_gain.gains(distances, at_zero=in_pairs)
     places = np.column_stack([sample.rows[origins], window.offsets(starts, sample.X)])
     return [
         Candidate(gains[i], window, patterns[members[i]], places[members[i]])

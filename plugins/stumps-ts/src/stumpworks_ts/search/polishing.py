@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpworks_ts.distances.exact import Matcher
 from stumpworks_ts.distances.window import z_normalise
-from stumpworks_ts.search.soft_gain import Judge
+from stumpworks_ts.search.soft_gain import SoftGain
 
 _RATE = 0.1  # The first step, as a share of the distance to the near rows.
 _NOISE = 0.3  # As a share of the pattern's deviation.
@@ -12,7 +12,11 @@ _MOMENTUM = 0.5
 
 
 def polish(
-    patterns: np.ndarray, matcher: Matcher, judge: Judge, steps: int, rng: np.random.Generator
+    patterns: np.ndarray,
+    matcher: Matcher,
+    soft_gain: SoftGain,
+    steps: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Improve one flat pattern, or a pair whose distances are compared.
 
@@ -30,7 +34,9 @@ def polish(
     velocity, direction = np.zeros_like(patterns), np.empty_like(patterns)
     for step, noise in enumerate(noises):
         matches = [matcher.match(pattern) for pattern in patterns + noise]
-        slopes = judge.slopes(matches[0][0] - matches[1][0] if is_pair else matches[0][0], is_pair)
+        slopes = soft_gain.slopes(
+            matches[0][0] - matches[1][0] if is_pair else matches[0][0], is_pair
+        )
         for p, (distance, _, differences) in enumerate(matches):
             if window.metric == "manhattan":
                 pulls, differences = slopes, np.sign(differences)

@@ -8,7 +8,7 @@ import numpy as np
 
 from stumpworks import NoSplitFoundWarning
 from stumpworks.toolkit import Limits, NodeContext, sides_allowed
-from stumpworks_ts.search.soft_gain import Judge, centre
+from stumpworks_ts.search.soft_gain import SoftGain, centre
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Sample:
         Their positions among the training rows.
     chances : ndarray
         How likely each is to supply a pattern. Rare classes and outlying targets get more.
-    judge : Judge
+    soft_gain : SoftGain
         Their targets and weights.
     limits : Limits
         The least size of a leaf, in sampled rows and in shares of the node's weight.
@@ -32,7 +32,7 @@ class Sample:
     X: np.ndarray
     rows: np.ndarray
     chances: np.ndarray
-    judge: Judge
+    soft_gain: SoftGain
     limits: Limits
 
     @classmethod
@@ -67,11 +67,11 @@ class Sample:
             rows, y = rows[kept], y[kept]
             weight, chances = weight[kept] * boost, chances[kept] * boost
         least_share = max(least_rows if limits.min_samples_leaf > 1 else 1e-12, least_weight)
-        judge = Judge.of(y, weight, are_classes, least_share)
+        soft_gain = SoftGain.of(y, weight, are_classes, least_share)
         limits = Limits(
             min_samples_leaf=math.ceil(least_rows * len(y) - 1e-9), min_weight_leaf=least_weight
         )
-        return cls(X[rows], rows, chances / chances.sum(), judge, limits)
+        return cls(X[rows], rows, chances / chances.sum(), soft_gain, limits)
 
     def origins(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw the rows, by their position in `X`, that supply some patterns."""
@@ -79,14 +79,14 @@ class Sample:
 
     def allows(self, left: np.ndarray) -> bool:
         """Tell whether both sides of a mask are large enough."""
-        return bool(sides_allowed(left, self.judge.amounts[:, 0], self.limits))
+        return bool(sides_allowed(left, self.soft_gain.amounts[:, 0], self.limits))
 
     def trust(self, gain: float, n_tried: int, n_tuned: int = 0) -> float:
         """Return the share of a gain to count, once many features were tried and values tuned.
 
         Both the evidence and its price are in twice the log-likelihood.
         """
-        n_rows = 1 / (self.judge.amounts[:, 0] ** 2).sum()
+        n_rows = 1 / (self.soft_gain.amounts[:, 0] ** 2).sum()
         evidence = -n_rows * math.log1p(-min(max(gain, 1e-3), 0.999))
         return float(evidence**2 / (evidence**2 + (2 * math.log(n_tried) + n_tuned) ** 2))
 

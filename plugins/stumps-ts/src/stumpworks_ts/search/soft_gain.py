@@ -1,4 +1,4 @@
-"""Judging features by their soft gain.
+"""Scoring features by their soft gain.
 
 In a small node many features part the rows perfectly. A blurred threshold prefers the one that
 leaves the widest margin, which is the one most likely to hold on new rows.
@@ -13,7 +13,7 @@ from stumpworks_ts.kernels.gains import gain_slopes, soft_gains
 
 
 @dataclass(frozen=True)
-class Judge:
+class SoftGain:
     """The targets and weights of some rows, in the form that the gain kernels take."""
 
     slots: np.ndarray
@@ -43,7 +43,7 @@ class Judge:
         return cls(slots, amounts, np.bincount(slots.ravel(), amounts.ravel()), least_share)
 
     def repeated(self, times: int) -> Self:
-        """Return the judge of the rows followed by copies of them."""
+        """Return the soft gain of the rows followed by copies of them."""
         slots, amounts = np.tile(self.slots, (times, 1)), np.tile(self.amounts / times, (times, 1))
         return replace(self, slots=slots, amounts=amounts)
 

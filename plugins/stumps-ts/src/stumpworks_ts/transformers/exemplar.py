@@ -128,7 +128,7 @@ class ExemplarTransformer(SearchingTransformer):
         exact = np.vstack(threads.map(measure, tasks))
         judged = without_own_match(exact.copy(), origins)
         members = pairs(len(origins), _PARTNERS)
-        gains = sample.judge.gains(judged[members[:, 0]] - judged[members[:, 1]], at_zero=True)
+        gains = sample.soft_gain.gains(judged[members[:, 0]] - judged[members[:, 1]], at_zero=True)
         for best in np.argsort(-gains, kind="stable"):
             pair = members[best]
             if sample.allows(exact[pair[0]] <= exact[pair[1]]):

@@ -114,12 +114,12 @@ class IntervalTransformer(SearchingTransformer):
     ) -> None:
         series, intervals = _by_time(sample.X), self._draw(int(extents(sample.X)[1].max()), rng)
 
-        def judge(task: np.ndarray) -> np.ndarray:
+        def gains_of(task: np.ndarray) -> np.ndarray:
             progress.tick()
-            return sample.judge.gains(_measure(series, task))
+            return sample.soft_gain.gains(_measure(series, task))
 
         tasks = np.array_split(intervals, -(-len(intervals) // _INTERVALS_A_TASK))
-        gains = np.concatenate(threads.map(judge, tasks))
+        gains = np.concatenate(threads.map(gains_of, tasks))
         if not gains.max() > 0:
             raise NoSplitFoundWarning("No interval tells the rows apart.")
         statistic, line, start, stop, low, high = intervals[gains.argmax()].tolist()

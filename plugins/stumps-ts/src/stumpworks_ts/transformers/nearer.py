@@ -18,8 +18,8 @@ def word_nearer(names: list[str], left: Condition, right: Condition) -> tuple[Co
         return left, right
 
     def worded(side: Condition, statement: str) -> Condition:
-        gaps = " (or missing)" if side.missing else " (not missing)"
-        return replace(side, statement=statement + (gaps if side.mentions_missing else ""))
+        note = " (or missing)" if side.missing else " (not missing)"
+        return replace(side, statement=statement + (note if side.mentions_missing else ""))
 
     return (
         worded(left, f"at least as close to {names[0]} as to {names[1]}"),

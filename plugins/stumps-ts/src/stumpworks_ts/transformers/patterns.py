@@ -12,7 +12,7 @@ from stumpworks_ts.distances.exact import best_matches
 from stumpworks_ts.distances.window import METRICS, Window
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
-from stumpworks_ts.search.tournament import find_winner
+from stumpworks_ts.search.selection import select_pattern
 from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer, saved_pattern
 
 _RAW_SHARE = 0.25
@@ -141,7 +141,7 @@ class PatternTransformer(SearchingTransformer):
         normalised = (rng.permutation(count) + rng.random()) / count >= raw_share
         windows = self._draw_windows(sample.X, normalised.tolist(), rng)
         budget = self.n_candidates, self._n_patterns == 2, self.polish_steps
-        winner = find_winner(sample, windows, *budget, rng, threads, progress)
+        winner = select_pattern(sample, windows, *budget, rng, threads, progress)
         gain, self.window_, self.patterns_, self.origins_, self.is_polished_ = winner
         n_tuned = self.patterns_.size // 2 if self.is_polished_ else 0
         self.trust_ = sample.trust(gain, self.n_candidates, n_tuned)

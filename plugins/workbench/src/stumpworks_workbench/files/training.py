@@ -43,7 +43,7 @@ _ROW_LABEL = re.compile(r"(?i:(.*[\W_])?id|index|unnamed: 0|__index_level_0__)|.
 
 @dataclass(frozen=True)
 class ColumnAccount:
-    """How a column was read: its kind, its number of gaps, any detail, and if it is used."""
+    """How a column was read: its kind, its missing values, any detail, and if it is used."""
 
     name: str
     kind: str
@@ -172,7 +172,7 @@ def _reason_to_leave_out(name: str, values: pl.Series, is_index: bool) -> str | 
 
 
 def _may_count_rows(numbers: Any) -> bool:
-    """Tell whether numbers other than years have no room for gaps, or are in order and have few."""
+    """Tell whether numbers other than years are consecutive, or are in order and skip few."""
     if numbers[0] and numbers[0] % 1:
         return False
     low, high, count = numbers.min(), numbers.max(), numbers.count()

@@ -60,7 +60,7 @@ def find_header(
         return Header(names, start, start, 0, widths[len(names)])
     keys = set(map(name_key, wanted))
 
-    def judge(i: int, hits: list[int]) -> Header:
+    def header_at(i: int, hits: list[int]) -> Header:
         below = [row for row in rows[i + 1 :] if "".join(row).strip()]
         names = _completed(rows[i], below, sep)
         hits = [j + (names[0] != rows[i][0]) for j in hits]
@@ -73,11 +73,11 @@ def find_header(
     best = None
     for i in full:
         hits = [j for j, cell in enumerate(rows[i]) if name_key(cell) in keys]
-        if hits and not (header := judge(i, hits)).is_data:
+        if hits and not (header := header_at(i, hits)).is_data:
             best = header if best is None or header.merit[:2] > best.merit[:2] else best
             if best.merit[:2] >= (len(keys), widths[len(rows[start])]):
                 break
-    return best or judge(start, [j for j, c in enumerate(rows[start]) if name_key(c) in keys])
+    return best or header_at(start, [j for j, c in enumerate(rows[start]) if name_key(c) in keys])
 
 
 def _completed(names: Sequence[str], below: Rows, sep: str) -> Sequence[str]:

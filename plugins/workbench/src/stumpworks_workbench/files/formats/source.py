@@ -66,7 +66,7 @@ class Source:
         yield last
 
     def _refuse_totals(self, rows: pl.DataFrame) -> None:
-        """Refuse a last row that has a label such as "Total", and a gap or a largest number."""
+        """Refuse a last row that has a label such as "Total", and an empty or a largest cell."""
         *cells, record = rows.row(-1)
         for position, label in enumerate(cells):
             if _TOTAL.fullmatch((label or "").strip()) and (rows[:, position] == label).sum() == 1:

@@ -59,8 +59,8 @@ _TIMES = {
     r" \d\d?:\d\d[AaPp][Mm]": " %I:%M%p",
 }
 _ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d"} | {
-    rf"^\d{{4}}-\d\d-\d\d{gap}\d\d:\d\d{seconds}$": f"%Y-%m-%d{gap}%H:%M{layout}"
-    for gap in " T"
+    rf"^\d{{4}}-\d\d-\d\d{separator}\d\d:\d\d{seconds}$": f"%Y-%m-%d{separator}%H:%M{layout}"
+    for separator in " T"
     for seconds, layout in [("", ""), (r":\d\d", ":%S"), (r":\d\d\.\d+", ":%S%.f")]
 }
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"

@@ -19,7 +19,7 @@ _SHORTLIST = 48
 _FINALISTS = 6
 
 
-def find_winner(
+def select_pattern(
     sample: Sample,
     windows: Sequence[Window],
     n_candidates: int,
@@ -40,18 +40,18 @@ def find_winner(
     ranking = _ranked(list(drawn))[:_SHORTLIST]
     if polish_steps and ranking:
         copies = count_copies(len(sample.X))
-        judge = sample.judge.repeated(1 + copies)
+        soft_gain = sample.soft_gain.repeated(1 + copies)
         practice, trial = (with_copies(sample.X, copies, rng) for _ in range(2))
 
         def retried(candidate: Candidate) -> Candidate:
             progress.tick()
-            gain = judge.gains(_feature(candidate, trial)[None], at_zero=in_pairs)[0]
+            gain = soft_gain.gains(_feature(candidate, trial)[None], at_zero=in_pairs)[0]
             return candidate._replace(gain=gain)
 
         def polished(job: tuple[Candidate, np.random.Generator]) -> Candidate:
             candidate, own_rng = job
             matcher = Matcher(candidate.window, practice)
-            patterns = polish(candidate.patterns, matcher, judge, polish_steps, own_rng)
+            patterns = polish(candidate.patterns, matcher, soft_gain, polish_steps, own_rng)
             return retried(candidate._replace(patterns=patterns, is_polished=True))
 
         ranking = _ranked(threads.map(retried, ranking))
