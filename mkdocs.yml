@@ -56,6 +56,7 @@ nav:
   - Benchmarks:
       - benchmarks/speed.md
       - benchmarks/refinement.md
+      - benchmarks/search.md
       - benchmarks/guarantees.md
       - benchmarks/conformal.md
       - benchmarks/decisions.md
