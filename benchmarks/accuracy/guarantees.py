@@ -74,7 +74,7 @@ def _measure(printed, answers):
     if not printed["classes"]:
         pools = defaultdict(list)
         for k, (notes, rows) in enumerate(reached):
-            pools[tuple(notes["pooled_with"]) or k].append(rows)
+            pools[tuple(notes["pooled_with"] or ()) or k].append(rows)
         return found | {"within": [pl.concat(pool)["hit"].mean() for pool in pools.values()]}
     # A bound is false if the fresh rows contradict it, beyond their own noise.
     false = [

@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.pipeline import make_pipeline
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks_conformal import AdaptiveConformal, ConformalClassifier, ConformalRegressor
@@ -97,7 +98,8 @@ def test_coverage(scorer, scheme, ties):
     for n in SIZES:
         if scheme == "stream":
             stream = AdaptiveConformal(world.model(), gamma=0.1).calibrate(*world.draw(n))
-            stream.update(*world.draw(steps := 100 * REPEATS, shifted=True))
+            for X, y in zip(*world.draw(steps := 100 * REPEATS, shifted=True), strict=True):
+                stream.update(X[None], y[None])
             assert abs(stream.coverage_ - (1 - ALPHA)) <= (1 - ALPHA + 0.1) / (0.1 * steps)
         elif scheme != "jackknife+" or n < 100 or REPEATS > 1:
             check_bounds(world, n)
@@ -129,6 +131,7 @@ def has_no_ties(world):
 def test_every_row_in_turn_gives_exactly_the_promised_share(scorer, n):
     """Free of Monte Carlo error, so that a rank that is off by one cannot hide."""
     world = World(scorer, "split", ties=False)
+    world.fitted = make_pipeline(world.fitted)  # Its scores are not rounded, since it is not saved.
     X, y = world.draw(n + 1)
     covered = 0
     for row in range(n + 1):

@@ -80,8 +80,8 @@ def test_entities_are_counted_in_every_command(run):
         run("fit d.csv --target y --entity customer -o m.json --json", **tables).stdout
     )
     assert "customer" not in printed["features"]
-    assert (printed["test"]["n_rows"], printed["test"]["n_units"]) == (144, 24)
-    assert load("m.json").n_calibration_ == 24
+    assert (printed["test"]["n_rows"], printed["test"]["n_units"]) == (720, 120)
+    assert load("m.json").n_calibration_ == 36
     assert "random row of a new entity" in printed["guarantee"]
     assert json.loads(run("evaluate m.json new.csv --json").stdout)["n_units"] == 50
     assert run("calibrate m.json new.csv -o again.json").exit_code == 0
@@ -93,7 +93,7 @@ def test_entities_are_counted_in_every_command(run):
 def test_entities_and_time_together_test_new_entities_later(run):
     result = run("fit d.csv --target y --entity customer --time month --json", d=monthly(count=200))
     printed = json.loads(result.stdout)
-    assert printed["rows"] == {"training": 120 * 4, "calibration": 40, "test": 40}
+    assert printed["rows"] == {"training": 112 * 3, "calibration": 48 * 2, "test": 40}
     assert set(printed["features"]) == {"income", "spend"}
 
 
@@ -102,7 +102,7 @@ def test_copies_stay_together_even_under_identifiers_of_their_own(run):
     table = pl.concat([rows] * 5).with_row_index("id")
     printed = json.loads(run("fit d.csv --target y -o m.json --json", d=table).stdout)
     assert printed["test"]["scores"]["r2"] < 0.3
-    assert printed["test"]["n_units"] == load("m.json").n_calibration_ == 24
+    assert (printed["test"]["n_units"], load("m.json").n_calibration_) == (120, 36)
 
 
 @pytest.mark.parametrize(

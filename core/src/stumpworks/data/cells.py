@@ -75,12 +75,11 @@ def _from_array(array: np.ndarray) -> Cells:
         numbers = np.array(items, dtype=np.float64)
         if not (np.abs(numbers) >= EXACT_INTEGERS).any():
             return numbers
-    seen: dict[Any, int] = {}
     try:
-        positions = [seen.setdefault(item, len(seen)) for item in items]
+        seen = {item: position for position, item in enumerate(dict.fromkeys(items))}
     except TypeError as error:
         raise TypeError(f"Each argument must be a string, a date or a number: {error}") from error
-    return _without_missing(seen, np.array(positions, dtype=np.intp))
+    return _without_missing(seen, np.fromiter(map(seen.__getitem__, items), np.intp, len(items)))
 
 
 def _from_pandas(series: Any) -> Cells:

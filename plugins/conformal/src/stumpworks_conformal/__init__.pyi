@@ -9,6 +9,8 @@ from .diagnostics import empirical_coverage_classification as empirical_coverage
 from .diagnostics import empirical_coverage_regression as empirical_coverage_regression
 from .diagnostics import format_coverage as format_coverage
 from .diagnostics import interval_score as interval_score
+from .diagnostics import measure_decision as measure_decision
+from .diagnostics import tabulate_coverage as tabulate_coverage
 from .labels import positive_class as positive_class
 from .models.adaptive import AdaptiveConformal as AdaptiveConformal
 from .models.classifier import ConformalClassifier as ConformalClassifier

@@ -92,10 +92,37 @@ def measure_rate(hits: np.ndarray, weight: np.ndarray, confidence: float) -> Rat
     return Rate(float(met / (met + missed)), low, 1 - short)
 
 
-def tabulate(
-    covered: np.ndarray, sizes: np.ndarray, by: Any, confidence: float, weight: np.ndarray
+def measure_decision(
+    actions: np.ndarray, hits: np.ndarray, *, weight: np.ndarray, confidence: float = 0.95
+) -> dict[str, Rate]:
+    """Return the measures of ``evaluate_decision``, from the result of a model's ``decide``.
+
+    ``hits`` marks the rows of the positive class or, under ``max_error``, those that are predicted
+    rightly. ``weight`` is as in `tabulate_coverage`.
+    """
+    every, flagged, referred = np.ones(len(actions), bool), actions == "flag", actions == "refer"
+    if np.isin(actions, ("refer", "automatic")).any():
+        shares = {"referred": (referred, every), "error": (~hits, ~referred)}
+    else:
+        shares = {
+            "flagged": (flagged, every),
+            "recall": (flagged, hits),
+            "precision": (hits, flagged),
+        }
+    return {
+        name: measure_rate(marked[among], weight[among], confidence)
+        for name, (marked, among) in shares.items()
+        if among.any()
+    }
+
+
+def tabulate_coverage(
+    covered: np.ndarray, sizes: np.ndarray, by: Any, *, weight: np.ndarray, confidence: float = 0.95
 ) -> list[Coverage]:
-    """Return a line for each distinct value of ``by``. ``weight`` is a row's share of its unit."""
+    """Return a line for each distinct value of ``by``, from the result of a model's ``covers``.
+
+    ``weight`` is each row's share of an independent observation.
+    """
     names, codes = read_groups(by, len(covered))
     table = []
     for code, where in by_code(codes):

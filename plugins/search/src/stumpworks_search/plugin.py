@@ -12,6 +12,8 @@ def stumpworks_searches() -> Iterator[Offer]:
     """Offer the searches."""
     summary = "Each split chosen by the trees that can be grown beneath it"
     yield Offer("lookahead", "stumpworks_search:LookaheadSearch", summary)
+    summary = "A tree grown on a forest's probabilities, which ranks rows well from few"
+    yield Offer("distilled", "stumpworks_search:DistilledSearch", summary, ("classification",))
     summary = "The proven best tree of axis splits, over all thresholds"
     yield Offer("optimal", "stumpworks_search:OptimalSearch", summary)
 
@@ -21,3 +23,4 @@ def stumpworks_reference_cases() -> Iterator[Offer]:
     """Offer a case for each task."""
     for name in "optimal_classifier", "optimal_regressor":
         yield Offer(name, f"stumpworks_search.optimal.cases:{name}")
+    yield Offer("distilled", "stumpworks_search.distilled_cases:distilled")

@@ -8,6 +8,8 @@ from scipy.special import gammaln
 
 # What a training row may be worth beside a held-out one. It chose the splits, so never more.
 _WORTH = 2.0 ** -np.arange(0, 12, 0.5)
+# A shrunk or distilled leaf also rests on rows outside it, which count as this many.
+_BORROWED_ROWS = 150
 # The share of the tree's own probability that keeps apart the leaves that pooling made equal.
 _OWN_SHARE = 0.01
 
@@ -36,7 +38,8 @@ class LeafProbabilities:
             The class whose probability must rank the leaves as the tree's own does.
         """
         leaves = np.flatnonzero(tree.is_leaf)
-        n_training, held = tree.n_samples[leaves, None], counts[leaves]
+        n_training = tree.n_samples[leaves, None] + _BORROWED_ROWS * tree.is_adjusted
+        held = counts[leaves]
         # One row's worth of the root's shares, so that no leaf rules a class out.
         root = (own[0] * tree.n_samples[0] + 1) / (tree.n_samples[0] + own.shape[1])
         prior = own[leaves] * n_training + root

@@ -25,7 +25,7 @@ from stumpworks_conformal.decisions.leaf_probabilities import LeafProbabilities
 from stumpworks_conformal.decisions.learn_then_test import Leaves
 from stumpworks_conformal.decisions.policy import CALIBRATORS, Policy
 from stumpworks_conformal.decisions.venn_abers import VennAbers
-from stumpworks_conformal.diagnostics import Rate, binomial_lower_bound, measure_rate
+from stumpworks_conformal.diagnostics import Rate, binomial_lower_bound, measure_decision
 from stumpworks_conformal.labels import positive_class
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import SPLIT
@@ -100,7 +100,7 @@ class Deciding(BaseConformal):
             The rows and their classes.
         confidence : float, default=0.95
             That of each measure's bounds.
-        cv_groups : array-like or SamplingUnits, optional
+        cv_groups : array-like, optional
             Each row's entity. An entity's rows, like copies of a row, count as one row in all.
 
         Returns
@@ -110,27 +110,11 @@ class Deciding(BaseConformal):
             ``error`` of the other rows. A measure of no rows is left out.
         """
         actions = self.decide(X)
-        units = cv_groups
-        if not isinstance(units, SamplingUnits):
-            units = SamplingUnits.read(X, y, cv_groups)
-        codes, every = self._read_outcomes(y, len(actions)), np.ones(len(actions), bool)
+        codes, wanted = self._read_outcomes(y, len(actions)), self._policy.positive
         if self._policy.decision and self._policy.decision.kind == ERROR:
-            referred = actions == "refer"
-            wrong = self._policy.predict(*self._read_probabilities(X)) != codes
-            shares = {"referred": (referred, every), "error": (wrong, ~referred)}
-        else:
-            flagged, positive = actions == "flag", codes == self._policy.positive
-            shares = {
-                "flagged": (flagged, every),
-                "recall": (flagged, positive),
-                "precision": (positive, flagged),
-            }
-        weight = units.weights()
-        return {
-            name: measure_rate(hits[among], weight[among], confidence)
-            for name, (hits, among) in shares.items()
-            if among.any()
-        }
+            wanted = self._policy.predict(*self._read_probabilities(X))
+        weight = SamplingUnits.read(X, y, cv_groups).weights()
+        return measure_decision(actions, codes == wanted, weight=weight, confidence=confidence)
 
     @property
     def positive_(self) -> Any:

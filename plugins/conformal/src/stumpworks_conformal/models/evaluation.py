@@ -7,7 +7,7 @@ import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
 from stumpworks.toolkit import SamplingUnits
-from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate, within
+from stumpworks_conformal.diagnostics import Coverage, interval_score, tabulate_coverage, within
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.trees.structure import apply_tree, is_tree
 
@@ -36,6 +36,13 @@ class Evaluation(Answering):
             measures["empty"], measures["singletons"] = np.mean(sizes == 0), np.mean(sizes == 1)
         return {name: float(value) for name, value in measures.items()}
 
+    def covers(
+        self, X: Any, y: Any, alpha: float | None = None, **per_row: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return whether each row's interval or set holds its outcome, and its width or size."""
+        answers, y = self._answers_and_outcomes(X, y, alpha, per_row)
+        return self._covered(answers, y), self._sizes(answers)
+
     def coverage_table(
         self,
         X: Any,
@@ -60,19 +67,16 @@ class Evaluation(Answering):
             Miscoverage rate; by default the model's own.
         confidence : float
             That of each line's bounds.
-        cv_groups : array-like or SamplingUnits, optional
+        cv_groups : array-like, optional
             Each row's entity. An entity's rows, like copies of a row, count as one row in all.
         """
-        units = cv_groups
-        if not isinstance(units, SamplingUnits):
-            units = SamplingUnits.read(X, y, cv_groups)
-        labels, (answers, y) = y, self._answers_and_outcomes(X, y, alpha, per_row)
-        sizes = self._sizes(answers)
+        units = SamplingUnits.read(X, y, cv_groups)
+        covered, sizes = self.covers(X, y, alpha, **per_row)
         if by is None:
-            by = np.full(len(y), "all")
+            by = np.full(len(sizes), "all")
         elif isinstance(by, str):
-            by = self._parts(by, X, labels, sizes, per_row.get("groups"))
-        return tabulate(self._covered(answers, y), sizes, by, confidence, units.weights())
+            by = self._parts(by, X, y, sizes, per_row.get("groups"))
+        return tabulate_coverage(covered, sizes, by, weight=units.weights(), confidence=confidence)
 
     @abstractmethod
     def _read_outcomes(self, y: Any, n_rows: int) -> np.ndarray:

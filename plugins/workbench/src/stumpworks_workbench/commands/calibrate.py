@@ -46,11 +46,11 @@ def calibrate(
         raise click.UsageError("--entity and --no-entity contradict each other.")
     with running() as console:
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
+        from stumpworks_workbench.modelling.calibration import calibrate_rows, calibrator_for
         from stumpworks_workbench.modelling.dataset import Sampling, read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.parts import classes_of
         from stumpworks_workbench.modelling.saved import load_model, save_model
-        from stumpworks_workbench.modelling.training import calibrate_rows, calibrator_for
 
         model, reading = load_model(model_file)
         settings = deciding.parameters(classes := classes_of(model))
@@ -60,7 +60,7 @@ def calibrate(
         rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
         console.note(*source.notes)
         model = calibrator_for(model, alpha, calibrate_by).set_params(**settings)
-        calibrate_rows(model, rows, entities, is_ordered=reading.time is not None)
+        calibrate_rows(model, rows.X, rows.y, entities, is_ordered=reading.time is not None)
         entity = None if entities is None else entities.name
         save_model(model, replace(reading, target=reading.target or target, entity=entity), output)
         if as_json:

@@ -33,7 +33,6 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         from stumpworks_workbench.commands import fitting
         from stumpworks_workbench.modelling.dataset import Dataset
         from stumpworks_workbench.modelling.saved import Reading
-        from stumpworks_workbench.modelling.training import Recipe
 
         loader, arguments, target, description = _DATA[name]
         bundle = getattr(datasets, loader)(**arguments)
@@ -41,7 +40,7 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         y = bundle.target_names[bundle.target] if "target_names" in bundle else bundle.target
         dataset = Dataset(description, X, pl.Series(target, y), Reading(target))
         with stopping_at_once():
-            outcome = fitting.learn(dataset, None, Recipe(), console)
+            outcome = fitting.learn(dataset, None, {}, shared.Deciding(), console)
         fitting.save(outcome, console, output, report)
         fitting.print_outcome(outcome, console, style, as_json)
         console.say("\nNow your own data: stumpworks fit DATA --target COLUMN -o model.json")

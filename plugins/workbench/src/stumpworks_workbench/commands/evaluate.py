@@ -46,7 +46,7 @@ def evaluate(
         console.note(*source.notes)
         evaluation = evaluate_model(model, X, y, columns.to_dict(), units)
         if as_json:
-            print_json(vars(evaluation) | {"notes": console.notes})
+            print_json(evaluation.figures() | {"notes": console.notes})
         else:
             print_broken_promise(evaluation)
             print_evaluation(evaluation, "rows", model)

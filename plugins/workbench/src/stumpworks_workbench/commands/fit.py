@@ -30,16 +30,32 @@ _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
 @click.option("--sensitive", **_COLUMNS, help="Read it in no rule, and keep its groups mixed.")
 @click.option("--penalty", type=click.FloatRange(0), help="How much to mix the sensitive groups.")
 @click.option("--task", type=click.Choice([MODEL_TYPE_CLF, MODEL_TYPE_REG]), help="Else inferred.")
-@click.option("--leaves", type=_LEAVES, help="The number of rules, instead of choosing it.")
-@click.option("--max-leaves", type=_LEAVES, default=32, show_default=True, help="The most to try.")
-@click.option("--refine/--no-refine", default=True, help="Improve the grown tree as a whole.")
+@click.option(
+    "--leaves", "n_leaves", type=_LEAVES, help="The number of rules, instead of choosing it."
+)
+@click.option("--max-leaves", type=_LEAVES, help="The most to try: 16, or more for classes.")
+@click.option("--min-leaf", type=click.IntRange(1), help="The fewest training rows in a rule.")
+@click.option("--constant-leaves", is_flag=True, help="Give no rule of a regression linear terms.")
+@click.option("--increasing", **_COLUMNS, help="The prediction may only rise with this column.")
+@click.option("--decreasing", **_COLUMNS, help="The prediction may only fall with this column.")
+@click.option("--weight", metavar="COLUMN", help="Each row's weight in training and the scores.")
+@click.option(
+    "--refine/--no-refine", default=None, help="Go beyond the greedy search, as by default."
+)
 @shared.calibrate_by_option
-@click.option("--test", type=shared.INPUT, help="Test on this file, not on a fifth of DATA.")
+@shared.decision_options
+@click.option("--test", type=shared.INPUT, help="Test on this file, not on DATA.")
 @click.option("--entity", metavar="COLUMN", help="Keep each customer's, or such, rows together.")
 @shared.no_entity_option
 @click.option("--time", metavar="COLUMN", help="Train, calibrate and test in this order.")
 @click.option("--no-time", is_flag=True, help="Deal at random, even if DATA is sorted by a date.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For dealing the rows.")
+@click.option(
+    "--seed",
+    "random_state",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    help="For dealing the rows.",
+)
 @click.option("--drop", **_COLUMNS, help="Do not learn from this column.")
 @click.option("--text", **_COLUMNS, help="Read this column as text, whatever it looks like.")
 @click.option("--number", **_COLUMNS, help="Read this column as numbers, whatever it looks like.")
@@ -58,17 +74,23 @@ def fit(
     style: str,
     as_json: bool,
     options: ReadOptions,
+    deciding: shared.Deciding,
     **choices: Any,
 ) -> None:
-    """Learn a small tree from DATA, calibrate it on held-out rows, and test it on others.
+    """Learn a small tree from DATA, calibrate it on held-out rows, and test the result.
 
     DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
     """
     shared.check_outputs([output, report], [data, test])
     if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
         raise click.UsageError("Name the column whose groups to keep mixed with --sensitive.")
+    if choices["refine"] and choices["sensitive"]:
+        raise click.UsageError("A tree with --sensitive cannot be refined.")
+    choices["refine"] = choices["refine"] is not False
     columns = {name: choices.pop(name) for name in ("drop", "text", "number", "groups")}
-    sampling = {name: choices.pop(name) for name in ("entity", "no_entity", "time", "no_time")}
+    sampling = {
+        name: choices.pop(name) for name in ("entity", "no_entity", "time", "no_time", "weight")
+    }
     for name in "entity", "time":
         if sampling[name] is not None and sampling[f"no_{name}"]:
             raise click.UsageError(f"--{name} and --no-{name} contradict each other.")
@@ -76,13 +98,12 @@ def fit(
     with running() as console:
         from stumpworks_workbench.commands import fitting
         from stumpworks_workbench.modelling.dataset import Sampling, read_dataset
-        from stumpworks_workbench.modelling.training import Recipe
 
         with stopping_at_once():
             console.progress("Reading")
             dataset = read_dataset(data, target, options, Sampling(**sampling), **columns)
             test_file = (test, options) if test else None
-            outcome = fitting.learn(dataset, task, Recipe(**choices), console, test_file)
+            outcome = fitting.learn(dataset, task, choices, deciding, console, test_file)
         fitting.save(outcome, console, output, report)
         fitting.print_outcome(outcome, console, style, as_json)
         console.say(f"Saved {output}." if output else "To keep the model, pass -o model.json.")

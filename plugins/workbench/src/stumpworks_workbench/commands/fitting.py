@@ -8,8 +8,8 @@ import click
 import polars as pl
 
 from stumpworks import DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.toolkit import SamplingUnits
 from stumpworks_workbench.commands.console import Console
+from stumpworks_workbench.commands.options import Deciding
 from stumpworks_workbench.commands.printing import (
     describe_model,
     print_broken_promise,
@@ -18,7 +18,8 @@ from stumpworks_workbench.commands.printing import (
     print_model,
     print_table,
 )
-from stumpworks_workbench.files.names import find_columns, quoted
+from stumpworks_workbench.commands.summary import summarise
+from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.files.values import count_levels
@@ -27,8 +28,8 @@ from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, 
 from stumpworks_workbench.modelling.inputs import ModelInput
 from stumpworks_workbench.modelling.leakage import find_leakage
 from stumpworks_workbench.modelling.saved import save_model
-from stumpworks_workbench.modelling.task import read_task
-from stumpworks_workbench.modelling.training import Labelled, Recipe, fit_calibrated_tree
+from stumpworks_workbench.modelling.task import Task, read_task
+from stumpworks_workbench.recipe.estimators import AutoTreeClassifier, AutoTreeRegressor
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,18 @@ class Outcome:
     summary: list[str]
     rows: dict[str, int]
     test: Evaluation
+    recipe: Any
 
 
 def learn(
     dataset: Dataset,
     task_name: str | None,
-    recipe: Recipe,
+    choices: dict[str, Any],
+    deciding: Deciding,
     console: Console,
     test_file: tuple[Path, ReadOptions] | None = None,
 ) -> Outcome:
-    """Fit, calibrate and test a tree. The test rows are held out, unless a file has them."""
+    """Run the recipe with the options in ``choices``. It tests itself, unless a file does."""
     console.note(*dataset.notes)
     is_table = isinstance(dataset.X, pl.DataFrame)
     if is_table or task_name:
@@ -57,87 +60,46 @@ def learn(
     else:
         declared = MODEL_TYPE_REG if dataset.y.dtype.is_float() else MODEL_TYPE_CLF
         task = read_task(dataset.y, declared, "by the file's labels")
-    if recipe.sensitive:
-        recipe = replace(recipe, sensitive=_sensitive_features(dataset, recipe.sensitive))
     for values in dataset.groups:
         check_groups(values.name, count_levels(values))
-    dataset, recipe = _without_fixed_dates(dataset, recipe)
-    data = Labelled(dataset.X, task.y, dataset.groups)
-    units = SamplingUnits.read(data.X, data.y, dataset.entity, dataset.time)
-    model, test, test_units, rows = fit_calibrated_tree(
-        data, units, task.name, recipe, console.progress, not test_file
-    )
-    dealing = _describe_dealing(dataset, units, sum(rows.values()))
+    recipe = _make_recipe(dataset, task, choices, deciding).set_params(test=not test_file)
+    by_row = {"cv_groups": dataset.entity, "time": dataset.time, "groups": dataset.groups.to_dict()}
+    recipe.fit(dataset.X, task.y, dataset.weight, **by_row, progress=console.progress)
+    model, evaluation, rows = recipe.model_, recipe.evaluation_, recipe.rows_
     if is_table and model.estimator_.schema_.bare_type == DATA_TYPE_TS:
         reading = replace(dataset.reading, series_columns=dataset.X.columns)
         dataset = replace(dataset, reading=reading)
     if test_file:
         source = ModelInput(test_file[0], model, dataset.reading, test_file[1])
-        test, test_units = read_test_rows(source, None, dataset.groups.columns)
+        (X, y, groups), units = read_test_rows(source, None, dataset.groups.columns)
         console.note(*source.notes)
-    rows["test"] = len(test.y)
-    sizing = "" if recipe.leaves else f", chosen by validation from up to {recipe.max_leaves}"
-    summary = [
-        f"Task: {task.name} of {dataset.y.name!r} ({task.reason}).",
-        "Rows: " + ", ".join(f"{count:,} for {role}" for role, count in rows.items()) + ".",
-        *dealing,
-        f"Rules: {model.estimator_.get_n_leaves()}{sizing}.",
-    ]
-    if recipe.sensitive:
-        summary.append(f"Sensitive, and read by no rule: {quoted(recipe.sensitive)}.")
-    if model.estimator_.get_n_leaves() == 1 and recipe.leaves != 1:
-        summary.append(_why_no_split(recipe))
-    if not is_table or dataset.reading.series_columns:
-        summary.append("Any row that a rule cites is counted from 0 among the training rows alone.")
-    evaluation = evaluate_model(model, test.X, test.y, test.groups.to_dict(), test_units)
+        evaluation = evaluate_model(model, X, y, groups.to_dict(), units)
+        rows = rows | {"test": len(y)}
     if is_table:
-        console.note(*find_leakage(model, data.X, data.y, evaluation))
-    return Outcome(dataset, model, summary, rows, evaluation)
+        console.note(*find_leakage(model, dataset.X, task.y, evaluation))
+    return Outcome(
+        dataset, model, summarise(dataset, task, recipe, evaluation), rows, evaluation, recipe
+    )
 
 
-def _without_fixed_dates(dataset: Dataset, recipe: Recipe) -> tuple[Dataset, Recipe]:
-    """Keep columns of time from ``axis``; and from the tree, if other stumps could cut them."""
-    if not dataset.fixed_times:
-        return dataset, recipe
-    if set(recipe.stumps) <= {"axis", "calendar"} and not recipe.sensitive:
-        return dataset, replace(recipe, fixed_times=dataset.fixed_times)
-    if not (X := dataset.X.drop(dataset.fixed_times)).width:
-        raise ValueError("Every column follows the time, so no rule would hold later.")
-    return replace(dataset, X=X), recipe
-
-
-def _describe_dealing(dataset: Dataset, units: SamplingUnits, n_dealt: int) -> list[str]:
-    lines, n_rows = [], len(units.unit)
-    if entity := dataset.reading.entity:
-        lines.append(
-            f"Entities: the rows of each of {len(units):,} values of {entity!r} stay together. "
-            "Calibration takes one random row of each."
-        )
-    elif not units.are_rows:
-        lines.append(
-            f"Copies: {n_rows - len(units):,} row(s) repeat others. They stay together, and count "
-            "once in the guarantee."
-        )
-    if time := dataset.reading.time:
-        fixed = f" No rule cuts {quoted(dataset.fixed_times)} at a fixed value."
-        lines.append(
-            f"Time: training, calibration and the test follow one another by {time!r}."
-            + (fixed if dataset.fixed_times else "")
-        )
-    if n_dealt < n_rows:
-        lines.append(f"Unused: {n_rows - n_dealt:,} rows lie outside their entity's period.")
-    return lines
-
-
-def _why_no_split(recipe: Recipe) -> str:
-    if recipe.sensitive:
-        return (
-            "No useful split keeps the sensitive groups mixed. Merge them into a few, such as "
-            "bands of age, or lower --penalty."
-        )
-    if recipe.stumps:
-        return f"{quoted(recipe.stumps)} found no useful split in these columns. Try --stump axis."
-    return "No split predicts the target better than none."
+def _make_recipe(dataset: Dataset, task: Task, choices: dict[str, Any], deciding: Deciding) -> Any:
+    """Return the estimator, with the columns in its parameters spelt as the file does."""
+    choices, is_classes = dict(choices), task.name == MODEL_TYPE_CLF
+    for name in "increasing", "decreasing":
+        if given := choices.get(name):
+            names = getattr(dataset.X, "columns", [])
+            choices[name] = [names[j] for j in find_columns(names, given, dataset.name)]
+    if given := choices.get("sensitive"):
+        choices["sensitive"] = _sensitive_features(dataset, given)
+    if not isinstance(dataset.X, pl.DataFrame):  # To the recipe, a bare matrix is a table.
+        choices["stumps"] = choices.get("stumps") or ("shapelet",)
+    is_constant = choices.pop("constant_leaves", False)
+    choices |= deciding.parameters(
+        pl.Series(task.y).unique().sort().to_list() if is_classes else None
+    )
+    if is_classes:
+        return AutoTreeClassifier(**choices)
+    return AutoTreeRegressor(linear_leaves=not is_constant, **choices)
 
 
 def _sensitive_features(dataset: Dataset, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -173,7 +135,7 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
     if as_json:
         reading = {"target": dataset.y.name, "columns": dataset.columns, "notes": console.notes}
         verdict = {"broken_promise": outcome.test.broken_promise}
-        tested = {"rows": outcome.rows, "summary": outcome.summary, "test": outcome.test}
+        tested = {"rows": outcome.rows, "summary": outcome.summary, "test": outcome.test.figures()}
         print_json(verdict | describe_model(outcome.model) | reading | tested)
         return
     print_broken_promise(outcome.test)
@@ -185,4 +147,6 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
     click.echo("\n".join(["", *outcome.summary, ""]))
     print_model(outcome.model, style)
     click.echo()
-    print_evaluation(outcome.test, "test rows")
+    print_evaluation(
+        outcome.test, "rows, by cross-validation" if outcome.test.n_folds else "test rows"
+    )

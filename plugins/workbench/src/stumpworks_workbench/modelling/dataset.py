@@ -16,21 +16,21 @@ from stumpworks_workbench.files.names import find_columns, name_key
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.training import ColumnAccount, read_training_table
 from stumpworks_workbench.modelling.entities import ENTITY_NOUNS, refuse_entities
-from stumpworks_workbench.modelling.inputs import ModelInput, read_series, with_targets
+from stumpworks_workbench.modelling.inputs import Labelled, ModelInput, read_series, with_targets
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.modelling.saved import Reading
-from stumpworks_workbench.modelling.times import find_fixed_times, find_sorted_dates, with_dates
-from stumpworks_workbench.modelling.training import Labelled
+from stumpworks_workbench.modelling.times import find_sorted_dates, with_dates
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """The user's options on which rows belong together, and on their order."""
+    """The user's options on which rows belong together, on their order and on their weights."""
 
     entity: str | None = None
     no_entity: bool = False
     time: str | None = None
     no_time: bool = False
+    weight: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     entity: pl.Series | None = None
     time: pl.Series | None = None
-    fixed_times: tuple[str, ...] = ()
+    weight: pl.Series | None = None
 
 
 def read_dataset(
     path: Path, target: str | None, options: ReadOptions, sampling: Sampling, **columns: Any
 ) -> Dataset:
     """Read series from a .ts file or a .tsv file without a named target, and otherwise a table."""
-    aside = [name for name in (sampling.entity, sampling.time) if name is not None]
+    aside = [name for name in (sampling.entity, sampling.time, sampling.weight) if name is not None]
     kinds = data_types_of(path, options)
     if DATA_TYPE_TABULAR not in kinds or (DATA_TYPE_TS in kinds and target is None):
         if aside or any(columns.values()):
@@ -66,6 +66,8 @@ def read_dataset(
     others = with_targets(table.features, table.target, table.others, [])[2]
     reading = Reading(y.name, list(options.na), table.habits)
     dataset = Dataset(path.name, X, y, reading, groups, table.columns, table.notes)
+    if sampling.weight is not None:
+        dataset = replace(dataset, weight=_weights(_column(others, sampling.weight, path)))
     return _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
 
 
@@ -121,8 +123,9 @@ def _with_entity(dataset: Dataset, others: pl.DataFrame, sampling: Sampling) -> 
         return replace(dataset, entity=entity, reading=replace(dataset.reading, entity=entity.name))
     if not sampling.no_entity:
         rows = _different_rows(dataset.X, dataset.y)
-        time = [] if sampling.time is None else [_column(others, sampling.time, dataset.name).name]
-        columns = pl.DataFrame([*others.drop(time), *dataset.X])
+        given = [name for name in (sampling.time, sampling.weight) if name is not None]
+        aside = [_column(others, name, dataset.name).name for name in given]
+        columns = pl.DataFrame([*others.drop(aside), *dataset.X])
         refuse_entities(columns[rows], dataset.y[rows])
     return dataset
 
@@ -147,8 +150,14 @@ def _with_time(
             "latest test it. To deal them at random, pass --no-time."
         )
         notes = [*notes, note]
-    reading, fixed = replace(dataset.reading, time=time.name), tuple(find_fixed_times(X, time))
-    return replace(dataset, X=X, reading=reading, notes=notes, time=time, fixed_times=fixed)
+    reading = replace(dataset.reading, time=time.name)
+    return replace(dataset, X=X, reading=reading, notes=notes, time=time)
+
+
+def _weights(column: pl.Series) -> pl.Series:
+    if not column.dtype.is_numeric() or column.has_nulls() or (column < 0).any():
+        raise ValueError(f"The weights in {column.name!r} must all be numbers, and none negative.")
+    return column
 
 
 def _different_rows(X: Any, y: Any) -> np.ndarray:

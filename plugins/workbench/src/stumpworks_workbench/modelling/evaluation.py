@@ -1,23 +1,31 @@
 """Score and coverage on labelled rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from stumpworks.toolkit import SamplingUnits, as_distinct, format_value, read_cells
-from stumpworks_conformal import Coverage, Decision, Rate
-from stumpworks_workbench.modelling.parts import is_calibrated, is_tree, probability_columns
+from stumpworks_conformal import (
+    Coverage,
+    Decision,
+    Rate,
+    interval_score,
+    measure_decision,
+    tabulate_coverage,
+)
+from stumpworks_workbench.modelling.parts import is_calibrated, is_tree, positive_of
+from stumpworks_workbench.modelling.scores import score_rows, standard_errors
 
 MAX_GROUPS = 200
 _WORDING = {
+    "auc": ("AUC", ".3f"),
     "accuracy": ("Accuracy", ".1%"),
     "majority_accuracy": ("Accuracy of always naming the commonest class", ".1%"),
-    "auc": ("AUC", ".3f"),
     "brier": ("Brier score", ".4f"),
     "r2": ("R²", ".3f"),
     "rmse": ("Root mean squared error", ",.6g"),
@@ -29,6 +37,68 @@ _WORDING = {
 
 
 @dataclass(frozen=True)
+class Answers:
+    """What a model says of each labelled row. What does not apply to it is None.
+
+    Attributes
+    ----------
+    y, predicted : ndarray
+        The target and the prediction.
+    probability : ndarray
+        That of the positive class, or for many classes that of the predicted one.
+    covered, size : ndarray
+        Whether the interval or set holds the target, and its width or number of classes.
+    interval, leaf, action : ndarray
+        The interval's ends, the tree's leaf, and what the decision does.
+    """
+
+    y: np.ndarray
+    predicted: np.ndarray
+    probability: Any = None
+    covered: Any = None
+    size: Any = None
+    interval: Any = None
+    leaf: Any = None
+    action: Any = None
+
+    @classmethod
+    def of(cls, model: Any, X: Any, y: Any, positive: Any = None) -> Self:
+        """Ask a model about some rows."""
+        y, predicted = np.asarray(y), model.predict(X)
+        y = y[:, 0] if y.ndim == 2 and y.shape[1] == predicted.ndim == 1 else y
+        if y.shape != predicted.shape:
+            raise ValueError(
+                f"y has the shape {y.shape}, but the predictions have {predicted.shape}."
+            )
+        found: dict[str, Any] = {}
+        if is_classifier(model):
+            if y.ndim > 1:
+                raise ValueError(
+                    "A classifier of several targets has no one accuracy. Leave out X, y."
+                )
+            chances = model.predict_proba(X)
+            is_wanted = model.classes_ == (predicted[:, None] if positive is None else positive)
+            found["probability"] = (chances * is_wanted).sum(axis=1)
+        elif not is_regressor(model):
+            raise ValueError(f"A {type(model).__name__} has no target to be scored against.")
+        elif not np.isfinite(y := y.astype(float)).all():
+            raise ValueError("y has a missing or infinite value.")
+        if is_calibrated(model):
+            found["covered"], found["size"] = model.covers(X, y)
+            found["interval"] = model.predict_interval(X) if is_regressor(model) else None
+            found["leaf"] = model.apply(X) if is_tree(model) else None
+            found["action"] = model.decide(X) if getattr(model, "decision_", None) else None
+        return cls(y, predicted, **found)
+
+    @classmethod
+    def of_folds(cls, parts: Sequence[Self]) -> Self:
+        """Put together the answers of several models, whose leaves cannot be compared."""
+        arrays = {each.name: [getattr(part, each.name) for part in parts] for each in fields(cls)}
+        joined = {k: np.concatenate(v) for k, v in arrays.items() if all(a is not None for a in v)}
+        return replace(cls(**joined), leaf=None)
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """What some labelled rows show of a model.
 
@@ -37,8 +107,9 @@ class Evaluation:
     n_rows : int
         The number of rows.
     scores : dict
-        Accuracy or R²; with a positive class, AUC and the Brier score; and for
-        a calibrated model the coverage and the mean width or set size.
+        AUC, accuracy or R², and for a calibrated model the coverage and the mean width or set size.
+    standard_errors : dict
+        Those of the scores of the predictions.
     overall : Coverage or None
         The coverage of all the rows, with its confidence bounds.
     by_rule, by_class : list of Coverage
@@ -53,10 +124,19 @@ class Evaluation:
         The ``share``, ``low`` and ``high`` of each measure of ``evaluate_decision``.
     rates : dict
         For each leaf of a calibrated classifier, these rows' share of its ``rate_of`` class.
+    n_folds : int or None
+        If the rows were answered by models that the same recipe made without them, their number.
+    positive : object
+        The class that AUC and the Brier score concern.
+    answers : Answers
+        The answer to each row.
     """
 
     n_rows: int
     scores: dict[str, float]
+    standard_errors: dict[str, float]
+    answers: Answers = field(repr=False)
+    positive: Any = None
     overall: Coverage | None = None
     by_rule: list[Coverage] = field(default_factory=list)
     by_class: list[Coverage] = field(default_factory=list)
@@ -65,14 +145,21 @@ class Evaluation:
     broken_promise: str | None = None
     decision: dict[str, dict[str, float]] = field(default_factory=dict)
     rates: dict[int, float] = field(default_factory=dict)
+    n_folds: int | None = None
 
     def worded_scores(self) -> dict[str, str]:
-        """Return the main scores as text, by their names in words."""
-        return {
-            name: format(self.scores[key], layout)
-            for key, (name, layout) in _WORDING.items()
-            if key in self.scores
-        }
+        """Return the main scores as text, each with its 95% margin, by their names in words."""
+        worded = {}
+        for key, (name, layout) in _WORDING.items():
+            if key in self.scores:
+                worded[name] = format(self.scores[key], layout)
+                if key != "majority_accuracy" and (error := self.standard_errors.get(key, 0)) > 0:
+                    worded[name] += f" ± {1.96 * error:{layout.replace('.6g', '.3g')}}"
+        return worded
+
+    def figures(self) -> dict[str, Any]:
+        """Return every attribute but the answers to single rows."""
+        return {name: value for name, value in vars(self).items() if name != "answers"}
 
 
 def evaluate_model(
@@ -81,61 +168,71 @@ def evaluate_model(
     """Score a model, and break down the coverage of a calibrated one."""
     if is_tree(model) and get_tags(model).estimator_type is None:
         raise ValueError(f"There are no scores for the task {model.task_!r}. Leave out the target.")
-    y, predicted = np.asarray(y), model.predict(X)
-    y = y[:, 0] if y.ndim == 2 and y.shape[1] == predicted.ndim == 1 else y
-    if y.shape != predicted.shape:
-        raise ValueError(f"y has the shape {y.shape}, but the predictions have {predicted.shape}.")
-    if is_classifier(model):
-        if y.ndim > 1:
-            raise ValueError("A classifier of several targets has no one accuracy. Leave out X, y.")
-        commonest = np.bincount(as_distinct(read_cells(y)).positions).max()
-        scores = {"accuracy": np.mean(y == predicted), "majority_accuracy": commonest / len(y)}
-        if (column := probability_columns(model).get("probability")) is not None:
-            scores |= _ranking_scores(
-                y == model.classes_[column], model.predict_proba(X)[:, column]
-            )
-    elif is_regressor(model):
-        scores = _regression_scores(y.astype(float), predicted)
+    answers = Answers.of(model, X, y, positive_of(model))
+    units = SamplingUnits.read(X, answers.y) if units is None else units
+    return evaluate_answers(model, answers, groups, units)
+
+
+def evaluate_answers(
+    model: Any,
+    answers: Answers,
+    groups: Mapping[str, Any],
+    units: SamplingUnits,
+    weight: np.ndarray | None = None,
+    evidence: float = 1.0,
+) -> Evaluation:
+    """Summarise answers. ``evidence`` is the share of a unit that each counts in the bounds."""
+    y, positive, n_rows = answers.y, positive_of(model), len(answers.y)
+    scored = y, answers.predicted, answers.probability, positive
+    weight = np.ones(n_rows) if weight is None else weight
+    scores = {name: float(each[0]) for name, each in score_rows(*scored, weight[None]).items()}
+    evaluation = Evaluation(
+        n_rows, scores, standard_errors(*scored, weight, units.unit), answers, positive
+    )
+    if answers.covered is None:
+        return evaluation
+    table = partial(
+        tabulate_coverage, answers.covered, answers.size, weight=units.weights() * evidence
+    )
+    (overall,) = table(np.zeros(n_rows, int))
+    scores["coverage"] = overall.coverage
+    if answers.interval is None:
+        empty, singletons = (float(np.mean(answers.size == size)) for size in (0, 1))
+        scores |= {"set_size": overall.size, "empty": empty, "singletons": singletons}
     else:
-        raise ValueError(f"A {type(model).__name__} has no target to be scored against.")
-    if not is_calibrated(model):
-        return Evaluation(len(y), scores)
-    units = SamplingUnits.read(X, y) if units is None else units
-    table = partial(model.coverage_table, X, y, cv_groups=units)
-    (overall,) = table()
-    decision = getattr(model, "decision_", None)
-    measures = model.evaluate_decision(X, y, cv_groups=units) if decision else {}
+        winkler = interval_score(answers.interval, y, model.alpha / model.n_outputs_)
+        scores |= {"width": overall.size, "interval_score": winkler}
+    decision, measures = getattr(model, "decision_", None), {}
+    if decision and answers.action is not None:
+        hits = y == (answers.predicted if decision.kind == "max_error" else positive)
+        measures = measure_decision(answers.action, hits, weight=units.weights() * evidence)
     broken = _broken_promise(overall, model.promised_coverage()), _broken_level(decision, measures)
-    return Evaluation(
-        len(y),
-        scores | model.evaluate(X, y) | {"coverage": overall.coverage},
-        overall,
-        table("leaf") if is_tree(model) else [],
-        table("class") if is_classifier(model) else [],
-        {name: table(_labels(name, values)) for name, values in groups.items()},
-        None if units.are_rows else len(units),
-        " ".join(filter(None, broken)) or None,
-        {name: rate._asdict() for name, rate in measures.items()},
-        _rates(model, X, y, units.weights()) if is_tree(model) and is_classifier(model) else {},
+    has_rates = answers.leaf is not None and answers.interval is None
+    return replace(
+        evaluation,
+        overall=replace(overall, group="all"),
+        by_rule=[] if answers.leaf is None else table(answers.leaf),
+        by_class=table(y) if answers.interval is None else [],
+        by_group={name: table(_labels(name, values)) for name, values in groups.items()},
+        n_units=None if units.are_rows else len(units),
+        broken_promise=" ".join(filter(None, broken)) or None,
+        decision={name: rate._asdict() for name, rate in measures.items()},
+        rates=_rates(model, answers, units.weights()) if has_rates else {},
     )
 
 
-def _ranking_scores(is_positive: np.ndarray, probability: np.ndarray) -> dict[str, Any]:
-    """Return the Brier score and, if there are both kinds of row, the AUC."""
-    scores = {"brier": np.mean((probability - is_positive) ** 2)}
-    others, positives = np.sort(probability[~is_positive]), probability[is_positive]
-    if len(others) and len(positives):
-        below = np.searchsorted(others, positives) + np.searchsorted(others, positives, "right")
-        scores["auc"] = below.mean() / (2 * len(others))
-    return scores
+def check_groups(name: str, count: int) -> None:
+    """Refuse more groups than a table of coverage can show."""
+    if count > MAX_GROUPS:
+        raise ValueError(f"{name!r} has more than the limit of {MAX_GROUPS} groups.")
 
 
-def _rates(model: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> dict[int, float]:
+def _rates(model: Any, answers: Answers, weight: np.ndarray) -> dict[int, float]:
     classes = {rule.leaf: rule.annotations["rate_of"] for rule in model.list_rules()}
     if None in classes.values():
         return {}
-    leaves, at = np.unique(model.apply(X), return_inverse=True)
-    hits = y == np.array([classes[leaf] for leaf in leaves])[at]
+    leaves, at = np.unique(answers.leaf, return_inverse=True)
+    hits = answers.y == np.array([classes[leaf] for leaf in leaves])[at]
     shares = np.bincount(at, hits * weight) / np.bincount(at, weight)
     return dict(zip(leaves.tolist(), shares.tolist(), strict=True))
 
@@ -160,23 +257,6 @@ def _broken_promise(measured: Coverage, promised: float) -> str | None:
         f"{measured.coverage:.1%} (at most {measured.high:.1%}). Do not rely on its intervals or "
         "sets for rows like these: fit or calibrate it again on such rows."
     )
-
-
-def check_groups(name: str, count: int) -> None:
-    """Refuse more groups than a table of coverage can show."""
-    if count > MAX_GROUPS:
-        raise ValueError(f"{name!r} has more than the limit of {MAX_GROUPS} groups.")
-
-
-def _regression_scores(y: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    """Average over the targets. Importing scikit-learn's metrics takes longer than a small fit."""
-    if not np.isfinite(y).all():
-        raise ValueError("y has a missing or infinite value.")
-    errors = y - predicted
-    squared, variance = (errors**2).mean(axis=0), y.var(axis=0)
-    unexplained = np.divide(squared, variance, out=np.array(squared > 0, float), where=variance > 0)
-    r2 = 1 - unexplained.mean() if len(y) > 1 else np.nan
-    return {"r2": r2, "rmse": np.sqrt(squared).mean(), "mae": np.abs(errors).mean()}
 
 
 def _labels(name: str, values: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,10 +20,17 @@ from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
 from stumpworks_workbench.modelling.saved import Reading
-from stumpworks_workbench.modelling.training import Labelled
 
 # In fewer rows, a column that had gaps in training may be empty by chance.
 _LEAST_ROWS_OF_KNOWN_GAPS = 20
+
+
+class Labelled(NamedTuple):
+    """Inputs, their targets, and the columns that were copied beside them."""
+
+    X: Any
+    y: np.ndarray
+    groups: pl.DataFrame
 
 
 def read_series(

@@ -1,4 +1,4 @@
-"""The column that puts a table's rows in order of time, and those that only stand for it."""
+"""The column that puts a table's rows in order of time."""
 
 from contextlib import suppress
 
@@ -28,17 +28,6 @@ def with_dates(dropped: pl.DataFrame) -> pl.DataFrame:
             with suppress(pl.exceptions.PolarsError):
                 dropped = dropped.with_columns(column.str.to_datetime())
     return dropped
-
-
-def find_fixed_times(X: pl.DataFrame, time: pl.Series) -> list[str]:
-    """Name the columns whose thresholds would be fixed dates: dates, and numbers such as a year."""
-    order = time.arg_sort()
-    return [
-        column.name
-        for column in X
-        if column.dtype in _DATES
-        or (column.dtype.is_numeric() and column.n_unique() > 1 and _is_monotonic(column[order]))
-    ]
 
 
 def _is_monotonic(values: pl.Series) -> bool:

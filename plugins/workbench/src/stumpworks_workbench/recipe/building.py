@@ -1,0 +1,107 @@
+"""From a sample to one calibrated tree."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sklearn.base import clone, is_classifier
+
+from stumpworks_conformal import NormalisedScorer
+from stumpworks_workbench.modelling.calibration import calibrate_rows
+from stumpworks_workbench.recipe.candidates import Candidate, list_candidates
+from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.selection import choose_tree
+
+# Calibration takes a quarter of the rows, and of a large table as few as leave it this many.
+_CALIBRATION_SHARES, _ENOUGH_CALIBRATION_ROWS = (0.15, 0.25), 2500
+# Each rule of a small regression needs rows of its own to be calibrated alone.
+_SMALL_REGRESSION, _SHARE_OF_SMALL_REGRESSION = 2000, 0.3
+# On fewer rows, lookahead predicts no better than the greedy search.
+_ROWS_WORTH_LOOKAHEAD = 1500
+# Sets share their thresholds among leaves, so a small one costs nothing and can hold a rare class.
+_LEAF_OF_SHARED_SETS = 5
+
+
+class Built(NamedTuple):
+    """A calibrated tree, and the numbers of rows that it was given for training and calibration."""
+
+    model: Any
+    rows: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The choices that are the same for every sample.
+
+    Attributes
+    ----------
+    model : ConformalClassifier or ConformalRegressor
+        Unfitted, around a tree of the largest size.
+    stump_sets : list of list
+        The sets of stumps to try.
+    resize, improve, linear, is_table : bool
+        Whether to choose the size, to go beyond the greedy search, and to try linear leaves; and
+        whether the input is a table, as the distilled search and linear leaves need.
+    min_leaf : int or None
+        The user's least number of training rows in a leaf.
+    """
+
+    model: Any
+    stump_sets: list[list[Any]]
+    resize: bool
+    improve: bool
+    linear: bool
+    is_table: bool
+    min_leaf: int | None
+    progress: Callable[[str], None] = field(default=lambda _: None, repr=False)
+
+    def count_calibration(self, n_units: int) -> int:
+        """Return how many units calibrate: on a small table, as many as a finite bound needs."""
+        least, most = (round(share * n_units) for share in _CALIBRATION_SHARES)
+        if not is_classifier(self.model) and n_units < _SMALL_REGRESSION:
+            most = round(_SHARE_OF_SMALL_REGRESSION * n_units)
+        # An interval has two ends, and each needs its own share of alpha.
+        needed = math.ceil((1 if is_classifier(self.model) else 2) / self.model.alpha) - 1
+        usual = min(most, max(least, _ENOUGH_CALIBRATION_ROWS))
+        return max(usual, needed if 2 * needed <= n_units else 1)
+
+    def build(self, sample: Sample, parts: Any = None) -> Built:
+        """Choose and grow a tree on some rows, and calibrate it on others that it never saw.
+
+        ``parts`` are the positions of those rows, if they are dealt already.
+        """
+        units, seed = sample.units, self.model.random_state
+        if parts is None:
+            parts = units.hold_out([self.count_calibration(len(units))], seed)
+        training, held = sample.take(parts[0]), sample.take(units.one_row_each(parts[1], seed))
+        model = clone(self.model).set_params(calibration_size=len(held.y))
+        if units.time is not None and not is_classifier(model) and model.groups == "auto":
+            # The calibration period may never reach a rule of another season.
+            model.set_params(groups=None, scorer=NormalisedScorer(signed=True))
+        tree = self._choose(model, training, len(held.y))
+        self.progress(f"Growing a tree of up to {tree.max_leaf_nodes} leaves")
+        model.set_params(estimator=tree.fit(training.X, training.y, training.weight))
+        entities = held.units.unit if units.has_entities else None
+        calibrate_rows(model, held.X, held.y, entities, units.time is not None, held.weight)
+        model.set_params(calibration_size=self.model.calibration_size)
+        return Built(model, {"training": len(parts[0]), "calibration": len(parts[1])})
+
+    def _choose(self, model: Any, training: Sample, n_calibration: int) -> Any:
+        tree, n_rows, n_units = model.estimator, len(training.y), len(training.units)
+        least = model.min_leaf_rows(n_units + n_calibration) * n_rows // n_units
+        if is_classifier(model) and model.groups != "leaf":
+            least = min(least, _LEAF_OF_SHARED_SETS)
+        tree = clone(tree).set_params(min_samples_leaf=self.min_leaf or least)
+        improve = self.improve and self.is_table
+        candidates = list_candidates(tree, self.stump_sets, training.y, improve, self.linear)
+        tree = clone(choose_tree(candidates, training, self.progress, self.resize))
+        if not self.improve or (tree.search, tree.leaf_model) != ("greedy", "constant"):
+            return tree
+        if tree.base_stumps != ["axis"]:
+            return tree.set_params(refine=not tree.monotonic_cst)
+        if tree.max_leaf_nodes <= 2 or n_rows < _ROWS_WORTH_LOOKAHEAD:
+            return tree
+        searches = [clone(tree).set_params(search=name) for name in ("lookahead", "greedy")]
+        rivals = [Candidate(each, is_nested=False) for each in searches]
+        return choose_tree(rivals, training, self.progress, resize=False)

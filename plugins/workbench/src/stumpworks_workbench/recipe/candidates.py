@@ -1,0 +1,95 @@
+"""The kinds of tree among which the recipe chooses."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from stumpworks import Stump, import_optional
+from stumpworks.toolkit import Schema, find_registered
+from stumpworks_leaf_models import LinearLeaf
+from stumpworks_search import DistilledSearch
+
+_DATES = ("date", "datetime")
+# With more, a teacher takes long, and real rows teach as well.
+_MOST_DISTILLED_ROWS, _MOST_DISTILLED_CLASSES = 20_000, 10
+_WORTH_LINEAR_TERMS = 0.01
+
+
+class Candidate(NamedTuple):
+    """An unfitted tree, and how its size is chosen.
+
+    Attributes
+    ----------
+    tree : estimator
+        At its largest size.
+    is_nested : bool
+        Whether its first splits are its smaller trees, so that one fit validates every size.
+    margin : float
+        The share of a single leaf's loss that it must save to replace an earlier candidate.
+    quicker : dict
+        Settings that save time in validation, and change the result little.
+    """
+
+    tree: Any
+    is_nested: bool = True
+    margin: float = 0.005
+    quicker: Mapping[str, Any] = {}
+
+
+def list_candidates(
+    tree: Any, stump_sets: Sequence[list[Any]], y: np.ndarray, improve: bool, linear: bool
+) -> list[Candidate]:
+    """Return the trees to validate, in order of preference."""
+    found = [Candidate(clone(tree).set_params(base_stumps=stumps)) for stumps in stump_sets]
+    if stump_sets[0] != ["axis"] or not improve:
+        return found
+    is_small = len(y) <= _MOST_DISTILLED_ROWS
+    if is_classifier(tree) and is_small and len(set(y.tolist())) <= _MOST_DISTILLED_CLASSES:
+        distilled = clone(tree).set_params(search="distilled", shrinkage=0)
+        quicker = {"search": DistilledSearch(n_rows=2500, n_trees=16)}
+        found.insert(0, Candidate(distilled, is_nested=False, quicker=quicker))
+    if linear and not tree.monotonic_cst:
+        leaves = "linear" if tree.axis_features is None else LinearLeaf(features=tree.axis_features)
+        found += [
+            Candidate(clone(each.tree).set_params(leaf_model=leaves), margin=_WORTH_LINEAR_TERMS)
+            for each in found
+        ]
+    return found
+
+
+def stump_sets(schema: Schema, names: Sequence[Any]) -> list[list[Any]]:
+    """Return the user's stumps, or else the sets of them that suit the data, the plainest first."""
+    if names:
+        return [list(names)]
+    if not schema.columns:
+        return [["shapelet"]]
+    has_dates = any(column.kind in _DATES for column in schema.columns)
+    return [["axis"], ["axis", "calendar"]] if has_dates else [["axis"]]
+
+
+def fixed_time_columns(schema: Schema, table: np.ndarray, time: np.ndarray) -> list[str]:
+    """Name the columns whose thresholds would be fixed dates: dates, and numbers such as a year."""
+    order, names = np.argsort(time, kind="stable"), []
+    for column, values in zip(schema.columns, table.T, strict=True):
+        steps = np.diff((values := values[order])[~np.isnan(values)])
+        is_monotonic = column.kind == "number" and (steps > 0).any() != (steps < 0).any()
+        if is_monotonic or column.kind in _DATES:
+            names.append(column.name)
+    return names
+
+
+def fair_stumps(names: Sequence[str], sensitive: Sequence[str], penalty: float | None) -> list[Any]:
+    """Give each stump's transformer the fair splitter, as its promises need."""
+    fair_stump = import_optional("stumpworks_fair", "./plugins/fair").fair_stump
+    options = {} if penalty is None else {"penalty": penalty}
+    distinct = dict.fromkeys("axis" if name == "fair" else name for name in names)
+    return [fair_stump(list(sensitive), transformer=_transformer(n), **options) for n in distinct]
+
+
+def _transformer(name: str) -> Any:
+    stump = find_registered("stump", name).load()()
+    if type(stump) is not Stump or stump.splitter is not None:
+        raise ValueError(f"--sensitive cannot be used with {name!r}, which has its own splitter.")
+    return stump.transformer

@@ -1,0 +1,89 @@
+"""Testing the recipe: on held-out rows, or on a small table by cross-validation of all of it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone
+
+from stumpworks.toolkit import take_rows
+from stumpworks_conformal import CalibrationWarning
+from stumpworks_workbench.modelling.evaluation import Answers, Evaluation, evaluate_answers
+from stumpworks_workbench.modelling.parts import positive_of
+from stumpworks_workbench.recipe.building import Built, Recipe
+from stumpworks_workbench.recipe.sample import Sample
+
+_FOLDS, _ENOUGH_TEST_ROWS = 5, 2000
+# From here a tenth of the rows tests as well, and their loss hardly shows in the tree.
+_LARGE, _SHARE_OF_LARGE, _SHARE_OF_OTHERS = 10_000, 0.1, 0.2
+# A tree of other stumps takes much longer to grow.
+_LARGE_FOR_OTHER_STUMPS = 200
+_CERTIFIED = "min_recall", "min_precision", "max_error"
+
+
+def build_and_test(
+    recipe: Recipe, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
+) -> tuple[Built, Evaluation]:
+    """Return the model, and what rows that it did not see show of it or of its recipe."""
+    units, seed = sample.units, recipe.model.random_state
+    large = _LARGE if recipe.stump_sets[0] == ["axis"] else _LARGE_FOR_OTHER_STUMPS
+    if units.time is None and len(units) < large:
+        built = recipe.build(sample)
+        return built, _cross_validate(recipe, built, sample, groups, n_jobs)
+    is_large = units.time is None and len(units) >= _LARGE
+    n_test = round((_SHARE_OF_LARGE if is_large else _SHARE_OF_OTHERS) * len(units))
+    *parts, rows = units.hold_out([recipe.count_calibration(len(units) - n_test), n_test], seed)
+    built, test = recipe.build(sample, parts), sample.take(rows)
+    answers = Answers.of(built.model, test.X, test.y, positive_of(built.model))
+    return built, _evaluate(built, answers, sample, rows, groups)
+
+
+def _cross_validate(
+    recipe: Recipe, built: Built, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
+) -> Evaluation:
+    units, positive = sample.units, positive_of(built.model)
+    count = -(-_ENOUGH_TEST_ROWS * _FOLDS // len(units))
+    folds = list(islice(units.folds(_FOLDS, recipe.model.random_state), count))
+    recipe.progress(f"Testing the recipe on {len(folds)} fold(s)")
+    model = clone(recipe.model).set_params(estimator__n_jobs=1 if len(folds) > 1 else n_jobs)
+    for_folds = replace(recipe, model=model, progress=lambda _: None)
+
+    def answer(training: np.ndarray, held_out: np.ndarray) -> Answers:
+        rest, test = sample.take(training), sample.take(held_out)
+        return Answers.of(_build_fold(for_folds, rest), test.X, test.y, positive)
+
+    with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
+        parts = Parallel(n_jobs, prefer="threads")(delayed(answer)(*fold) for fold in folds)
+    rows = np.concatenate([held_out for _, held_out in folds])
+    # The folds' calibration sets are as much a matter of chance as their test rows.
+    evidence = 1 / (1 + len(units) / _FOLDS / built.model.n_calibration_)
+    evaluation = _evaluate(built, Answers.of_folds(parts), sample, rows, groups, evidence)
+    return replace(evaluation, n_folds=len(folds))
+
+
+def _build_fold(recipe: Recipe, sample: Sample) -> Any:
+    """Build a fold's model; without a certified decision, if its fewer rows do not allow that."""
+    try:
+        return recipe.build(sample).model
+    except ValueError:
+        if not any(getattr(recipe.model, name, None) for name in _CERTIFIED):
+            raise
+        model = clone(recipe.model).set_params(**dict.fromkeys(_CERTIFIED))
+        return replace(recipe, model=model).build(sample).model
+
+
+def _evaluate(
+    built: Built,
+    answers: Answers,
+    sample: Sample,
+    rows: np.ndarray,
+    groups: Mapping[str, Any],
+    evidence: float = 1.0,
+) -> Evaluation:
+    groups = {name: take_rows(values, rows) for name, values in groups.items()}
+    weight = None if sample.weight is None else sample.weight[rows]
+    return evaluate_answers(built.model, answers, groups, sample.units.take(rows), weight, evidence)
