@@ -302,6 +302,7 @@ def test_rules_and_a_loaded_model_give_the_same_answers(probability, options, tr
     "damage",
     [
         {"positive": 2},
+        {"decision": {"kind": "cost", "level": 2, "cutoff": 0.5, "confidence": 0.9}},
         {"decision": {"kind": "luck", "level": 0.5, "cutoff": 0.5}},
         {"decision": {"kind": "min_recall", "level": 0.5, "cutoff": 0.5}},
         {"probabilities": {"method": "leaf", "state": {"table": np.full((2, 2), 0.5)}}},

@@ -46,6 +46,8 @@ class Decision:
         if self.kind != COST:
             check_level("confidence", self.confidence)
             check_number("share", self.share, 0, 1)
+        elif self.confidence is not None or self.share is not None:
+            raise ValueError("A cost certifies nothing, so its confidence and share must be None.")
 
     @property
     def actions(self) -> tuple[str, str]:
