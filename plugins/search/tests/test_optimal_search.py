@@ -225,3 +225,15 @@ def test_refused_problems(monkeypatch):
         tree.fit(X, y)
     with pytest.raises(ValueError, match="only the axis stump"):
         tree.set_params(base_stumps=["axis", Stump(None, OwnSplitter())]).fit(X, y)
+
+
+@pytest.mark.parametrize("n_low", [3, 5, 7])
+@pytest.mark.parametrize("weight", [None, np.linspace(0.1, 3, 10)])
+def test_a_split_reads_and_routes_as_a_greedy_one(n_low, weight):
+    X, y = np.sqrt(np.arange(10.0))[:, None], np.arange(10) >= n_low
+    greedy, optimal = (
+        RuleTreeClassifier(max_depth=1, search=search).fit(X, y, weight)
+        for search in ("greedy", "optimal")
+    )
+    assert optimal.list_rules() == greedy.list_rules()
+    assert optimal.predict([[np.nan]]) == greedy.predict([[np.nan]])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,9 +22,12 @@ class Cache:
     """Solutions by rows, depth and leaf budget. Threads may share it: a race only repeats work."""
 
     def __init__(self, n_rows: int) -> None:
-        # Zobrist hashing: a set of rows is known by 128 bits, which no two sets share by chance.
-        self._tags = np.random.default_rng(0).integers(2**64, size=(2, n_rows), dtype=np.uint64)
-        self._solutions: dict[tuple[bytes, int, int], Solution] = {}
+        self._n_rows, self._solutions = n_rows, dict[tuple[bytes, int, int], Solution]()
+
+    @cached_property
+    def _tags(self) -> np.ndarray:
+        """Zobrist hashing: a set of rows is known by 128 bits, which no two share by chance."""
+        return np.random.default_rng(0).integers(2**64, size=(2, self._n_rows), dtype=np.uint64)
 
     def solve(
         self,

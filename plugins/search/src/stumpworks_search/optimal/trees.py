@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.toolkit import Limits, Target, TreeBuilder, ask_stumps
+from stumpworks.toolkit import (
+    TIE,
+    ColumnTest,
+    Limits,
+    Target,
+    TreeBuilder,
+    ask_stumps,
+    round_threshold,
+)
 from stumpworks_search.optimal.kernels.depth_two import CUT, ORDERING
 from stumpworks_search.optimal.kernels.layout import Problem
 from stumpworks_search.optimal.node import Node
@@ -24,17 +32,26 @@ def follow_plan(tree: TreeBuilder, node: Node, plan: Plan | int, columns: list[i
         plan = Plan(int(found[ORDERING]), int(found[CUT]), 1, 1)
     if not isinstance(plan, Plan):
         return tree.collapse()
-    children = _split(tree, columns[plan.ordering], node.orders[plan.ordering, : plan.cut])
+    column, order = columns[plan.ordering], node.orders[plan.ordering]
+    values = node.problem.values[plan.ordering]
+    is_plain = tree.training.schema.flat_column(column).kind == "number"
+    if is_plain and np.isfinite(values[order[[0, -1]]]).all():
+        threshold = round_threshold(*values[order[plan.cut - 1 : plan.cut + 1]])
+        weight = abs(node.problem.terms[0])
+        is_heavier = weight[order[: plan.cut]].sum() > (0.5 + TIE) * weight[order].sum()
+        children = tree.split(ColumnTest(column, threshold, missing_left=is_heavier))
+    else:
+        children = _learn_split(tree, column, order[: plan.cut])
     for child, side in zip(children, (plan.left, plan.right), strict=True):
         if side != 1:
             follow_plan(child, node.keep(child.rows), side, columns)
 
 
-def _split(tree: TreeBuilder, column: int, rows: np.ndarray) -> list[TreeBuilder]:
+def _learn_split(tree: TreeBuilder, column: int, rows: np.ndarray) -> list[TreeBuilder]:
     """Part some rows from the others, and return the child that holds them first.
 
-    The ``axis`` stump learns the partition, so that thresholds, dates, missing values and unseen
-    levels follow the rules of any other tree.
+    The ``axis`` stump learns the partition, so that dates, missing values and unseen levels
+    follow the rules of any other tree. A plain threshold is made directly, to save its time.
     """
     training, target = tree.training, tree.training.target
     is_chosen = np.zeros((len(target.y), 1))
