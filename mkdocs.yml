@@ -17,6 +17,7 @@ plugins:
             members_order: alphabetical
 nav:
   - index.md
+  - recipe.md
   - Trees:
       - trees.md
       - input.md
