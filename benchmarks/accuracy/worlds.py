@@ -85,6 +85,19 @@ def discrete_numbers(rng, n, fresh):
     return _table(X, 10 + rng.poisson(1 + 3 * X[:, 0]))
 
 
+def certified_recall(rng, n, fresh):
+    return clustered_classes(rng, n, fresh)
+
+
+def certified_precision(rng, n, fresh):
+    X = rng.normal(size=(n, 4)).round(3)
+    return _table(X, _yes_no(3 * X[:, 0] + X[:, 1] + rng.logistic(size=n) > 1))
+
+
+def referred(rng, n, fresh):
+    return certified_precision(rng, n, fresh)
+
+
 def drifting(rng, n, fresh):
     """Sorted by date, with noise that grows: the fresh rows come from the following months."""
     X, days = rng.normal(size=(n, 4)).round(3), np.sort(rng.integers(100 if fresh else 500, size=n))
@@ -106,6 +119,14 @@ WORLDS = {
         rare_class,
         discrete_classes,
         discrete_numbers,
+        certified_recall,
+        certified_precision,
+        referred,
         drifting,
     )
+}
+DECISIONS = {
+    "certified_recall": ("--min-recall", "0.7"),
+    "certified_precision": ("--min-precision", "0.7"),
+    "referred": ("--max-error", "0.15"),
 }
