@@ -23,6 +23,7 @@ nav:
       - input.md
       - rules.md
       - refinement.md
+      - linear-leaves.md
       - stumps.md
       - dates.md
       - series.md
@@ -58,6 +59,7 @@ nav:
       - benchmarks/speed.md
       - benchmarks/refinement.md
       - benchmarks/search.md
+      - benchmarks/linear-leaves.md
       - benchmarks/guarantees.md
       - benchmarks/conformal.md
       - benchmarks/decisions.md

@@ -12,6 +12,7 @@ from pathlib import Path
 TOPICS = (
     "refinement",
     "optimal",
+    "linear",
     "conformal",
     "decisions",
     "series",

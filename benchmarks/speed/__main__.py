@@ -13,7 +13,17 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 from benchmarks.printing import duration, print_header, print_row
-from benchmarks.speed import commands, conformal, ensembles, optimal, outputs, series, stumps, trees
+from benchmarks.speed import (
+    commands,
+    conformal,
+    ensembles,
+    linear,
+    optimal,
+    outputs,
+    series,
+    stumps,
+    trees,
+)
 from benchmarks.speed.measuring import OURS, measure
 
 # Each section's jobs, and the threads that every library may use.
@@ -23,6 +33,7 @@ SECTIONS = {
     "Using one tree": (trees.using, 1),
     "Other stumps and trees": (stumps.jobs, 1),
     "Optimal trees": (optimal.jobs, 1),
+    "Linear leaves": (linear.jobs, 1),
     "Series and images": (series.jobs, 1),
     "Conformal prediction": (conformal.jobs, 1),
     "Ensembles": (ensembles.jobs, 2),

@@ -170,9 +170,11 @@ def test_limits_hold_whether_or_not_nodes_are_sampled(max_rows, monkeypatch):
     X, y = make_friedman1(3000, 5, random_state=0)
     weight = np.random.default_rng(0).exponential(size=3000)
     tree = regressor(min_samples_leaf=400, max_depth=2).fit(X, y).tree_
-    assert tree.n_samples.min() >= 400 and 3 < len(tree) <= 7
+    assert tree.n_samples.min() >= 400
+    assert 3 < len(tree) <= 7
     tree = regressor(min_weight_fraction_leaf=0.2).fit(X, y, weight).tree_
-    assert tree.weight.min() >= 0.2 * weight.sum() and len(tree) > 3
+    assert tree.weight.min() >= 0.2 * weight.sum()
+    assert len(tree) > 3
     sizes = [regressor(min_impurity_decrease=d).fit(X, y).get_n_leaves() for d in (0.1, 100)]
     assert sizes[0] > sizes[1] == 1
 
@@ -258,3 +260,9 @@ def test_a_fair_tree_must_name_the_columns_of_its_terms():
         regressor(base_stumps=stump).fit(X, y)
     model = regressor(LinearLeaf(features=[0, 2, 3]), base_stumps=stump).fit(X, y + 9 * X[:, 1])
     assert not model.feature_importances_[1]
+
+
+def test_a_table_of_one_column_needs_few_rows_to_split():
+    x = np.arange(30.0)
+    model = regressor(PLAIN).fit(x[:, None], np.where(x < 14, 2 * x, 90 - x))
+    assert slopes(model) == [[2], [-1]]

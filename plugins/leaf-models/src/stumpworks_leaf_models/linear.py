@@ -101,7 +101,7 @@ class LinearLeaf(BaseLeafModel):
 
     def fit(self, tree: Tree, training: Training) -> Self:
         """Fit a model to every node, from the root down, and keep those of the leaves."""
-        growth = vars(self).pop("_growth", None) or Growth(self._read_problem(training))
+        growth = self.__dict__.pop("_growth", None) or Growth(self._read_problem(training))
         problem, nodes = growth.problem, [TreeBuilder(training, tree)]
         for node in nodes:
             nodes += node.children()

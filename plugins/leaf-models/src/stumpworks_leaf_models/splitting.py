@@ -82,7 +82,7 @@ def _least_side(problem: Problem, share: float) -> tuple[int, float]:
     if share < 1:  # With a margin, so that the limits nearly always hold for all the rows.
         n_rows = min(n_rows, math.ceil(n_rows * share + 4 * math.sqrt(n_rows * share)))
         weight += 4 * math.sqrt(weight)
-    needed = _ROWS_PER_COEFFICIENT * (problem.max_terms + 1)
+    needed = _ROWS_PER_COEFFICIENT * (min(problem.max_terms, len(problem.sources)) + 1)
     if problem.training.target.repeats is None:
         return max(n_rows, needed), weight
     return n_rows, max(weight, needed * (1 - 1e-9))
@@ -125,7 +125,7 @@ def _keys(
             continue
         drawn += 1
         if j in training.identifiers:
-            yield _Key(values, 0.0, lambda *_, j=j: ColumnTest(j, (), True))  # type: ignore[misc]
+            yield _Key(values, 0.0, lambda *_, j=j: ColumnTest(j, (), True))
         elif j in training.categorical:
             yield from _level_keys(j, values, weight, rows, residual)
         elif (missing := np.isnan(values)).any():
@@ -137,7 +137,7 @@ def _keys(
     if others := [each for each in training.stumps if each.stump is not None]:
         for found in ask_stumps(training, node.rows, node.path, stumps=others):
             left = found.left[node.rows.searchsorted(fit.rows)]
-            yield _Key(left * 1.0, SPLIT_PRICE, lambda *_, test=found.test: test)  # type: ignore[misc]
+            yield _Key(left * 1.0, SPLIT_PRICE, lambda *_, test=found.test: test)
 
 
 def _threshold_test(

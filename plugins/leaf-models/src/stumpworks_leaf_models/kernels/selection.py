@@ -4,11 +4,14 @@ Its first row and column belong to the constant, its second to the target, and t
 standardised terms.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stumpworks.toolkit import helper, kernel
 
 TARGET, FIRST_TERM = 1, 2
+ZERO: Any = np.int64(0)  # For a plain 0, numba would compile a second copy of the callee.
 # A term is collinear with those chosen if it keeps less than this share of its sum of squares.
 _COLLINEAR = 1e-8
 _TIE = 1 + 1e-9
@@ -30,7 +33,7 @@ def select_forward(
         work[squares, j], work[products, j] = gram[j, j], gram[TARGET, j]
     for step in range(n_kept, most):
         chosen[step] = 0
-    pivot = step = np.int64(0)
+    pivot = step = 0
     while True:
         # One column of the Cholesky factor removes the pivot from all that remains.
         for j in range(size):
@@ -64,9 +67,9 @@ def select_terms(
     gram: np.ndarray, price: float, n_exchanges: int, chosen: np.ndarray, work: np.ndarray
 ) -> float:
     """Run `select_forward`; then, some times over, drop the oldest term and select again."""
-    cost = select_forward(gram, price, np.int64(0), chosen, work)
+    cost = select_forward(gram, price, ZERO, chosen, work)
     for _ in range(n_exchanges):
-        n_kept = np.int64(0)
+        n_kept = ZERO
         while n_kept + 1 < len(chosen) and chosen[n_kept + 1]:
             chosen[n_kept] = chosen[n_kept + 1]
             n_kept += 1

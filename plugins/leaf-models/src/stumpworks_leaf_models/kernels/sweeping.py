@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpworks.toolkit import helper, kernel
-from stumpworks_leaf_models.kernels.selection import TARGET, select_forward
+from stumpworks_leaf_models.kernels.selection import TARGET, ZERO, select_forward
 
 _TIE, _NOISE = 1 - 1e-9, 1e-11
 
@@ -69,7 +69,7 @@ def sweep_columns(
             step = 0.0
             for i in range(first, last):
                 step += weight[order[i]] / n_bins
-            at, since, before, after, skipped = np.int64(0), np.inf, first, last, False
+            at, since, before, after, skipped = ZERO, np.inf, first, last, False
             for cut in range(first, last + 1):
                 since += weight[order[cut - 1]]
                 if key[order[cut - 1]] == key[order[cut]]:
@@ -81,8 +81,8 @@ def sweep_columns(
                 for j in range(size):
                     for k in range(size):
                         right[j, k] = total[j, k] - left[j, k]
-                cost = select_forward(left, price, np.int64(0), chosen, work)
-                cost += select_forward(right, price, np.int64(0), chosen, work)
+                cost = select_forward(left, price, ZERO, chosen, work)
+                cost += select_forward(right, price, ZERO, chosen, work)
                 if cost < costs[column] - _NOISE * total[TARGET, TARGET]:
                     costs[column], cuts[column] = cost, cut
                 if cut == cuts[column]:
