@@ -189,11 +189,13 @@ def test_smaller_trees_are_those_of_smaller_budgets():
         smaller_trees(regressor(max_leaf_nodes=3, refine=True).fit(X, y))
 
 
-def test_refinement_improves_the_fit():
+@pytest.mark.parametrize("option", [{"refine": True}, {"search": "lookahead"}])
+def test_refinement_and_lookahead_improve_the_fit(option):
+    pytest.importorskip("stumpworks_search")
     gains = []
     for seed in range(3):
         X, y = make_friedman1(1000, 6, noise=0.5, random_state=seed)
-        greedy, refined = (regressor(max_leaf_nodes=6, refine=r).fit(X, y) for r in (False, True))
+        greedy, refined = (regressor(max_leaf_nodes=6, **o).fit(X, y) for o in ({}, option))
         assert refined.get_n_leaves() <= 6
         gains.append(refined.score(X, y) - greedy.score(X, y))
     assert min(gains) >= 0 < max(gains)

@@ -25,6 +25,8 @@ class BaseSearch(Saveable, ABC):
     serves_any_task : bool
         Whether it judges splits only through `ask_stumps` and `grow_tree`, which follow a plugin's
         task. If not, such tasks are refused.
+    defers_to_leaves : bool
+        Whether a leaf model that can ``refine`` may take its tree as one start among others.
     report_ : dict
         Optional plain data that `search` leaves, such as whether the optimum was proved. The model
         saves it as ``search_``. Equal fits should give equal reports, so leave out timings.
@@ -33,6 +35,7 @@ class BaseSearch(Saveable, ABC):
     keeps_constraints: bool = False
     prunes: bool = False
     serves_any_task: bool = False
+    defers_to_leaves: bool = False
     report_: dict[str, Any]
 
     @abstractmethod

@@ -46,6 +46,8 @@ def search_tree(
 
     if not refine and type(search) is GreedySearch and (grown := leaf_model.grow(training)):
         return grown, {}
+    if (refine or search.defers_to_leaves) and (refined := leaf_model.refine(training, find)):
+        return refined, {}
     if refine:  # The search's report would be of other rows, and of another tree.
-        return leaf_model.refine(training, find) or refined_tree(training, find), {}
+        return refined_tree(training, find), {}
     return find(training), dict(getattr(search, "report_", {}))

@@ -43,6 +43,7 @@ class LookaheadSearch(BaseSearch):
     """
 
     keeps_constraints = True
+    defers_to_leaves = True
 
     def __init__(self, width: int = 1, caution: float = 10.0, max_rows: int = 20_000) -> None:
         self.width = width
