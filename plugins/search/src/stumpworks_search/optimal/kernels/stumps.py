@@ -136,7 +136,7 @@ def _scan_mean(
         product = weights[cell] * (total - weights[cell])
         gain = deviation * deviation / (product if product > 0 else np.inf)
         # Positive floats are in the order of their bits, and only integers' maxima are vectorised.
-        best = max(best, np.float64(gain).view(np.int64))
+        best = max(best, np.float64(gain).view(np.int64))  # type: ignore[assignment]
     score = (mean * mean + np.int64(best).view(np.float64)) * total
     return score, score
 
