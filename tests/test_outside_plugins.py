@@ -83,6 +83,15 @@ def test_the_example_plugin(site):
     assert 'text contains "refund"' in site.python("-c", example)
 
 
+@pytest.mark.parametrize("name", ["survival", "uplift"])
+def test_an_example_task(name, site):
+    project = ROOT / "examples" / f"stumpworks-{name}"
+    site.install(project)
+    run_its_tests(site, project)
+    (_, example), (_, shown) = blocks(project / "README.md", "python", "text")
+    assert site.python("-c", example) == shown
+
+
 def test_the_tutorial_ends_in_a_working_plugin(site, tmp_path):
     """The tutorial's files are the blocks whose first line is their path, as a comment."""
     project, page = tmp_path / "project", ROOT / "docs" / "plugins" / "tutorial.md"

@@ -1,0 +1,1 @@
+"""Survival trees: log-rank splits and Kaplan-Meier leaves."""

@@ -1,0 +1,1 @@
+"""Uplift trees: treatment effects with honest standard errors."""
