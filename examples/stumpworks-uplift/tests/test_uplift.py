@@ -24,8 +24,8 @@ def trial(seed, n, strength=1.0):
     return X, rng.normal(2 * X[:, 2] + treatment * effect, 1 + treatment / 2), treatment, effect
 
 
-def standardised_errors(model, n_trials):
-    """Return each leaf's error over its standard error, in trials whose effects are weak."""
+def simulate(model, n_trials):
+    """Return the s.d. of each leaf's error over its standard error, and the 95% coverage."""
     population, _, _, effect = trial(n_trials, 20_000, strength=0.1)
     errors = []
     for seed in range(n_trials):
@@ -34,7 +34,9 @@ def standardised_errors(model, n_trials):
         for leaf in np.unique(leaves):
             estimate, standard_error = model.tree_.value[leaf]
             errors.append((estimate - effect[leaves == leaf].mean()) / standard_error)
-    return np.array(errors)
+    covered = np.mean(np.abs(errors) < 1.96)
+    print(f"{model}: {len(errors)} leaves, s.d. {np.std(errors):.2f}, covered {covered:.1%}")
+    return np.std(errors), covered
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -46,14 +48,14 @@ def test_it_recovers_planted_effects(seed):
 
 
 def test_the_standard_errors_are_true():
-    errors = standardised_errors(UpliftTree(max_leaf_nodes=4, significance=None), 200)
-    assert errors.std() == pytest.approx(1, abs=0.08)
-    assert np.mean(np.abs(errors) < 1.96) == pytest.approx(0.95, abs=0.025)
+    spread, covered = simulate(UpliftTree(max_leaf_nodes=4, significance=None), 200)
+    assert spread == pytest.approx(1, abs=0.08)
+    assert covered == pytest.approx(0.95, abs=0.025)
 
 
 def test_they_are_too_small_on_the_rows_that_chose_the_splits():
-    errors = standardised_errors(RuleTree("uplift", max_leaf_nodes=4, significance=None), 50)
-    assert errors.std() > 1.5
+    spread, _ = simulate(RuleTree("uplift", max_leaf_nodes=4, significance=None), 50)
+    assert spread > 1.5
 
 
 def test_an_effect_that_is_the_same_for_all_is_seldom_split():
@@ -83,11 +85,22 @@ def test_a_constant_outcome_gives_one_leaf():
         (["yes", "no"] * 20, "1 for a treated row"),
         ([[0, 1]] * 40, "one column"),
         ([1] * 40, "two controls"),
+        ([0, 1], "inconsistent numbers"),
     ],
 )
 def test_a_bad_treatment_is_refused(treatment, cause):
     with pytest.raises(ValueError, match=cause):
         UpliftTree().fit(np.zeros((40, 1)), np.arange(40), treatment=treatment)
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was():
+    X, y, treatment, _ = trial(0, 400)
+    tree = UpliftTree().fit(X, y, treatment=treatment)
+    before = tree.format_rules()
+    growing = np.random.default_rng(0).permutation(400) % 2 == 0
+    with pytest.raises(ValueError, match="two treated rows"):
+        tree.fit(X, y, treatment=treatment & growing)
+    assert tree.format_rules() == before
 
 
 def test_it_prints_saves_draws_and_exports(tmp_path):

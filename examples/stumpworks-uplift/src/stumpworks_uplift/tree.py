@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import check_consistent_length
 
 from stumpworks import RuleTree
 
@@ -39,10 +40,12 @@ class UpliftTree(RuleTree):
 
     def fit(self, X: Any, y: Any, *, treatment: Any) -> Self:  # type: ignore[override]
         """Fit on outcomes ``y``, with a ``treatment`` of 1 for treated rows and 0 for controls."""
+        check_consistent_length(X, y, treatment)
         held_out = np.random.default_rng(self.random_state).permutation(len(y)) % 2
-        # A weight of zero leaves a row out, whatever kind of table X is.
-        super().fit(X, y, 1 - held_out, treatment=treatment)
-        self.update_statistics(X, y, held_out, treatment=treatment)
-        if not self.tree_.n_samples.all():
-            raise ValueError("No held-out row reaches one of the leaves. Raise min_arm_size.")
+        with self.atomic_update() as model:
+            # A weight of zero leaves a row out, whatever kind of table X is.
+            RuleTree.fit(model, X, y, 1 - held_out, treatment=treatment)
+            model.update_statistics(X, y, held_out, treatment=treatment)
+            if not model.tree_.n_samples.all():
+                raise ValueError("No held-out row reaches one of the leaves. Raise min_arm_size.")
         return self
