@@ -26,9 +26,14 @@ def stumpworks_transformers():
 """
 NUMERICS = """
 import numpy as np
-from stumpworks import BaseTransformer, import_optional
+from stumpworks import BaseTransformer, NoSplitFoundWarning, import_optional
 
 class Squares(BaseTransformer):
+    def fit(self, X, y=None, idx=None, context=None):
+        if context and any(column.levels for column in context.columns):
+            raise NoSplitFoundWarning("A category has no square.")
+        return self
+
     def transform(self, X):
         {first}
         return np.square(X)

@@ -70,9 +70,9 @@ class DistilledSearch(BaseSearch):
             return TreeBuilder(training).build()
         student = self._grow_student(training)
         root = TreeBuilder(training, student)
-        for node, value in zip(root.branch.nodes(), np.sin(student.value) ** 2, strict=True):
+        for branch, value in zip(root.branch.nodes(), np.sin(student.value) ** 2, strict=True):
             shares = np.append(1 - value, value) if target.n_slots == 2 else value / value.sum()
-            node.value = None if node.children else shares
+            branch.value = None if branch.children else shares
         for node in root.walk():
             while (side := _lone_side(node)) is not None:
                 node.branch.become(side.branch)

@@ -110,7 +110,8 @@ class Deciding(BaseConformal):
             ``error`` of the other rows. A measure of no rows is left out.
         """
         actions = self.decide(X)
-        codes, wanted = self._read_outcomes(y, len(actions)), self._policy.positive
+        codes = self._read_outcomes(y, len(actions))
+        wanted: Any = self._policy.positive
         if self._policy.decision and self._policy.decision.kind == ERROR:
             wanted = self._policy.predict(*self._read_probabilities(X))
         weight = SamplingUnits.read(X, y, cv_groups).weights()

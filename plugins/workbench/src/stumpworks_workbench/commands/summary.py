@@ -17,7 +17,7 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
         lines += [
             f"{parts}.",
             f"Test: the whole recipe was run again without each of {test.n_folds} fifth(s) of the "
-            "rows. The scores and bounds are of those models' mean, not of this one.",
+            "rows. The scores are those models' mean; the bounds on coverage allow for this one too.",
         ]
     else:
         lines.append(f"{parts}, {test.n_rows:,} for test.")

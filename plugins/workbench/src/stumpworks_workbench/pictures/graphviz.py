@@ -56,7 +56,7 @@ def _leaf(node: Node, rule: Rule | None, has_classes: bool) -> dict[str, Any]:
     lines = [
         format_outcome(rule or node),
         f"{node.n_samples:,} rows",
-        rule and format_promise(rule),
+        format_promise(rule) if rule else "",
     ]
     label = "\n".join(filter(None, lines))
     if not has_classes:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from stumpworks import DATA_TYPE_TABULAR, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import (
     SamplingUnits,
+    Saveable,
     Schema,
     as_narwhals,
     check_number,
@@ -84,7 +85,7 @@ _ATTRIBUTES = """model_ : ConformalClassifier or ConformalRegressor
         The columns that follow the time, which no rule cuts at a fixed value."""
 
 
-class _AutoTree(BaseEstimator):
+class _AutoTree(Saveable):
     alpha: float
     n_leaves: int | None
     max_leaves: int | None
@@ -146,7 +147,7 @@ class _AutoTree(BaseEstimator):
             X, y, read_weights(sample_weight, len(y)), SamplingUnits.read(X, y, cv_groups, time)
         )
         self.fixed_times_ = []
-        if time is not None and schema.columns:
+        if sample.units.time is not None and schema.columns:
             self.fixed_times_ = fixed_time_columns(
                 schema, data[DATA_TYPE_TABULAR], sample.units.time
             )
@@ -205,7 +206,10 @@ class _AutoTree(BaseEstimator):
         sets, sensitive = stump_sets(schema, _listed(self.stumps)), _listed(self.sensitive)
         if self.penalty is not None and not sensitive:
             raise ValueError("penalty needs the sensitive columns.")
-        settings = {"n_jobs": self.n_jobs, "random_state": read_seed(self.random_state)}
+        settings: dict[str, Any] = {
+            "n_jobs": self.n_jobs,
+            "random_state": read_seed(self.random_state),
+        }
         if fixed := self.fixed_times_:
             if not sensitive and all(name in ("axis", "calendar") for name in sets[-1]):
                 settings["axis_features"] = [name for name in schema.names if name not in fixed]
@@ -274,7 +278,7 @@ class AutoTreeClassifier(ClassifierMixin, _AutoTree):
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+        self.keep_parameters(locals())
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class."""
@@ -348,7 +352,7 @@ class AutoTreeRegressor(RegressorMixin, _AutoTree):
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+        self.keep_parameters(locals())
 
     def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
         return _one_target(read_values(y, n_rows))

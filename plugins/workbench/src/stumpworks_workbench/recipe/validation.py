@@ -22,6 +22,8 @@ _FOLDS, _ENOUGH_TEST_ROWS = 5, 2000
 _LARGE, _SHARE_OF_LARGE, _SHARE_OF_OTHERS = 10_000, 0.1, 0.2
 # A tree of other stumps takes much longer to grow.
 _LARGE_FOR_OTHER_STUMPS = 200
+# A variance from so few folds may be far too low.
+_FEW_FOLDS = 1.5
 _CERTIFIED = "min_recall", "min_precision", "max_error"
 
 
@@ -59,10 +61,26 @@ def _cross_validate(
     with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
         parts = Parallel(n_jobs, prefer="threads")(delayed(answer)(*fold) for fold in folds)
     rows = np.concatenate([held_out for _, held_out in folds])
-    # The folds' calibration sets are as much a matter of chance as their test rows.
-    evidence = 1 / (1 + len(units) / _FOLDS / built.model.n_calibration_)
+    weights = [units.take(held_out).weights() for _, held_out in folds]
+    evidence = _evidence([part.covered for part in parts], weights, built.model.n_calibration_)
     evaluation = _evaluate(built, Answers.of_folds(parts), sample, rows, groups, evidence)
     return replace(evaluation, n_folds=len(folds))
+
+
+def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: int) -> float:
+    """Return the share of an observation that each tested unit is, of the saved model's coverage.
+
+    That model differs from the folds' mean as they do from each other: by at least the chance in
+    its calibration rows, and by more where whole rules enter or leave the sets.
+    """
+    n_tested = sum(weight.sum() for weight in weights)
+    by_fold = [
+        np.average(hits, weights=weight) for hits, weight in zip(covered, weights, strict=True)
+    ]
+    variance = np.mean(by_fold) * (1 - np.mean(by_fold))
+    between = np.var(by_fold, ddof=1) / variance if len(by_fold) > 1 and variance else 0.0
+    of_models = max(1 / n_calibration, _FEW_FOLDS * between) * (1 + 1 / len(by_fold))
+    return 1 / (1 + n_tested * of_models)
 
 
 def _build_fold(recipe: Recipe, sample: Sample) -> Any:
