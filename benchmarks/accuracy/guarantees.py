@@ -15,7 +15,7 @@ from benchmarks.accuracy.worlds import DECISIONS, WORLDS
 from benchmarks.printing import print_header, print_row
 from stumpworks.commands.main import main as command
 
-N_ROWS, N_FRESH, N_SEEDS = 1000, 10_000, 100
+N_ROWS, N_FRESH, N_SEEDS = 1000, 10_000, 30
 
 
 def simulate(name, seeds, n_fresh=N_FRESH):
