@@ -22,6 +22,7 @@ nav:
       - trees.md
       - input.md
       - rules.md
+      - search.md
       - refinement.md
       - linear-leaves.md
       - stumps.md

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import kl_div
 
-from stumpworks.toolkit import ColumnTest, Limits, Target, TreeBuilder, ask_stumps
+from stumpworks.toolkit import TIE, ColumnTest, Target, TreeBuilder, round_threshold
 
 _TINY = 1e-9
 _REACH = 16  # A threshold may pass one in so many of a node's rows, and so many more.
@@ -35,14 +35,7 @@ class Finisher:
     def __init__(self, top: TreeBuilder, error_weight: float) -> None:
         self._error_weight = error_weight
         self.top, self.training, self.tree = top, top.training, top.build()
-        whole, limits = self.training.target, self.training.limits
-        self._sides = np.zeros((len(whole.y), 1), np.intp)
-        self._axis = [each for each in self.training.stumps if each.stump is None]
-        self._by_side = self.training.derive(
-            target=Target(self._sides, "gini", (2,), whole.weight, whole.repeats),
-            limits=Limits(excluded_columns=limits.excluded_columns),
-        )
-        self._leaves = np.empty(len(whole.y), np.intp)
+        self._leaves = np.empty(len(self.training.target.y), np.intp)
         self._leaves[top.rows] = self._descend(top.rows, 0)
         self._sizes, self._weights = self.tree.n_samples, self.tree.weight
 
@@ -58,10 +51,8 @@ class Finisher:
             if isinstance(test, ColumnTest):
                 if not isinstance(test.threshold, tuple) and np.isfinite(test.threshold):
                     self._shift(node, index, test.column, left)
-                self._sides[node.rows, 0] = left
-                (found,) = ask_stumps(self._by_side, node.rows, "R", [test.column], self._axis)
-                below = below if found.left[0] == left[0] else below[::-1]
-                test, left = found.test, found.left
+                test, is_turned = _plain_test(node, test.column, left)
+                left, below = (~left, below[::-1]) if is_turned else (left, below)
             pending += zip(node.split(test, left), below, strict=True)
 
     def _shift(self, node: TreeBuilder, index: int, column: int, left: np.ndarray) -> None:
@@ -113,3 +104,26 @@ def _nearest(places: np.ndarray, keys: np.ndarray, target: Target) -> tuple[np.n
     order = order[keys[order].argsort()]
     cuts = np.flatnonzero(np.diff(keys[order]))
     return places[order], cuts[repeats[places[order]].cumsum()[cuts] <= reach]
+
+
+def _plain_test(node: TreeBuilder, position: int, left: np.ndarray) -> tuple[ColumnTest, bool]:
+    """Return the usual test for a partition by a column, and whether it swaps the sides.
+
+    What training has not seen at the node, a missing value or a level, goes to the heavier side.
+    """
+    training = node.training
+    if position in training.identifiers:
+        return ColumnTest(position, (), missing_left=True), False
+    values = training.flat[:, position][node.rows].astype(np.float64)
+    missing, share = np.isnan(values), np.average(left, weights=node.target.weight)
+    low, high = (values.compress(side & ~missing) for side in (left, ~left))
+    missing_left, is_heavier = bool((left & missing).any()), bool(share > 0.5 + TIE)
+    if position in training.categorical:
+        is_turned = is_heavier if len(low) and len(high) else bool(len(low))
+        levels = tuple(np.unique(high if is_turned else low).tolist())
+        return ColumnTest(position, levels, missing.any() and missing_left != is_turned), is_turned
+    if not len(low) or not len(high):
+        return ColumnTest(position, np.inf, missing_left=False), not len(low)
+    threshold = round_threshold(low.max(), high.min())
+    threshold = training.schema.flat_column(position).tidy_threshold(threshold, values)
+    return ColumnTest(position, threshold, missing_left if missing.any() else is_heavier), False

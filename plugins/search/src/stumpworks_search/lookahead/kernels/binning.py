@@ -5,6 +5,8 @@ import numpy as np
 from stumpworks.toolkit import kernel
 from stumpworks_search.lookahead.kernels.layout import Array
 
+_FEW_BINS = 8
+
 
 @kernel
 def find_edges(columns: Array, orders: Array, mass: Array, edges: Array, sizes: Array) -> None:
@@ -25,7 +27,7 @@ def find_edges(columns: Array, orders: Array, mass: Array, edges: Array, sizes: 
             while stop < present and values[order[stop]] == value:
                 own += mass[order[stop]]
                 stop += 1
-            free = edges.shape[1] - count
+            free = edges.shape[1] - 1 - count
             if start and free and (distinct <= free or (held + own / 2) * (free + 1) > remaining):
                 below = values[order[start - 1]]
                 middle = below / 2 + value / 2
@@ -42,9 +44,7 @@ def write_places(
     """Write where each cell's bin starts in a histogram. Unused edges are infinite."""
     for j in range(len(columns)):
         own, missing = edges[j], first[j + 1] - first[j] - 1
-        top = 1
-        while 2 * top < missing:
-            top *= 2
+        n_edges = len(own) if missing > _FEW_BINS else missing - 1
         for row in range(len(places)):
             value, code = columns[j, row], 0
             if np.isnan(value):
@@ -52,8 +52,6 @@ def write_places(
             elif is_category[j]:
                 code = int(value)
             else:
-                step = top
-                while step:
-                    code += step * (own[np.uint64(code + step - 1)] < value)
-                    step >>= 1
+                for i in range(n_edges):  # In vector instructions, quicker than bisection.
+                    code += own[i] < value
             places[row, j] = (first[j] + code) * width
