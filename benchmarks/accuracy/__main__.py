@@ -13,6 +13,7 @@ TOPICS = (
     "refinement",
     "optimal",
     "linear",
+    "lookahead",
     "conformal",
     "decisions",
     "series",

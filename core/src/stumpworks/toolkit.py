@@ -47,6 +47,7 @@ from stumpworks.tree.builder import ColumnTest, Test, TreeBuilder
 from stumpworks.tree.growth import grow_best_first, grow_tree
 from stumpworks.tree.identifiers import FEW_LEVELS
 from stumpworks.tree.leaf_values import group_quantiles
+from stumpworks.tree.monotonic import bound_leaves, child_bounds
 from stumpworks.tree.split_selection import Candidate, ask_stumps, select_split
 from stumpworks.tree.state import tree_from_state, tree_state
 from stumpworks.tree.summing import TreeSum
@@ -90,6 +91,7 @@ __all__ = [
     "ask_stumps",
     "atomic_write",
     "best_split",
+    "bound_leaves",
     "call_fit",
     "call_with",
     "categorical_positions",
@@ -97,6 +99,7 @@ __all__ = [
     "check_number",
     "check_tree_size",
     "check_writable",
+    "child_bounds",
     "column_gains",
     "count_repeats",
     "count_rows",

@@ -46,9 +46,7 @@ SMOOTH = np.sin(3 * TABLE[:, 0]) + TABLE[:, 1] * TABLE[:, 2]
 
 @pytest.mark.parametrize("most_asked", [40_000, 500])
 def test_a_greedy_first_split_is_undone(most_asked, monkeypatch):
-    monkeypatch.setattr(
-        "stumpworks.refinement.alternating_optimisation._MAX_ROWS_ASKED", most_asked
-    )
+    monkeypatch.setattr("stumpworks.refinement.refining._MAX_ROWS_ASKED", most_asked)
     greedy = RuleTreeClassifier(max_leaf_nodes=4).fit(TABLE, QUADRANTS)
     refined = RuleTreeClassifier(max_leaf_nodes=4, refine=True).fit(TABLE, QUADRANTS)
     assert greedy.tree_.column[0] == 2
@@ -123,9 +121,18 @@ def test_a_stump_with_constraints_of_its_own_is_refused():
         model.partial_fit(TABLE, QUADRANTS)
 
 
-def test_monotonic_constraints_are_refused():
-    with pytest.raises(ValueError, match="monotonic_cst"):
-        RuleTreeRegressor(refine=True, monotonic_cst=[1, 0, 0]).fit(TABLE, SMOOTH)
+@pytest.mark.parametrize("rows", [400, 6000])
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "gini"])
+def test_monotonic_constraints_hold(rows, criterion):
+    X, y = TABLE[:rows], SMOOTH[:rows]  # The target falls again at both ends of the first column.
+    kind, y = (RuleTreeClassifier, y > 0) if criterion == "gini" else (RuleTreeRegressor, y)
+    model = kind(criterion=criterion, max_leaf_nodes=10, refine=True, monotonic_cst=[1, -1, 0])
+    model.fit(X, y)
+    for column, direction in (0, 1), (1, -1):
+        moved = (np.where(np.arange(3) == column, x, X) for x in np.linspace(-1, 1, 21))
+        values = [model.tree_.value[model.apply(each), -1] for each in moved]
+        assert (direction * np.diff(values, axis=0) >= 0).all()
+    assert 0 in model.tree_.used_columns
 
 
 @pytest.mark.parametrize("n_levels", [200, 600, 10**9])

@@ -31,8 +31,8 @@ def make_training(
             raise ValueError("Every row has a weight of zero.")
         data, target = {name: array[kept] for name, array in data.items()}, target.take(kept)
     limits, candidates = read_limits(params, schema, target), make_candidates(stumps, data)
-    if limits.monotonic_cst is not None and (params.refine or any(s for _, s in stumps)):
-        raise ValueError("monotonic_cst holds only with the axis stump alone, and without refine.")
+    if limits.monotonic_cst is not None and any(s for _, s in stumps):
+        raise ValueError("monotonic_cst holds only with the axis stump alone.")
     check_tree_size(target, limits)
     drawn, seed = params.stump_selection == "random", read_seed(params.random_state)
     threads = count_threads(params.n_jobs)

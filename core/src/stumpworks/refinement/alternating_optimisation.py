@@ -1,7 +1,12 @@
 """Tree alternating optimisation: each split is refitted, given the subtrees below it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
+from stumpworks.base.target import Limits, Target
+from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.refinement.losses import (
     clear_fall,
     fitted_losses,
@@ -9,57 +14,83 @@ from stumpworks.refinement.losses import (
     row_losses,
     subtree_loss,
 )
-from stumpworks.refinement.proposing import Proposer
 from stumpworks.refinement.reshaping import remove_dead
 from stumpworks.tree.builder import TreeBuilder
+from stumpworks.tree.split_selection import Candidate, ask_stumps
+from stumpworks.tree.training import Training
 
-_MAX_PASSES = 5
 _MAX_ROWS_ASKED = 40_000
 _WORTHWHILE = 5e-4
 _NEGLIGIBLE = 1e-9
 
 
-def alternate(top: TreeBuilder, proposer: Proposer, caution: float = 0.0) -> None:
-    """Refit every split, from the top down, until two passes in a row gain next to nothing.
+class Alternation:
+    """Refits the splits of trees on one training run.
 
     A new test must lower the loss by more than ``caution`` standard errors.
     """
-    least, was_idle = _WORTHWHILE * subtree_loss(top), False
-    for number in range(_MAX_PASSES):
-        splits = (site for site in top.walk() if site.branch.test and len(site.rows))
-        idle = sum(_refit(site, proposer, caution, number > 0) for site in splits) <= least
-        remove_dead(top)
-        if idle and was_idle:
-            return
-        was_idle = idle
 
+    def __init__(self, training: Training, rng: np.random.Generator, caution: float) -> None:
+        # What a stump has cached about the true target must not meet a made-up one.
+        limits = Limits(excluded_columns=training.limits.excluded_columns)
+        self._training = training.derive(stumps=training.fresh_stumps(), limits=limits)
+        self._rng, self._caution, self._is_first = rng, caution, True
 
-def _refit(site: TreeBuilder, proposer: Proposer, caution: float, shaken: bool) -> float:
-    """Seek a test that sends more rows to the side that serves them better; return the fall."""
-    target, left = site.target, site.goes_left()
-    (on_left, n_left), (on_right, n_right) = (
-        site.holding(c).leaves() for c in site.branch.children
-    )
-    on_right, count = on_right + n_left, n_left + n_right
-    values = leaf_values(target, _choose(left, on_left, on_right), count)
-    if_left, if_right = row_losses(target, values, on_left), row_losses(target, values, on_right)
-    losses, regrets = np.where(left, if_left, if_right), if_left - if_right
-    matters = np.abs(regrets) > _NEGLIGIBLE * np.abs(regrets).max()
-    if not (matters & (left == (regrets > 0))).any():
-        return 0.0
-    if (n_matter := np.count_nonzero(matters)) > _MAX_ROWS_ASKED:  # The answer is judged on all.
-        matters &= proposer.rng.random(len(matters)) < _MAX_ROWS_ASKED / n_matter
-    rows, regrets = site.rows.compress(matters), regrets.compress(matters)
-    if shaken:  # Asked the same question again, a stump would give the same answer.
-        regrets *= proposer.rng.gamma(2.0, size=len(regrets))
-    best, fall = _NEGLIGIBLE * losses.sum(), 0.0
-    for test, *_ in proposer.for_sides(rows, regrets, site.path):
-        leaves = _choose(site.goes_left(test), on_left, on_right)
-        changes = losses - fitted_losses(target, leaves, count)
-        merit = clear_fall(changes, caution)
-        if merit > best * (1 + _NEGLIGIBLE):
-            best, fall, site.branch.test = merit, float(changes.sum()), test
-    return fall
+    def run(self, top: TreeBuilder, n_passes: int, max_rows: int = _MAX_ROWS_ASKED) -> None:
+        """Refit every split, from the top down; stop if two passes in a row gain next to nothing.
+
+        The stumps are asked about ``max_rows`` of a node's rows at most.
+        """
+        least, was_idle = _WORTHWHILE * subtree_loss(top), False
+        for _ in range(n_passes):
+            splits = (node for node in top.walk() if node.test and len(node.rows))
+            is_idle = sum(self._refit(node, max_rows) for node in splits) <= least
+            remove_dead(top)
+            self._is_first = False
+            if is_idle and was_idle:
+                return
+            was_idle = is_idle
+
+    def _refit(self, node: TreeBuilder, max_rows: int) -> float:
+        """Seek a test that sends more rows to the side that serves them better; return the fall."""
+        target, left = node.target, node.goes_left()
+        sides = (node.holding(child).leaves() for child in node.branch.children)
+        (on_left, n_left), (on_right, n_right) = sides
+        on_right, count = on_right + n_left, n_left + n_right
+        values = leaf_values(target, _choose(left, on_left, on_right), count)
+        if_left, if_right = (row_losses(target, values, at) for at in (on_left, on_right))
+        losses, regrets = np.where(left, if_left, if_right), if_left - if_right
+        sizes = np.abs(regrets)
+        matters = sizes > _NEGLIGIBLE * sizes.max()
+        if not (matters & (left == (regrets > 0))).any():
+            return 0.0
+        if np.count_nonzero(matters) > max_rows:  # Drawn by regret. The answer is judged on all.
+            least = sizes.sum() / max_rows
+            matters &= self._rng.random(len(sizes)) * least < sizes
+            sizes = sizes.clip(min=least)
+        elif not self._is_first:  # Asked the same question again, a stump gives the same answer.
+            sizes[matters] *= self._rng.gamma(2.0, size=np.count_nonzero(matters))
+        best, fall = _NEGLIGIBLE * losses.sum(), 0.0
+        asked = (each.compress(matters) for each in (node.rows, regrets > 0, sizes))
+        for test, *_ in self._ask(node.path, *asked):
+            leaves = _choose(node.goes_left(test), on_left, on_right)
+            changes = losses - fitted_losses(target, leaves, count)
+            merit = clear_fall(changes, self._caution)
+            if merit > best * (1 + _NEGLIGIBLE):
+                best, fall, node.branch.test = merit, float(changes.sum()), test
+        return fall
+
+    def _ask(
+        self, path: str, rows: np.ndarray, prefers_right: np.ndarray, regrets: np.ndarray
+    ) -> Iterator[Candidate]:
+        """Yield splits that part the rows that lose by going left from those that gain by it."""
+        training, whole = self._training, self._training.target
+        sides, weight = np.zeros((len(whole.y), 1), np.intp), np.ones(len(whole.y))
+        sides[rows, 0], weight[rows] = prefers_right, regrets / regrets.mean()
+        target = Target(sides, "gini", (2,), weight, whole.repeats)
+        if any(each.stump and each.stump.task == MODEL_TYPE_REG for each in training.stumps):
+            target = replace(target, y=sides * 1.0, criterion="squared_error", n_classes=())
+        return ask_stumps(training.derive(target=target), rows, path)
 
 
 def _choose(left: np.ndarray, on_left: np.ndarray, on_right: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Invented rows, which keep a tree from fitting the accidents of a small table.
+"""Distillation: synthetic rows, which keep a tree from overfitting a small table.
 
 Each is a real row with half of its cells taken from a similar row, labelled by a forest. The
 tree then learns the forest's smoother boundaries from more rows than the table has.
@@ -24,7 +24,7 @@ _MAX_CLASSES = 100  # With more, the forest takes far more time and memory than 
 _MAX_ROWS, _MAX_PER_ROW, _MAX_CELLS = 6000, 30, 2_000_000
 
 
-def can_invent_rows(training: Training) -> bool:
+def can_distil(training: Training) -> bool:
     """Tell whether the input is a table, and every stump accepts rows that never occurred.
 
     A table is left alone if a column of many levels matters: the forest would blur its levels.
@@ -39,13 +39,13 @@ def can_invent_rows(training: Training) -> bool:
     return not many or not set(many) & set(grow_tree(_plain(training)).used_columns)
 
 
-def with_invented_rows(training: Training) -> Training:
-    """Return a training run on the real rows and on invented ones."""
+def with_synthetic_rows(training: Training) -> Training:
+    """Return a training run on the real rows and on synthetic ones."""
     rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to be repeatable.
     real, target, limits = training.data[DATA_TYPE_TABULAR], training.target, training.limits
-    n_invented = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
-    invented, parents = mix_rows(training, n_invented, rng)
-    values = forest_values(training, invented, rng)
+    n_synthetic = min(_MAX_ROWS, _MAX_PER_ROW * len(real), _MAX_CELLS // real.shape[1] + 1)
+    synthetic, parents = mix_rows(training, n_synthetic, rng)
+    values = forest_values(training, synthetic, rng)
     labels = likeliest_classes(target, values) if target.n_classes else values
     both = target.take(np.concatenate([np.arange(len(real)), parents]))
     both = replace(both, y=np.vstack([target.y, labels]))
@@ -56,7 +56,7 @@ def with_invented_rows(training: Training) -> Training:
         min_samples_leaf=math.ceil((limits.min_samples_leaf - 1) * factor) + 1,
         min_weight_leaf=limits.min_weight_leaf * factor,
     )
-    data = {DATA_TYPE_TABULAR: np.vstack([real, invented])}
+    data = {DATA_TYPE_TABULAR: np.vstack([real, synthetic])}
     return replace(training, data=data, target=both, limits=limits, stumps=training.fresh_stumps())
 
 

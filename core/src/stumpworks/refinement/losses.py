@@ -81,9 +81,9 @@ def fitted_losses(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
     return row_losses(target, leaf_values(target, leaves, count), leaves)
 
 
-def subtree_loss(site: TreeBuilder) -> float:
-    """Return the loss of a site's rows once the leaves below it are fitted to them."""
-    return float(fitted_losses(site.target, *site.leaves()).sum())
+def subtree_loss(node: TreeBuilder) -> float:
+    """Return the loss of a node's rows once the leaves below it are fitted to them."""
+    return float(fitted_losses(node.target, *node.leaves()).sum())
 
 
 def clear_fall(changes: np.ndarray, caution: float) -> float:

@@ -1,17 +1,19 @@
 """Which steps of refinement a training run gets."""
 
+import math
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
-from stumpworks.refinement.alternating_optimisation import alternate
-from stumpworks.refinement.distillation import can_invent_rows, with_invented_rows
-from stumpworks.refinement.losses import clip_outliers, fitted_losses
-from stumpworks.refinement.proposing import Proposer
-from stumpworks.refinement.rebuilding import keep_better, rebuild
+from stumpworks.refinement.alternating_optimisation import Alternation
+from stumpworks.refinement.distillation import can_distil, with_synthetic_rows
+from stumpworks.refinement.losses import clip_outliers, fitted_losses, row_losses, subtree_loss
 from stumpworks.refinement.reshaping import cut_back, remove_dead
-from stumpworks.tree.builder import TreeBuilder
+from stumpworks.refinement.rotation import rotate
+from stumpworks.tree.builder import Branch, TreeBuilder
 from stumpworks.tree.growth import grow_best_first
+from stumpworks.tree.monotonic import bound_leaves
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
@@ -20,8 +22,11 @@ _FEW_ROWS = 5000
 # A leaf must save the loss of this many average rows.
 _LEAF_PRICE = 10
 # The search for a shape is for trees that can be read, and needs no more rows than this.
-_MAX_LEAVES_REBUILT = 64
-_MAX_ROWS_REBUILT = 20_000
+_MAX_LEAVES_RESHAPED = 64
+_MAX_ROWS_RESHAPED, _MAX_ROWS_ASKED = 20_000, 2000
+_OVERGROWTH = 1.5
+_MAX_PASSES = 5
+_ROUNDS = 3  # Of regrowth, for the stumps that rotation does not serve.
 
 
 def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree:
@@ -29,20 +34,58 @@ def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree
     few_rows = len(training.target.y) < _FEW_ROWS
     # A forest would spread an outlier over its neighbours, and its loss would set a leaf's price.
     clipped = clip_outliers(training.target)
-    invents = few_rows and clipped is training.target and can_invent_rows(training)
-    studied = with_invented_rows(training) if invents else training
-    top, proposer = TreeBuilder(studied, search(studied)), Proposer(studied)
-    losses = fitted_losses(studied.target if invents else clipped, *top.leaves())
+    distils = few_rows and clipped is training.target and can_distil(training)
+    studied = with_synthetic_rows(training) if distils else training
+    top = TreeBuilder(studied, start := search(studied))
+    losses = fitted_losses(studied.target if distils else clipped, *top.leaves())
     size, price = top.branch.count_leaves(), _LEAF_PRICE * float(losses.sum()) / len(losses)
-    caution = 1.0 if few_rows and not invents else 0.0
-    alternate(top, proposer, caution)
+    rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to repeat.
+    alternation = Alternation(studied, rng, caution=1.0 if few_rows and not distils else 0.0)
+    if few_rows or size > _MAX_LEAVES_RESHAPED:
+        alternation.run(top, _MAX_PASSES)
+    else:
+        rows = np.sort(rng.permutation(top.rows)[:_MAX_ROWS_RESHAPED])
+        rival = TreeBuilder(studied, top.branch.copy(), rows)
+        if studied.axis_only:
+            rotate(rival, rng)
+        alternation.run(rival, 1, _MAX_ROWS_ASKED)
+        for _ in range(1 if studied.axis_only else _ROUNDS):
+            _keep_better(rival, _regrown(rival, alternation, size, price), price)
+        _keep_better(top, rival, price)
+        alternation.run(top, 1)
     grow_best_first(top, size)
     cut_back(top, size, price)
-    if not few_rows and size <= _MAX_LEAVES_REBUILT:
-        rows = np.sort(proposer.rng.permutation(top.rows)[:_MAX_ROWS_REBUILT])
-        rival = TreeBuilder(studied, top.branch.copy(), rows)
-        rebuild(rival, proposer, size, price)
-        alternate(top.holding(rival.branch), proposer)
-        keep_better(top, rival.branch, price)
-    remove_dead(top := TreeBuilder(training, top.branch))
-    return top.build()
+    if training.limits.monotonic_cst is None:
+        return _finished(training, top.branch)[1]
+    # The steps above ignore the constraints, and bounding the leaves may undo what they gained.
+    return min((_finished(training, each) for each in (start, top.branch)), key=itemgetter(0))[1]
+
+
+def _finished(training: Training, splits: Tree | Branch) -> tuple[float, Tree]:
+    """Return the loss and the tree that some splits make of the real rows, within all limits."""
+    remove_dead(top := TreeBuilder(training, splits))
+    if training.limits.monotonic_cst is not None:
+        bound_leaves(top)
+    tree = top.build()
+    leaves = tree.apply(training.data, training.schema)
+    return float(row_losses(training.target, tree.value, leaves).sum()), tree
+
+
+def _regrown(top: TreeBuilder, alternation: Alternation, size: int, price: float) -> TreeBuilder:
+    """Grow too many leaves on a copy, let the splits adapt to them, and keep the most useful."""
+    trial = top.holding(top.branch.copy())
+    grow_best_first(trial, math.ceil(size * _OVERGROWTH))
+    alternation.run(trial, 1, _MAX_ROWS_ASKED)
+    cut_back(trial, size, price)
+    alternation.run(trial, 1, _MAX_ROWS_ASKED)
+    return trial
+
+
+def _keep_better(node: TreeBuilder, rival: TreeBuilder, price: float) -> None:
+    """Give a node its rival's splits if they lose less, at a price for each leaf."""
+    old, new = (
+        subtree_loss(node.holding(each.branch)) + price * each.branch.count_leaves()
+        for each in (node, rival)
+    )
+    if new < old * (1 - 1e-9):
+        node.branch.become(rival.branch)

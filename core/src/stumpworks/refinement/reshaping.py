@@ -8,12 +8,12 @@ from stumpworks.tree.builder import TreeBuilder
 def remove_dead(top: TreeBuilder) -> None:
     """Replace each split that the tree's limits forbid by its larger side."""
     limits, weight = top.training.limits, top.training.target.weight
-    for site in top.walk():
-        while site.branch.test is not None:
-            left, weights = site.goes_left(), None if weight is None else weight[site.rows]
+    for node in top.walk():
+        while node.branch.test is not None:
+            left, weights = node.goes_left(), None if weight is None else weight[node.rows]
             if len(left) >= limits.min_samples_split and sides_allowed(left, weights, limits):
                 break
-            site.branch.become(site.branch.children[0 if 2 * left.sum() > len(left) else 1])
+            node.branch.become(node.branch.children[0 if 2 * left.sum() > len(left) else 1])
 
 
 def cut_back(top: TreeBuilder, max_leaves: int, price: float) -> None:
@@ -21,21 +21,21 @@ def cut_back(top: TreeBuilder, max_leaves: int, price: float) -> None:
     n_leaves, costs = top.branch.count_leaves(), {}
     while True:
         options = []
-        for site in top.walk():
-            node = site.branch
-            if any(child.test is None for child in node.children):
+        for node in top.walk():
+            branch = node.branch
+            if any(child.test is None for child in branch.children):
                 # The leaf's rows go to its sibling, which may itself be split.
-                heir = node.children[node.children[0].test is None]
-                key = node, len(site.rows), node.count_leaves()
+                heir = branch.children[branch.children[0].test is None]
+                key = branch, len(node.rows), branch.count_leaves()
                 if key not in costs:
-                    costs[key] = subtree_loss(site.holding(heir)) - subtree_loss(site)
-                options.append((costs[key], site.path, node, heir))
+                    costs[key] = subtree_loss(node.holding(heir)) - subtree_loss(node)
+                options.append((costs[key], node.path, branch, heir))
         removed: list[str] = []
-        for cost, path, node, heir in sorted(options, key=lambda option: option[:2]):
+        for cost, path, branch, heir in sorted(options, key=lambda option: option[:2]):
             if n_leaves <= max_leaves and cost > price:
                 break
             if not any(path.startswith(other) or other.startswith(path) for other in removed):
-                node.become(heir)
+                branch.become(heir)
                 removed.append(path)
                 n_leaves -= 1
             elif n_leaves > max_leaves:

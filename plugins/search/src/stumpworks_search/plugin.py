@@ -20,7 +20,8 @@ def stumpworks_searches() -> Iterator[Offer]:
 
 @hookimpl
 def stumpworks_reference_cases() -> Iterator[Offer]:
-    """Offer a case for each task."""
-    for name in "optimal_classifier", "optimal_regressor":
-        yield Offer(name, f"stumpworks_search.optimal.cases:{name}")
+    """Offer a case for each search and task."""
+    for search in "lookahead", "optimal":
+        for name in f"{search}_classifier", f"{search}_regressor":
+            yield Offer(name, f"stumpworks_search.{search}.cases:{name}")
     yield Offer("distilled", "stumpworks_search.distilled_cases:distilled")

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import Test, TreeBuilder, sides_allowed
-from stumpworks_search.lookahead.bounds import Bounds, child_bounds
+from stumpworks.toolkit import Test, TreeBuilder, child_bounds, sides_allowed
 from stumpworks_search.lookahead.candidates import try_candidates
 from stumpworks_search.lookahead.columns import Columns
-from stumpworks_search.lookahead.rollouts import Rollout, Rollouts
+from stumpworks_search.lookahead.rollouts import Bounds, Rollout, Rollouts
 
 
 class Plan(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 
 from stumpworks.toolkit import ColumnTest, Test, TreeBuilder
 from stumpworks_search.lookahead import binning
-from stumpworks_search.lookahead.bounds import Bounds
 from stumpworks_search.lookahead.columns import Columns
 from stumpworks_search.lookahead.kernels.layout import LEAF, MAX_BINS, SPLIT, Binned, Scratch
 from stumpworks_search.lookahead.kernels.rollouts import roll_out, tally
 from stumpworks_search.lookahead.kernels.splitting import find_split
 
+Bounds = tuple[float, float]  # On a node's value, from monotonic constraints.
 Split = tuple[int, int]  # A column, and the bits of its bins that go left.
 
 _COARSENESS = 100

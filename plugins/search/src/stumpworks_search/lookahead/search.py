@@ -3,9 +3,17 @@
 import numpy as np
 
 from stumpworks import BaseSearch
-from stumpworks.toolkit import TIE, Training, Tree, TreeBuilder, check_number, grow_tree
+from stumpworks.toolkit import (
+    TIE,
+    Training,
+    Tree,
+    TreeBuilder,
+    bound_leaves,
+    check_number,
+    child_bounds,
+    grow_tree,
+)
 from stumpworks_search.lookahead.binning import BINS
-from stumpworks_search.lookahead.bounds import UNBOUNDED, bound_leaves, child_bounds
 from stumpworks_search.lookahead.columns import Columns
 from stumpworks_search.lookahead.planning import Planner
 from stumpworks_search.lookahead.thresholds import Finisher, row_losses
@@ -72,7 +80,7 @@ class LookaheadSearch(BaseSearch):
     def _improved(self, greedy: Tree, training: Training, budget: int, error_weight: float) -> Tree:
         """Plan the tree anew. One that is too large to plan at once keeps its greedy top."""
         root, most = TreeBuilder(training, greedy), _most_leaves(training)
-        pending = [(root, 0, UNBOUNDED)]
+        pending = [(root, 0, (-np.inf, np.inf))]
         while pending:
             node, index, bounds = pending.pop()
             size = budget if budget <= most else int(greedy.leaf_ranges[1][index])

@@ -1,0 +1,46 @@
+"""The lookahead search, beside the peers that the folder's ``peer_search.csv`` records."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.accuracy.tables import read_tables, splits
+from benchmarks.printing import duration, print_header, print_row
+from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks_search import LookaheadSearch
+
+SIZES = {
+    "16 leaves": ({"max_leaf_nodes": 16}, "LicketySPLIT"),
+    "depth 4": ({"max_depth": 4}, "DPDT"),
+}
+SEARCHES = {"Greedy": "greedy", "Lookahead": "lookahead", "Width 2": LookaheadSearch(width=2)}
+MAX_ROWS = 10_000
+
+
+def measure(model, X, y):
+    """Return the test score and the processor seconds of a fit, after one that compiles."""
+    ((train, test, y_train, y_test),) = splits(X, y, seeds=[0])
+    model.fit(train[:300], y_train[:300])
+    start = time.process_time()
+    model.fit(train[:MAX_ROWS], y_train[:MAX_ROWS])
+    took = time.process_time() - start
+    return model.score(test, y_test), took
+
+
+def print_scores(name, pairs):
+    print_row([name, *(f"{score:.3f} ({duration(took)})" for score, took in pairs)])
+
+
+def main(folder):
+    recorded = pd.read_csv(Path(folder) / "peer_search.csv", index_col=[0, 1, 2]).sort_index()
+    for size, (limit, peer) in SIZES.items():
+        theirs, rows = recorded.loc[size, peer][["test", "seconds"]], []
+        print_header(size, *SEARCHES, peer)
+        for name, task, X, y in read_tables(folder, list(theirs.index)):
+            kind = RuleTreeRegressor if task == "regression" else RuleTreeClassifier
+            ours = [measure(kind(search=search, **limit), X, y) for search in SEARCHES.values()]
+            rows.append([*ours, tuple(theirs.loc[name])])
+            print_scores(name, rows[-1])
+        print_scores("Mean", np.mean(rows, axis=0))
