@@ -53,6 +53,12 @@ def test_finds_an_interaction_exactly(size):
     assert tree(search="lookahead", **size).fit(X, y).score(X, y) == 1
 
 
+def test_finds_an_interaction_among_many_columns_that_tell_more_alone():
+    X, y = checkers()
+    X = np.hstack([X, np.random.default_rng(1).random((len(y), 20)) + y[:, None] / 20])
+    assert tree(max_depth=2, search="lookahead").fit(X, y).score(X, y) == 1
+
+
 def test_without_limits_it_finds_a_smaller_perfect_tree():
     X, y = checkers(400)
     model = tree(search="lookahead").fit(X, y)
