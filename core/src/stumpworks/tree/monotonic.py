@@ -14,7 +14,8 @@ def _bounded_value(node: TreeBuilder, bounds: Bounds) -> float:
     """Return the mean or median target, or the share of the second class, within the bounds."""
     target = node.target
     if target.criterion == "absolute_error":
-        value = group_quantiles(target, np.zeros(len(target.y), np.intp), 1, 0.5).item()
+        groups = np.zeros(len(target.y), np.intp)
+        value = group_quantiles(target.y, target.weight, groups, 1, 0.5).item()
     else:
         value = np.average(target.labels, weights=target.weight)
     return float(np.clip(value, *bounds))

@@ -121,7 +121,9 @@ def _plain_test(node: TreeBuilder, position: int, left: np.ndarray) -> tuple[Col
     if position in training.categorical:
         is_turned = is_heavier if len(low) and len(high) else bool(len(low))
         levels = tuple(np.unique(high if is_turned else low).tolist())
-        return ColumnTest(position, levels, missing.any() and missing_left != is_turned), is_turned
+        return ColumnTest(
+            position, levels, bool(missing.any()) and missing_left != is_turned
+        ), is_turned
     if not len(low) or not len(high):
         return ColumnTest(position, np.inf, missing_left=False), not len(low)
     threshold = round_threshold(low.max(), high.min())

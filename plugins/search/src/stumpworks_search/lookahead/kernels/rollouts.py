@@ -45,7 +45,7 @@ def _partition(binned: Binned, width: int, leaf: Record, scratch: Scratch) -> in
         middle, spilt = middle + left, spilt + np.uint64(1) - left
     for i in range(spilt):
         rows[middle + np.uint64(i)] = spill[i]
-    return np.int64(middle)
+    return np.int64(middle)  # type: ignore[return-value]
 
 
 @helper
@@ -106,10 +106,10 @@ def roll_out(
             scratch.histograms[0, i] = histogram[i]
         for count in range(1, steps.shape[1]):
             _divide(binned, spec, best, count, scratch)
-            best = 0
+            best = 0  # type: ignore[assignment]
             for i in range(1, count + 1):
                 if leaves[i].gain > leaves[best].gain + spec.tie:
-                    best = i
+                    best = i  # type: ignore[assignment]
             if leaves[best].gain == REFUSED:
                 break
             steps[trial, count] = leaves[best]
