@@ -16,7 +16,7 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
     if test.n_folds:
         lines += [
             f"{parts}.",
-            f"Test: the whole recipe was run again without each of {test.n_folds} fifth(s) of the "
+            f"Test: the whole recipe was run again for {test.n_folds} folds, each a fifth of the "
             "rows. The scores are those models' mean; the bounds on coverage allow for this one too.",
         ]
     else:
