@@ -195,7 +195,7 @@ def test_a_gain_splitter_handles_categories_gaps_and_the_trees_limits():
     model = RuleTreeClassifier(base_stumps=Stump(splitter=Errors()), max_depth=1)
     assert model.fit(frame, frame.g == "b").get_rules()["textual_rule"] == "g in {b}"
     y = [1, 1, 0, 0, 0, 0, 0, 1, 1, 0]
-    assert model.fit(frame, y).get_rules()["textual_rule"] == "x <= 2.5 (or missing)"
+    assert model.fit(frame, y).get_rules()["textual_rule"] == "x <= 2 (or missing)"
     model.set_params(min_samples_leaf=5).fit(frame, y)
     assert [rule.n_samples for rule in model.list_rules()] == [5, 5]
 

@@ -90,7 +90,7 @@ def test_a_reason_names_a_value_that_training_always_had():
     X = pd.DataFrame({"rate": [1.0, 2, 3, 4, 9], "job": list("ababa")})
     tree = RuleTreeClassifier().fit(X, [0, 0, 0, 0, 1])
     reasons = tree.explain(X.assign(rate=[np.nan, 2, np.nan, 4, 9], job=None))
-    expected = ["rate is missing", "rate <= 6.5"] * 2 + ["rate > 6.5"]
+    expected = ["rate is missing", "rate <= 6"] * 2 + ["rate > 6"]
     assert list(map(format_premise, reasons)) == expected
 
 

@@ -30,6 +30,8 @@ class Condition:
         The whole text, for a stump that words its own rule.
     shared : bool
         Whether every stump that names this feature computes the same one, so that they merge.
+    order : tuple
+        All the levels of an ordered category, from the lowest. The text then gives a range.
     """
 
     feature: str
@@ -42,6 +44,7 @@ class Condition:
     node: int | None = None
     statement: str | None = None
     shared: bool = False
+    order: tuple[Any, ...] = ()
 
     @property
     def key(self) -> tuple[str, Any]:

@@ -8,7 +8,7 @@ from stumpworks.base.context import NodeContext
 from stumpworks.base.transformer import BaseTransformer
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.data.schema import fit_length, flat_name
-from stumpworks.data.tables import categorical_positions
+from stumpworks.data.tables import unordered_positions
 
 
 class MatrixTransformer(BaseTransformer):
@@ -28,7 +28,7 @@ class MatrixTransformer(BaseTransformer):
         """Note the shape of a row, and which columns are categories."""
         self.set_state({"shape": X.shape[1:], "data_type": data_type or DATA_TYPE_TABULAR})
         if context and self.data_type_ == DATA_TYPE_TABULAR:
-            self.categorical_ = categorical_positions(context.columns)
+            self.categorical_ = unordered_positions(context.columns)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:

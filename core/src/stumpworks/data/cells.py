@@ -16,11 +16,15 @@ _PLAIN = (str, int, float, Decimal, datetime.date, datetime.timedelta)
 
 
 class Distinct(NamedTuple):
-    """A column as its distinct values and each row's position among them, or -1 if missing."""
+    """A column as its distinct values and each row's position among them, or -1 if missing.
+
+    ``order`` lists all the levels that an ordered category declares, from the lowest.
+    """
 
     values: list[Any]
     positions: np.ndarray
     categorical: bool = False
+    order: tuple[Any, ...] = ()
 
     def spread(self, per_value: Any, missing: float) -> np.ndarray:
         """Expand one number for each distinct value into one for each row."""
@@ -91,7 +95,9 @@ def _from_pandas(series: Any) -> Cells:
     if dtype.name == "object":  # May hold anything, so no library's guess at a type is trusted.
         return _from_array(series.to_numpy())
     positions, values = series.factorize()
-    return _without_missing(values.tolist(), positions, dtype.name == "category")
+    cells = _without_missing(values.tolist(), positions, dtype.name == "category")
+    is_ordered = dtype.name == "category" and dtype.ordered
+    return cells._replace(order=tuple(map(_plain, dtype.categories))) if is_ordered else cells
 
 
 def _from_series(series: Any) -> Cells:
@@ -109,7 +115,9 @@ def _from_series(series: Any) -> Cells:
         return series.cast(nw.Float64).to_numpy().astype(np.float64, copy=False)
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         return _from_array(series.to_numpy())
-    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean) and len(series) > _FEW_ROWS:
+    if dtype == nw.Enum:
+        return _from_levels(series)._replace(order=tuple(dtype.categories))
+    if dtype in (nw.String, nw.Categorical, nw.Boolean) and len(series) > _FEW_ROWS:
         return _from_levels(series)
     return _from_array(np.fromiter(series.to_list(), object, len(series)))
 

@@ -44,7 +44,7 @@ class Column:
     kind : {"number", "category", "date", "datetime", "duration", "empty"}
         A "date" column held only midnights, and an "empty" one only missing values.
     levels : tuple
-        The sorted levels of a category.
+        The levels of a category: sorted, or in the declared order.
     origin : int
         Zero, unless the column held integers too large for float64.
     has_missing : bool
@@ -55,6 +55,8 @@ class Column:
         In a loaded model, the types of the levels that its file left out. See `keeping`.
     unread_checksums : tuple of int
         The checksums of those levels, if the file has them. See `is_unseen`.
+    ordered : bool
+        Whether the levels rise in order. An unseen one then ranks below them all.
     """
 
     name: str
@@ -65,12 +67,14 @@ class Column:
     zoned: bool | None = None
     unread_types: tuple[str, ...] = ()
     unread_checksums: tuple[int, ...] = ()
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         types = type(self.name), type(self.levels), type(self.origin), type(self.has_missing)
         if (
             types != (str, tuple, int, bool)
             or self.kind not in KINDS
+            or self.ordered not in (False, self.kind == CATEGORY)
             or self.zoned not in (None, False, True)
             or not _LEVEL_TYPES.keys() >= set(self.unread_types)
             or not all(type(each) is int for each in self.unread_checksums)
@@ -93,7 +97,9 @@ class Column:
             kind = CATEGORY
         else:
             kind = _kind_of(name, cells)
-        if kind == CATEGORY:
+        if kind == CATEGORY and isinstance(cells, Distinct) and cells.order:
+            column = cls(name, kind, tuple(map(as_level, cells.order)), ordered=True)
+        elif kind == CATEGORY:
             cells = as_distinct(cells)
             levels = sorted(set(map(as_level, cells.values)), key=lambda x: (isinstance(x, str), x))
             column = cls(name, kind, tuple(levels))
@@ -128,7 +134,12 @@ class Column:
         values = self.encode(cells)
         if self.kind == CATEGORY:
             cells = as_distinct(cells)
-            cells = cells._replace(values=list(map(self._known_level, cells.values)))
+            cells = cells._replace(values=list(map(self._known_level, cells.values)), order=())
+            if self.ordered and (new := [x for x in cells.values if x not in self._codes]):
+                raise ValueError(
+                    f"Column {self.name!r} is ordered, and {new[0]!r} has no place in its order. "
+                    "Declare every level in the first batch."
+                )
         later = self.learn(self.name, cells, self.kind == CATEGORY)[0]
         return replace(
             self,
@@ -201,10 +212,10 @@ class Column:
     def keeping(self, codes: Collection[int] | None) -> Self:
         """Return a category without the levels that are not among these codes, for a model file.
 
-        None stands for a column that is not read at all. Booleans stay, and so does a level
-        that would otherwise be mistaken for a kept one, or for a missing value.
+        None stands for a column that is not read at all. Booleans and ordered levels stay, and
+        so does a level that would otherwise be mistaken for a kept one, or for a missing value.
         """
-        if bool in self.level_types and len(self.level_types) == 1:
+        if self.ordered or self.level_types == {bool}:
             return self
         wanted = MARKER_OUTLINES.union(outline(self.levels[code]) for code in codes or ())
         kept = {level: outline(level) in wanted for level in self.levels}

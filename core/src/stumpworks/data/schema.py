@@ -87,7 +87,9 @@ class Schema:
             positions = locate_columns(table, self.names, self.named, owner)
             data[DATA_TYPE_TABULAR] = np.column_stack(
                 [
-                    Column.learn(column.name, table.cells(j), column.kind == CATEGORY)[1]
+                    column.encode(table.cells(j))
+                    if column.ordered
+                    else Column.learn(column.name, table.cells(j), column.kind == CATEGORY)[1]
                     for column, j in zip(self.columns, positions, strict=True)
                 ]
             )

@@ -149,6 +149,11 @@ def categorical_positions(columns: Sequence[Column]) -> list[int]:
     return [j for j, column in enumerate(columns) if column.kind == CATEGORY]
 
 
+def unordered_positions(columns: Sequence[Column]) -> list[int]:
+    """Return the positions of the categories that are split by subsets of their levels."""
+    return [j for j in categorical_positions(columns) if not columns[j].ordered]
+
+
 def _as_matrix(source: Any) -> np.ndarray:
     if type(source) is not np.ndarray:
         if sparse.issparse(source):

@@ -25,6 +25,7 @@ from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.searches import read_search, search_tree
 from stumpworks.estimators.stumps import Weighted, read_stumps
+from stumpworks.estimators.tidying import tidy_tree
 from stumpworks.estimators.training import make_training
 from stumpworks.estimators.unread_levels import without_unread_levels
 from stumpworks.estimators.updating import can_pool_batches, count_unsplit_rows, read_batch
@@ -68,6 +69,7 @@ class BaseRuleTree(SchemaModel):
     monotonic_cst : sequence or dict, optional
         For each column, or by name: 1 if the prediction may only rise with it, -1 if it may only
         fall. For two classes it concerns the probability of the second. Needs the ``axis`` stump.
+        A category must be ordered.
     categorical_features : sequence, optional
         Names, positions or a mask of columns to treat as categories, besides those of text,
         boolean or categorical type.
@@ -200,7 +202,7 @@ class BaseRuleTree(SchemaModel):
                 model.fit(X, y, sample_weight, **others)
             tree, batch = read_batch(model, X, y, sample_weight, others, **announced)
             if not first:
-                tree = absorb(tree, batch)
+                tree = tidy_tree(absorb(tree, batch), batch, earlier=tree)
                 tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
             model._n_unsplit_rows = count_unsplit_rows(model._n_unsplit_rows, tree, batch)
             model.set_tree(model._prune_useless(tree), batch.schema)
@@ -521,7 +523,7 @@ class BaseRuleTree(SchemaModel):
         with self.atomic_update() as model:
             training = model.read_training(X, y, sample_weight, **others)
             model.leaf_model_, model._n_unsplit_rows = choose_leaf_model(model, training.seed), 0
-            tree = model.grow(training)
+            tree = tidy_tree(model.grow(training), training)
             model.leaf_model_.fit(tree, training)
             model.set_tree(tree, training.schema)
         return self

@@ -117,6 +117,9 @@ def _directions(constraints: Any, schema: Schema, target: Target) -> np.ndarray 
     if target.y.shape[1] > 1 or target.n_slots > 2:
         raise ValueError("monotonic_cst needs one target: a number, or one of two classes.")
     for column, direction in zip(schema.columns, directions, strict=False):
-        if direction and column.kind == CATEGORY:
-            raise ValueError(f"monotonic_cst cannot order the category {column.name!r}.")
+        if direction and column.kind == CATEGORY and not column.ordered:
+            raise ValueError(
+                f"monotonic_cst cannot order the category {column.name!r}. Give its levels an "
+                "order, as an ordered pandas Categorical or a polars Enum."
+            )
     return directions if directions.any() else None

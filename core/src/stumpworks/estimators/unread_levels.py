@@ -44,9 +44,11 @@ def _read_codes(tree: Tree, schema: Schema, categories: list[int]) -> list[tuple
     """List the categories that a tree reads, each with the codes that it tells from the rest."""
     owners = np.repeat(tree.column, tree.n_levels)
     tested = set(categories).intersection(tree.used_columns)
+    ranked = tested.intersection(tree.column[~np.isnan(tree.threshold)].tolist())
     read: list[tuple[int, Sequence]] = [
         (j, tree.levels[owners == j].astype(int).tolist()) for j in tested
     ]
+    read += [(j, range(len(schema.columns[j].levels))) for j in ranked]
     for placed in tree.stumps.values():
         if (test := _level_test(placed)) is not None:
             read.append((test[0], test[1].tolist()))
@@ -59,14 +61,15 @@ def _read_codes(tree: Tree, schema: Schema, categories: list[int]) -> list[tuple
 def _level_test(placed: PlacedStump) -> tuple[int, np.ndarray] | None:
     """Return the column and the codes of a stump that only tests for some levels."""
     stump = placed.stump
-    if placed.data_type != DATA_TYPE_TABULAR or not _is_standard(stump) or stump.encodings_:
+    if placed.data_type != DATA_TYPE_TABULAR or not is_standard(stump) or stump.encodings_:
         return None
     if (column := stump.input_column()) is None or not stump.splitter_.is_categorical_:
         return None
     return column, np.array(stump.splitter_.threshold_, int, ndmin=1)
 
 
-def _is_standard(stump: object) -> TypeGuard[Stump]:
+def is_standard(stump: object) -> TypeGuard[Stump]:
+    """Tell whether a stump routes rows by its splitter's threshold or levels alone."""
     return (
         isinstance(stump, Stump)
         and type(stump).apply is Stump.apply
@@ -87,7 +90,7 @@ def _recoded(tree: Tree, columns: list[Column], new_codes: dict[int, np.ndarray]
 def _recoded_stump(
     placed: PlacedStump, columns: list[Column], new_codes: dict[int, np.ndarray]
 ) -> PlacedStump:
-    if not _is_standard(placed.stump):
+    if not is_standard(placed.stump):
         return placed
     stump = copy.copy(placed.stump)
     stump.splitter_ = splitter = copy.copy(stump.splitter_)

@@ -53,8 +53,8 @@ def split_conditions(
     else:
         bound = column.decode(float(threshold))
         left, right = {"at_most": bound}, {"above": bound}
-    name, gaps = column.name, column.has_missing
+    name, gaps, order = column.name, column.has_missing, column.levels if column.ordered else ()
     return (
-        Condition(name, missing=missing_left, mentions_missing=gaps, **left),
-        Condition(name, missing=not missing_left, mentions_missing=gaps, **right),
+        Condition(name, missing=missing_left, mentions_missing=gaps, order=order, **left),
+        Condition(name, missing=not missing_left, mentions_missing=gaps, order=order, **right),
     )

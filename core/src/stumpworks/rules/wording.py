@@ -6,6 +6,8 @@ from typing import Any
 
 from stumpworks.base.conditions import Condition
 
+_ROUNDING = 1e-14  # Some tens of units in the last place of a float64.
+
 
 def format_condition(condition: Condition, float_precision: int | None = None) -> str:
     """Write a condition, such as ``18 < age <= 65`` or ``job in {clerk, cook} (or missing)``.
@@ -24,8 +26,8 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
         text = f"{low} < {name} <= {high}"
     elif low or high:
         text = f"{name} > {low}" if low else f"{name} <= {high}"
-    if levels := condition.one_of or condition.none_of:
-        among = f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}"
+    if condition.one_of or condition.none_of:
+        among = _membership(name, condition)
         text = f"{text} and {among}" if text else among
     if not text:
         return f"{name} is {'anything' if condition.missing else 'not missing'}"
@@ -53,14 +55,33 @@ def format_estimate(value: float, spread: float = 0.0) -> str:
     """Write a prediction to six significant digits, or to the unit if it has more.
 
     It gets further digits if they are needed to show a hundredth of ``spread``: how far apart
-    the values lie that a reader will compare it with.
+    the values lie that a reader will compare it with. What is only a rounding error beside
+    ``spread`` is written as 0.
     """
+    if not value or abs(value) < _ROUNDING * spread < math.inf:
+        return "0"
     digits = 6
     if 0 < spread < abs(value) < min(1e12 * spread, math.inf):  # Beyond that, it is rounding.
         digits = max(
             digits, 3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))
         )
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
+
+
+def _membership(name: str, condition: Condition) -> str:
+    """Write a test of levels: as a name if it is true or false, and as a range if it is one."""
+    levels, order = condition.one_of or condition.none_of, condition.order
+    if len(levels) == 1 and levels[0] is True:
+        return name if condition.one_of else f"not {name}"
+    levels = tuple(filter(set(levels).__contains__, order)) or levels
+    start = order.index(levels[0]) if levels[0] in order else 0
+    stop = start + len(levels)
+    if levels == order[start:stop]:
+        if stop == len(order):
+            return f"{name} {'>=' if condition.one_of else '<'} {_level(order[start])}"
+        if condition.one_of and len(levels) > 1:
+            return f"{_level(order[start])} <= {name} < {_level(order[stop])}"
+    return f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}"
 
 
 def _level(level: Any) -> str:

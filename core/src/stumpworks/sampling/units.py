@@ -132,7 +132,7 @@ def _cells(name: str, values: Any, n_rows: int) -> Any:
 
 
 def _ranks(time: Any, n_rows: int) -> np.ndarray:
-    values, positions, _ = as_distinct(_cells("time", time, n_rows))
+    values, positions, *_ = as_distinct(_cells("time", time, n_rows))
     if (positions < 0).any():
         raise ValueError(f"The time is missing in {np.count_nonzero(positions < 0):,} row(s).")
     if text := [value for value in values if isinstance(value, str)]:

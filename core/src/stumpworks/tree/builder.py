@@ -238,7 +238,7 @@ class TreeBuilder:
         if not 0 <= position < schema.n_flat_columns:
             raise ValueError(f"There is no column {position}, of {schema.n_flat_columns}.")
         column = schema.flat_column(position)
-        if column.kind != CATEGORY:
+        if column.kind != CATEGORY or (column.ordered and not isinstance(threshold, tuple)):
             if isinstance(threshold, tuple) or threshold != threshold:
                 raise ValueError(f"A test of {column.name!r} needs a number; got {threshold!r}.")
             return ColumnTest(int(position), float(threshold), bool(missing_left))

@@ -18,11 +18,11 @@ _NO_TRUST = 1e-5
 
 
 def many_level_columns(training: Training) -> list[int]:
-    """Return the categories, other than identifiers, of more than `FEW_LEVELS` levels."""
+    """Return the unordered categories, but for identifiers, of more than `FEW_LEVELS` levels."""
     return [
         j
         for j, column in enumerate(training.schema.columns)
-        if len(column.levels) > FEW_LEVELS and j not in training.identifiers
+        if len(column.levels) > FEW_LEVELS and not column.ordered and j not in training.identifiers
     ]
 
 

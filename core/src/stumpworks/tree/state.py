@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks.base.stump import BaseStump
-from stumpworks.data.column import CATEGORY, TIMES
+from stumpworks.data.column import CATEGORY, TIMES, UNSEEN
 from stumpworks.data.schema import FLAT_TYPES, Schema
 from stumpworks.engine.kernels.layout import LEAF
 from stumpworks.tree.tree import NODE_ARRAYS, PlacedStump, Tree, number_children
@@ -82,9 +82,10 @@ def _check_levels(tree: Tree, schema: Schema) -> None:
     known = np.array([len(c.levels) if c.kind == CATEGORY else -1 for c in schema.columns] + [-1])
     in_table = (tree.column >= 0) & (tree.column < len(schema.columns))
     n_known = known[np.where(in_table, tree.column, -1)]
+    is_list = np.isnan(tree.threshold)
     _require(
-        np.array_equal(np.isnan(tree.threshold), n_known >= 0)
-        and ((tree.n_levels >= 0) & (tree.n_levels <= n_known.clip(min=0))).all()
+        np.where(n_known < 0, ~is_list, is_list | (tree.threshold >= UNSEEN)).all()
+        and ((tree.n_levels >= 0) & (tree.n_levels <= np.where(is_list, n_known, 0))).all()
         and tree.n_levels.sum() == len(tree.levels),
         "categories do not match its columns",
     )

@@ -14,7 +14,7 @@ from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import TIMES, Column
 from stumpworks.data.rows import rows_of
 from stumpworks.data.schema import FLAT_TYPES, Data, Schema
-from stumpworks.data.tables import categorical_positions
+from stumpworks.data.tables import unordered_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS
 from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.threads import Threads
@@ -141,9 +141,9 @@ class Training:
 
     @_once
     def categorical(self) -> list[int]:
-        """Return the categories among the columns of `flat`."""
-        positions = categorical_positions(self.schema.columns[: self.flat.shape[1]])
-        return [j for j in positions if j not in self.identifiers]
+        """Return the categories among the columns of `flat`, but for the ordered ones."""
+        columns = self.schema.columns[: self.flat.shape[1]]
+        return [j for j in unordered_positions(columns) if j not in self.identifiers]
 
     @_once
     def times(self) -> dict[int, Column]:

@@ -67,7 +67,7 @@ class Tree:
     column : ndarray
         The tested column of `Schema.flatten`; negative at a leaf or at one of the `stumps`.
     threshold : ndarray
-        Values up to it go left. It is NaN for a category, and infinite for "is not missing".
+        Values up to it go left. It is NaN for a list of levels, and infinite for "is not missing".
     missing_left : ndarray
         Whether missing values go left.
     n_levels, levels : ndarray

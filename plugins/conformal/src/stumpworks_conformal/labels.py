@@ -105,7 +105,7 @@ def read_groups(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
     shape = groups.shape if isinstance(groups, np.ndarray) else (len(groups),)
     if shape != (n_rows,):
         raise ValueError(f"The groups need one value for each of {n_rows} rows; got {shape}.")
-    values, positions, _ = as_distinct(read_cells(groups))
+    values, positions, *_ = as_distinct(read_cells(groups))
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
     order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
     levels, numbers = [_saveable(values[at]) for at in order], np.argsort(order).tolist()

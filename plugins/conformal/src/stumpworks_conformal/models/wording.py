@@ -19,9 +19,9 @@ def describe_interval(found: dict[str, Any], bounds: Any = None) -> str:
         targets = interval if isinstance(interval[0], tuple) else [interval]
         text = "interval " + " x ".join(_interval(*ends) for ends in targets)
     elif offsets := found.get("offsets"):
+        width = offsets[1] - offsets[0]
         text = " to ".join(
-            f"prediction {'-' if offset < 0 else '+'} {format_estimate(abs(offset))}"
-            for offset in offsets
+            f"prediction {'-' if x < 0 else '+'} {format_estimate(abs(x), width)}" for x in offsets
         )
         for words, end in zip(("at least", "at most"), bounds or (), strict=False):
             text += "" if end is None else f", {words} {format_value(float(end))}"

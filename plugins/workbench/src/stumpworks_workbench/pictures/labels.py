@@ -29,8 +29,10 @@ def format_promise(rule: Rule) -> str:
     if (labels := rule.annotations.get("set")) is not None:
         return format_levels(labels)
     if offsets := rule.annotations.get("offsets"):
-        ends = (f"prediction {'-' if x < 0 else '+'} {format_estimate(abs(x))}" for x in offsets)
-        return " to ".join(ends)
+        width = offsets[1] - offsets[0]
+        return " to ".join(
+            f"prediction {'-' if x < 0 else '+'} {format_estimate(abs(x), width)}" for x in offsets
+        )
     match rule.annotations.get("interval"):
         case (float(lower), float(upper)):
             width = upper - lower

@@ -72,9 +72,9 @@ def _wording(condition: Condition) -> str:
     text = format_condition(condition)
     if len(text) > _LONGEST_LABEL:  # The end, which has the threshold, must stay.
         text = f"{text[: _LONGEST_LABEL - 40]} … {text[-35:]}"
-    return (
-        text.replace(" <= ", " ≤\xa0").replace(" > ", " >\xa0").replace(" missing)", "\xa0missing)")
-    )
+    for sign, drawn in ("<=", "≤"), (">=", "≥"), (">", ">"):
+        text = text.replace(f" {sign} ", f" {drawn}\xa0")
+    return text.replace(" missing)", "\xa0missing)")
 
 
 def _place_across(branches: list[Branch], characters: int) -> float:

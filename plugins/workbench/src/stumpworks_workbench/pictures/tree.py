@@ -142,7 +142,7 @@ class _Drawing:
                 self._box(bar + mark.start * _BAR, bar + mark.end * _BAR, end.y, *mark[2:])
         if leaves.is_numeric:
             for x, value, side in (bar, leaves.low, "left"), (bar + _BAR, leaves.high, "right"):
-                text = format_estimate(float(f"{value:.4g}"))
+                text = format_estimate(float(f"{value:.4g}"), leaves.high - leaves.low)
                 self._text(x, self.bottom + 3, text, 0.8, ha=side, color=style.MUTED)
 
     def _flow_legend(self) -> list[tuple[float, float, str, Any]]:

@@ -144,10 +144,8 @@ class SqlWriter:
             value, write = self.columns.levels(column)
         else:
             # These are the only tests that a column of 0 and 1 gets.
-            is_binary = column.kind == "number" and {condition.at_most, condition.above} <= {
-                0.5,
-                None,
-            }
+            bounds = {condition.at_most, condition.above}
+            is_binary = column.kind == "number" and bounds <= {0, 0.5, None}
             value, write = self.columns.value(column, is_binary), self.dialect.literal
         return self._passes(value, condition, write, is_numeric(column))
 
