@@ -1,5 +1,6 @@
 """``stumpworks fit``."""
 
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,20 @@ from stumpworks_workbench.files.options import ReadOptions
 
 _LEAVES = click.IntRange(1, 1024)
 _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
+
+
+def _read_orders(_context: Any, _option: Any, given: tuple[str, ...]) -> list[Any]:
+    """Turn each ``COLUMN=LOW,...,HIGH`` into the name and the levels."""
+    orders = []
+    for text in given:
+        name, _, listed = text.partition("=")
+        levels = [x.strip() for row in csv.reader([listed], skipinitialspace=True) for x in row]
+        if len(levels) < 2 or "" in levels or len(set(levels)) < len(levels):
+            raise click.BadParameter(
+                f"{text!r} must list two or more different levels, as in grade=A,B,C."
+            )
+        orders.append((name, levels))
+    return orders
 
 
 @click.command()
@@ -59,6 +74,13 @@ _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
 @click.option("--drop", **_COLUMNS, help="Do not learn from this column.")
 @click.option("--text", **_COLUMNS, help="Read this column as text, whatever it looks like.")
 @click.option("--number", **_COLUMNS, help="Read this column as numbers, whatever it looks like.")
+@click.option(
+    "--ordered",
+    metavar="COLUMN=LOW,...,HIGH",
+    multiple=True,
+    callback=_read_orders,
+    help="Split this column's levels only in this order.",
+)
 @shared.group_option
 @shared.report_option
 @shared.style_option
@@ -87,7 +109,7 @@ def fit(
     if choices["refine"] and choices["sensitive"]:
         raise click.UsageError("A tree with --sensitive cannot be refined.")
     choices["refine"] = choices["refine"] is not False
-    columns = {name: choices.pop(name) for name in ("drop", "text", "number", "groups")}
+    columns = {name: choices.pop(name) for name in ("drop", "text", "number", "ordered", "groups")}
     sampling = {
         name: choices.pop(name) for name in ("entity", "no_entity", "time", "no_time", "weight")
     }

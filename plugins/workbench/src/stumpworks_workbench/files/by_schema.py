@@ -98,9 +98,10 @@ class SchemaReader:
             yield Batch(pl.DataFrame(typed), y, copied)
         self.notes += sorted(self.doubts.values())
         for name, (example, count) in sorted(self.unseen.items()):
+            fate = "rank lowest" if self.columns[name].ordered else "take the 'not in' side"
             self.notes.append(
                 f"Column {name!r} has a level that training did not see in {count:,} "
-                f"row(s), such as {example!r}. Those rows take the 'not in' side."
+                f"row(s), such as {example!r}. Those rows {fate}."
             )
 
     def _read(self, cells: Cells) -> pl.Series | Readings:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -83,8 +83,13 @@ def read_training_table(
     drop: Collection[str] = (),
     groups: Collection[str] = (),
     aside: Collection[str] = (),
+    ordered: Collection[tuple[str, Sequence[str]]] = (),
 ) -> TrainingTable:
-    """Read a whole table. Named columns are text, numbers, unread, copied, or typed but unused."""
+    """Read a whole table. Named columns are text, numbers, unread, copied, or typed but unused.
+
+    ``ordered`` pairs columns of text with their levels, from the lowest.
+    """
+    text = [*text, *(name for name, _ in ordered)]
     open_source = partial(open_table, path, [target, *text, *number, *drop, *aside], options)
     source = open_source()
     names = source.tidy_names()
@@ -96,6 +101,9 @@ def read_training_table(
     dropped = {name: key for name, key in find(drop).items() if name not in apart}
     if target in apart | dropped:
         raise ValueError(f"The target, {target!r}, cannot be dropped, nor be the entity or time.")
+    scales = {name: levels for given, levels in ordered for name in find([given])}
+    if clash := scales.keys() & {target, *apart, *dropped, *find(number)}:
+        raise ValueError(f"--ordered needs a column of levels to learn from, not {clash.pop()!r}.")
     orders = dict.fromkeys(find(text), "text") | dict.fromkeys(find(number), "number")
     kept = find([name for name in names if name not in dropped])
     guesser = Guesser(parser := Parser(source, options), orders, target)
@@ -131,6 +139,9 @@ def read_training_table(
             typed[name] = in_zone(values, True)
         if title or values.count():
             detail = guesser.describe(cells, values, unit)
+            if name in scales:
+                typed[name] = _in_order(parser, cells, values, scales[name])
+                kind, detail = "ordered", " < ".join(scales[name])
             accounts.append(ColumnAccount(name, kind, values.null_count(), detail, role))
     features = pl.DataFrame({a.name: typed[a.name] for a in accounts if a.role == "feature"})
     if not features.width:
@@ -145,6 +156,13 @@ def read_training_table(
     copied = pl.DataFrame({name: rows[key] for name, key in grouped.items()})
     y = typed[target].alias(target)
     return TrainingTable(features, y, copied, pl.DataFrame(others), accounts, habits, source.notes)
+
+
+def _in_order(parser: Parser, cells: Cells, values: pl.Series, levels: Sequence[str]) -> pl.Series:
+    ranked = values.cast(pl.String).cast(pl.Enum(levels), strict=False)
+    if (is_unlisted := ranked.is_null() & values.is_not_null()).any():
+        parser.refuse(cells, is_unlisted, "is not among the levels that --ordered lists.")
+    return ranked
 
 
 def _refuse_total(parser: Parser, cells: Cells, target: pl.Series) -> None:
