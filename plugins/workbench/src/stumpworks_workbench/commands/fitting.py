@@ -42,6 +42,8 @@ class Outcome:
     rows: dict[str, int]
     test: Evaluation
     recipe: Any
+    y: Any
+    test_inputs: Any
 
 
 def learn(
@@ -69,6 +71,7 @@ def learn(
     if is_table and model.estimator_.schema_.bare_type == DATA_TYPE_TS:
         reading = replace(dataset.reading, series_columns=dataset.X.columns)
         dataset = replace(dataset, reading=reading)
+    X = None
     if test_file:
         source = ModelInput(test_file[0], model, dataset.reading, test_file[1])
         (X, y, groups), units = read_test_rows(source, None, dataset.groups.columns)
@@ -78,7 +81,14 @@ def learn(
     if is_table:
         console.note(*find_leakage(model, dataset.X, task.y, evaluation))
     return Outcome(
-        dataset, model, summarise(dataset, task, recipe, evaluation), rows, evaluation, recipe
+        dataset,
+        model,
+        summarise(dataset, task, recipe, evaluation),
+        rows,
+        evaluation,
+        recipe,
+        task.y,
+        X,
     )
 
 
@@ -120,12 +130,20 @@ def save(outcome: Outcome, console: Console, output: Path | None, report: Path |
     if output:
         save_model(outcome.model, dataset.reading, output)
     if report:
-        from stumpworks_workbench.report.page import render_page  # Loads matplotlib, which is slow.
+        # These load matplotlib and scikit-learn's forests, which is slow.
+        from stumpworks_workbench.report.page import render_page
+        from stumpworks_workbench.report.study import study_fit
 
+        console.progress("Comparing with other models, and resampling")
+        study = study_fit(outcome.recipe, dataset, outcome.y, outcome.test, outcome.test_inputs)
         console.progress("Writing the report")
         title = f"Predicting {dataset.y.name} from {dataset.name}"
-        facts = outcome.summary + console.notes
-        write_text(render_page(outcome.model, outcome.test, title, facts, dataset.columns), report)
+        facts = outcome.summary + dataset.notes
+        cautions = [note for note in console.notes if note not in facts]
+        page = render_page(
+            outcome.model, outcome.test, title, facts, dataset.columns, cautions, study
+        )
+        write_text(page, report)
     console.clear()
 
 

@@ -30,7 +30,7 @@ def report(
     entity: str | None,
     options: ReadOptions,
 ) -> None:
-    """Write one self-contained HTML page on MODEL; with labelled DATA, on its coverage too."""
+    """Write one self-contained HTML page on MODEL; with labelled DATA, on its test too."""
     shared.check_outputs([output], [model_file, data])
     if (groups or entity) and not data:
         raise click.UsageError(f"--{'group' if groups else 'entity'} needs DATA.")
@@ -49,7 +49,7 @@ def report(
             (X, y, columns), units = read_test_rows(source, target, groups, entity)
             console.note(*source.notes)
             evaluation = evaluate_model(model, X, y, columns.to_dict(), units)
-            facts = [f"The test rows are those of {data.name}.", *console.notes]
+            facts = [f"The test rows are those of {data.name}."]
         title = title or (f"Predicting {reading.target}" if reading.target else model_file.name)
-        write_text(render_page(model, evaluation, title, facts), output)
+        write_text(render_page(model, evaluation, title, facts, cautions=console.notes), output)
         console.say(f"Wrote {output}.")

@@ -50,6 +50,8 @@ class Answers:
         Whether the interval or set holds the target, and its width or number of classes.
     interval, leaf, action : ndarray
         The interval's ends, the tree's leaf, and what the decision does.
+    weight, unit : ndarray
+        In an `Evaluation`, each row's weight in the scores, and its sampling unit.
     """
 
     y: np.ndarray
@@ -60,6 +62,8 @@ class Answers:
     interval: Any = None
     leaf: Any = None
     action: Any = None
+    weight: Any = None
+    unit: Any = None
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, positive: Any = None) -> Self:
@@ -185,6 +189,7 @@ def evaluate_answers(
     y, positive, n_rows = answers.y, positive_of(model), len(answers.y)
     scored = y, answers.predicted, answers.probability, positive
     weight = np.ones(n_rows) if weight is None else weight
+    answers = replace(answers, weight=weight, unit=units.unit)
     scores = {name: float(each[0]) for name, each in score_rows(*scored, weight[None]).items()}
     evaluation = Evaluation(
         n_rows, scores, standard_errors(*scored, weight, units.unit), answers, positive

@@ -15,6 +15,7 @@ _DATES = ("date", "datetime")
 # With more, a teacher takes long, and real rows teach as well.
 _MOST_DISTILLED_ROWS, _MOST_DISTILLED_CLASSES = 20_000, 10
 _WORTH_LINEAR_TERMS = 0.01
+QUICK_DISTILLED = DistilledSearch(n_rows=2500, n_trees=16)
 
 
 class Candidate(NamedTuple):
@@ -48,7 +49,7 @@ def list_candidates(
     is_small = len(y) <= _MOST_DISTILLED_ROWS
     if is_classifier(tree) and is_small and len(set(y.tolist())) <= _MOST_DISTILLED_CLASSES:
         distilled = clone(tree).set_params(search="distilled", shrinkage=0)
-        quicker = {"search": DistilledSearch(n_rows=2500, n_trees=16)}
+        quicker = {"search": QUICK_DISTILLED}
         found.insert(0, Candidate(distilled, is_nested=False, quicker=quicker))
     if linear and not tree.monotonic_cst:
         leaves = "linear" if tree.axis_features is None else LinearLeaf(features=tree.axis_features)

@@ -75,6 +75,8 @@ _ATTRIBUTES = """model_ : ConformalClassifier or ConformalRegressor
         The calibrated tree. Its methods for rules, intervals, sets and saving work here too.
     evaluation_ : Evaluation or None
         The scores and the coverage on rows that the model, or a fold's, did not see.
+    folds_ : list of (ndarray, ndarray)
+        For each fold of the test, the positions of the rows that built its model and of its own.
     rows_ : dict
         The number of rows for "training", "calibration" and the "test".
     n_units_ : int
@@ -151,6 +153,7 @@ class _AutoTree(Saveable):
             self.fixed_times_ = fixed_time_columns(
                 schema, data[DATA_TYPE_TABULAR], sample.units.time
             )
+        rows = np.arange(len(y))
         if sample.weight is not None and not sample.weight.all():
             if not (rows := np.flatnonzero(sample.weight)).size:
                 raise ValueError("Every row has a weight of zero.")
@@ -162,9 +165,10 @@ class _AutoTree(Saveable):
             )
         recipe, sample = self._plan(schema, sample, progress or (lambda _: None))
         if self.test:
-            built, evaluation = build_and_test(recipe, sample, groups, self.n_jobs)
+            built, evaluation, folds = build_and_test(recipe, sample, groups, self.n_jobs)
         else:
-            built, evaluation = recipe.build(sample), None
+            built, evaluation, folds = recipe.build(sample), None, []
+        self.folds_ = [(rows[training], rows[test]) for training, test in folds]
         self.model_, self.evaluation_, self.n_units_ = built.model, evaluation, len(sample.units)
         self.rows_ = built.rows | {"test": evaluation.n_rows if evaluation else 0}
         columns = getattr(self.model_, "feature_names_in_", None)

@@ -26,27 +26,29 @@ _LARGE_FOR_OTHER_STUMPS = 200
 _FEW_FOLDS = 1.5
 _CERTIFIED = "min_recall", "min_precision", "max_error"
 
+Folds = list[tuple[np.ndarray, np.ndarray]]
+
 
 def build_and_test(
     recipe: Recipe, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
-) -> tuple[Built, Evaluation]:
-    """Return the model, and what rows that it did not see show of it or of its recipe."""
+) -> tuple[Built, Evaluation, Folds]:
+    """Return the model, what rows that it did not see show of it or its recipe, and the folds."""
     units, seed = sample.units, recipe.model.random_state
     large = _LARGE if recipe.stump_sets[0] == ["axis"] else _LARGE_FOR_OTHER_STUMPS
     if units.time is None and len(units) < large:
         built = recipe.build(sample)
-        return built, _cross_validate(recipe, built, sample, groups, n_jobs)
+        return built, *_cross_validate(recipe, built, sample, groups, n_jobs)
     is_large = units.time is None and len(units) >= _LARGE
     n_test = round((_SHARE_OF_LARGE if is_large else _SHARE_OF_OTHERS) * len(units))
     *parts, rows = units.hold_out([recipe.count_calibration(len(units) - n_test), n_test], seed)
     built, test = recipe.build(sample, parts), sample.take(rows)
     answers = Answers.of(built.model, test.X, test.y, positive_of(built.model))
-    return built, _evaluate(built, answers, sample, rows, groups)
+    return built, _evaluate(built, answers, sample, rows, groups), [(np.concatenate(parts), rows)]
 
 
 def _cross_validate(
     recipe: Recipe, built: Built, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
-) -> Evaluation:
+) -> tuple[Evaluation, Folds]:
     units, positive = sample.units, positive_of(built.model)
     count = -(-_ENOUGH_TEST_ROWS * _FOLDS // len(units))
     folds = list(islice(units.folds(_FOLDS, recipe.model.random_state), count))
@@ -64,7 +66,7 @@ def _cross_validate(
     weights = [units.take(held_out).weights() for _, held_out in folds]
     evidence = _evidence([part.covered for part in parts], weights, built.model.n_calibration_)
     evaluation = _evaluate(built, Answers.of_folds(parts), sample, rows, groups, evidence)
-    return replace(evaluation, n_folds=len(folds))
+    return replace(evaluation, n_folds=len(folds)), folds
 
 
 def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: int) -> float:

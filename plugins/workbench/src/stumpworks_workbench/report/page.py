@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import math
+import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -16,6 +18,7 @@ from stumpworks.toolkit import (
     format_premise,
     format_value,
 )
+from stumpworks_workbench.modelling.curves import list_cutoffs
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
 from stumpworks_workbench.modelling.parts import (
     classes_of,
@@ -31,12 +34,27 @@ from stumpworks_workbench.pictures.labels import (
     format_promise,
     spreads_of,
 )
+from stumpworks_workbench.pictures.performance import gains_figure
 from stumpworks_workbench.pictures.shapes import shapes_figure
 from stumpworks_workbench.pictures.style import to_svg
 from stumpworks_workbench.pictures.tree import tree_svg
+from stumpworks_workbench.report.comparison import TREES
+from stumpworks_workbench.report.figures import draw_test
+from stumpworks_workbench.report.stability import RESAMPLES
+from stumpworks_workbench.report.study import Study
+from stumpworks_workbench.report.verdict import MEASURES, write_verdict
 
 MAX_RULES = 2000
 _MOST_PLOTTED_GROUPS = 64
+_RECALLS = 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
+_PACKAGES = (
+    "stumpworks",
+    "stumpworks-conformal",
+    "stumpworks-workbench",
+    "numpy",
+    "numba",
+    "scikit-learn",
+)
 
 
 def html_report(
@@ -55,7 +73,8 @@ def html_report(
     model : fitted tree or ensemble, calibrated or not
         The page shows its tree, its rules with their guarantees, and what it assumes.
     X, y : array-like, optional
-        Rows on which it was neither trained nor calibrated. They add scores and coverage.
+        Rows on which it was neither trained nor calibrated. They add the verdict, the scores,
+        their pictures and the coverage.
     groups : dict, optional
         By name, a label for each of those rows, to break down coverage.
     cv_groups : array-like, optional
@@ -68,7 +87,10 @@ def html_report(
     if X is None:
         return render_page(model, None, title)
     units = None if cv_groups is None else SamplingUnits.read(X, y, cv_groups)
-    return render_page(model, evaluate_model(model, X, y, groups or {}, units), title)
+    test = evaluate_model(model, X, y, groups or {}, units)
+    is_seen = is_calibrated(model) and model.was_fitted_on(X, y)
+    cautions = ["These are the rows on which the model was fitted, so they flatter it."] * is_seen
+    return render_page(model, test, title, cautions=cautions)
 
 
 def render_page(
@@ -77,19 +99,30 @@ def render_page(
     title: str,
     facts: Sequence[str] = (),
     columns: Sequence[Any] = (),
+    cautions: Sequence[str] = (),
+    study: Study | None = None,
 ) -> str:
-    """Fill the template. ``facts`` and ``columns`` tell how the data was read and used."""
+    """Fill the template.
+
+    ``facts`` and ``columns`` tell how the data was read and used; ``cautions`` join the verdict.
+    """
     estimator, calibrated = estimator_of(model), is_calibrated(model)
     if not hasattr(estimator, "schema_"):
         raise ValueError(f"A report needs a stumpworks model, not a {type(estimator).__name__}.")
     rules = model.list_rules() if is_tree(model) else []
+    cutoffs = list_cutoffs(test.answers, test.positive) if test and "auc" in test.scores else None
     folder = files(__package__)
     script = (folder / "sorting.js").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(
-        percent="{:.1%}".format, count="{:,}".format, estimate=format_estimate, value=format_value
+        percent="{:.1%}".format,
+        count="{:,}".format,
+        estimate=format_estimate,
+        value=format_value,
+        bounds=_format_bounds,
+        layout=format,
     )
     return environment.from_string((folder / "page.html").read_text("utf-8")).render(
         title=title,
@@ -97,7 +130,16 @@ def render_page(
         columns=columns,
         schema=estimator.schema_,
         kind=type(estimator).__name__,
-        version=version("stumpworks"),
+        verdict=write_verdict(model, test, study, cautions),
+        pictures=draw_test(test, cutoffs) if test else [],
+        gains=test and cutoffs and to_svg(gains_figure(cutoffs.thinned(), test.decision)),
+        trades=list(zip(*cutoffs.reaching(_RECALLS), strict=True)) if cutoffs else [],
+        has_rates=any(rule.annotations.get("rate_bounds") for rule in rules),
+        study=study,
+        measures=MEASURES,
+        n_trees=TREES,
+        n_resamples=RESAMPLES,
+        record=_record(model, study),
         has_classes=classes_of(model) is not None,
         level=format_coverage_level(model) if calibrated else None,
         target=model.promised_coverage() if calibrated else None,
@@ -115,6 +157,35 @@ def render_page(
     )
 
 
+def _format_bounds(bounds: Sequence[float]) -> str:
+    """Round outwards, so that the bounds still hold."""
+    return f"{math.floor(1000 * bounds[0]) / 1000:.1%} to {math.ceil(1000 * bounds[1]) / 1000:.1%}"
+
+
+def _record(model: Any, study: Study | None) -> dict[str, str]:
+    """Return what it takes to build the model again."""
+    estimator = estimator_of(model)
+    seeds = (getattr(each, "random_state", None) for each in (model, estimator))
+    fingerprint = getattr(model, "fingerprint_", None) or estimator.schema_.fingerprint
+    options = {"Options of the recipe": study.options} if study else {}
+    if is_calibrated(model):
+        options["Calibration"] = model.get_params(deep=False)
+    options[type(estimator).__name__] = estimator.get_params(deep=False)
+    versions = [f"{name} {version(name)}" for name in _PACKAGES]
+    return {
+        "Seed": next((str(seed) for seed in seeds if seed is not None), "none was set"),
+        "Fingerprint of the data": fingerprint or "not recorded",
+        "Versions that wrote this page": ", ".join(
+            [f"Python {platform.python_version()}", *versions]
+        ),
+    } | {
+        name: ", ".join(
+            f"{k}={v!r}" for k, v in given.items() if v is not None and k != "estimator"
+        )
+        for name, given in options.items()
+    }
+
+
 def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any]]:
     tested = {row.group: row for row in test.by_rule if row.n} if test else {}
     spreads = spreads_of([rule.value for rule in rules]) if rules else []
@@ -127,6 +198,7 @@ def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any
             "prediction": format_outcome(rule, spreads),
             "promise": format_promise(rule),
             "test": tested.get(rule.leaf),
+            "test_rate": test.rates.get(rule.leaf) if test else None,
         }
         for rule in rules
     ]
