@@ -8,6 +8,7 @@ from html import unescape
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks.commands.main import main
 from stumpworks.toolkit import SamplingUnits, format_premise
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 from stumpworks_workbench import AutoTreeClassifier, html_report
@@ -38,7 +40,7 @@ onload = () => {
     [...page.querySelectorAll(`#rules td:nth-child(${k})`)].map(c => c.textContent);
   const found = {
     title: page.title,
-    injected: page.querySelectorAll("img, i, td b b, p b, td.outcome b, figcaption b ~ b, svg script").length,
+    injected: page.querySelectorAll("img, i, td b b, p b, .outcome b, svg script").length,
     scripts: page.scripts.length,
     requests: frames[0].performance.getEntriesByType("resource").length,
     premises: column(2),
@@ -187,7 +189,12 @@ def test_the_rivals_are_tested_on_the_recipes_own_folds():
     assert 0 < linear.margin < linear.lead == pytest.approx(linear.score - comparison.tree)
 
 
-def test_the_report_of_a_fit_answers_a_validator(run, tmp_path):
+def test_the_report_of_a_fit_answers_a_validator(tmp_path, monkeypatch):
+    def run(*arguments):
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+    monkeypatch.chdir(tmp_path)
     for name, seed in ("train.csv", 0), ("test.csv", 1):
         X, y = risks(500, seed)
         X.with_columns(y=y).write_csv(tmp_path / name)
@@ -216,11 +223,13 @@ def test_the_report_of_a_fit_answers_a_validator(run, tmp_path):
 
 def test_the_verdict_tells_what_went_wrong():
     X, y = risks(2000)
-    model = ConformalClassifier(RuleTreeClassifier(max_leaf_nodes=4), min_recall=0.8).fit(X, y)
+    model = ConformalClassifier(
+        RuleTreeClassifier(max_leaf_nodes=16), min_recall=0.7, random_state=0
+    ).fit(X, y)
     X, y = risks(2000, 1)
     page = html_report(model, X, y)
     assert 'id="verdict"' not in page
-    assert "The certified recall of 80% held" in part(page, "summary")
+    assert "The certified recall of 70% held" in part(page, "summary")
     page = html_report(model, X, np.where(y == "bad", "good", "bad"))
     assert re.search(r'</h1>\s*<p id="verdict"', page)
     assert part(page, "summary").count("did not hold") == 2

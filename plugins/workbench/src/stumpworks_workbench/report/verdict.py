@@ -112,9 +112,9 @@ def _cautions(model: Any, test: Evaluation, study: Study | None) -> Iterator[str
     if test.overall:
         yield from _shortfalls(model, test)
     splits = study.stability.splits if study and study.stability else []
-    if count := sum(split.same_split < 0.5 for split in splits):
+    if unstable := sum(split.same_split < 0.5 for split in splits):
         yield (
-            f"{count} of the {len(splits)} split(s) recur in under half of the resamples. Other "
+            f"{unstable} of the {len(splits)} split(s) recur in under half of the resamples. Other "
             "rows would give other rules, so do not read much into those."
         )
 
