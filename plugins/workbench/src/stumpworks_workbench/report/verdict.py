@@ -111,12 +111,13 @@ def _cautions(model: Any, test: Evaluation, study: Study | None) -> Iterator[str
                 )
     if test.overall:
         yield from _shortfalls(model, test)
-    splits = study.stability.splits if study and study.stability else []
-    if unstable := sum(split.same_split < 0.5 for split in splits):
-        yield (
-            f"{unstable} of the {len(splits)} split(s) recur in under half of the resamples. Other "
-            "rows would give other rules, so do not read much into those."
-        )
+    if study and study.stability:
+        splits, n_rows = study.stability
+        if unstable := sum(split.same_split < 0.5 for split in splits):
+            yield (
+                f"{unstable} of the {len(splits)} split(s) recur in under half of the resamples "
+                f"of {n_rows:,} rows. Other rows may give other rules."
+            )
 
 
 def _shortfalls(model: Any, test: Evaluation) -> Iterator[str]:
