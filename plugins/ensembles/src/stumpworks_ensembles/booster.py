@@ -121,8 +121,7 @@ class Booster:
         else:
             values = newton_leaves(tree, stride.reg_lambda)
             values = np.maximum(np.minimum(values, loss.longest_step), -loss.longest_step)
-        tree.value[:, 0] = stride.learning_rate * values
-        return tree
+        return replace(tree, value=stride.learning_rate * values[:, None])
 
 
 class Patience:

@@ -17,6 +17,7 @@ from stumpworks_conformal.calibration.grid import repeat_alike, round_up
 from stumpworks_conformal.calibration.ranks import CalibrationWarning
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.sets import Sets, keep_true_class
+from stumpworks_conformal.decisions.leaf_probabilities import LeafProbabilities
 from stumpworks_conformal.decisions.policy import Policy
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 from stumpworks_conformal.labels import class_positions, find_classes, read_one_target, refuse_label
@@ -316,4 +317,10 @@ class ConformalClassifier(ClassifierMixin, Deciding):
             empty = np.flatnonzero(~sets.any(axis=1))
             chances = rows.prediction[empty].mean(axis=1) if self.folds_ else rows.prediction[empty]
             sets[empty, chances.argmax(axis=1)] = True
+            if (
+                isinstance(by_leaf := self._policy.calibrator, LeafProbabilities)
+                and rows.leaf is not None
+            ):
+                # A rule's set would otherwise at times leave out its likeliest class.
+                sets[np.arange(len(sets)), by_leaf.table[rows.leaf].argmax(axis=1)] = True
         return sets

@@ -17,7 +17,7 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
         lines += [
             f"{parts}.",
             f"Test: the whole recipe was run again for {test.n_folds} folds, each a fifth of the "
-            "rows. The scores are those models' mean; the bounds on coverage allow for this one too.",
+            "rows. The scores are those models' mean; the bounds on coverage allow for this one.",
         ]
     else:
         lines.append(f"{parts}, {test.n_rows:,} for test.")

@@ -24,6 +24,8 @@ _LARGE, _SHARE_OF_LARGE, _SHARE_OF_OTHERS = 10_000, 0.1, 0.2
 _LARGE_FOR_OTHER_STUMPS = 200
 # A variance from so few folds may be far too low.
 _FEW_FOLDS = 1.5
+# Whole rules enter or leave the sets, so their coverage varies more than that of intervals.
+_VARIANCE_OF_SETS = 2
 _CERTIFIED = "min_recall", "min_precision", "max_error"
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -64,12 +66,16 @@ def _cross_validate(
         parts = Parallel(n_jobs, prefer="threads")(delayed(answer)(*fold) for fold in folds)
     rows = np.concatenate([held_out for _, held_out in folds])
     weights = [units.take(held_out).weights() for _, held_out in folds]
-    evidence = _evidence([part.covered for part in parts], weights, built.model.n_calibration_)
+    is_sets = parts[0].interval is None
+    n_calibration = built.model.n_calibration_ / (_VARIANCE_OF_SETS if is_sets else 1)
+    evidence = _evidence([part.covered for part in parts], weights, n_calibration)
     evaluation = _evaluate(built, Answers.of_folds(parts), sample, rows, groups, evidence)
+    if evaluation.overall and evaluation.overall.high > 0.99:  # Its sets may hold every class.
+        evaluation = replace(evaluation, overall=replace(evaluation.overall, high=1.0))
     return replace(evaluation, n_folds=len(folds)), folds
 
 
-def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: int) -> float:
+def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: float) -> float:
     """Return the share of an observation that each tested unit is, of the saved model's coverage.
 
     That model differs from the folds' mean as they do from each other: by at least the chance in
