@@ -50,6 +50,7 @@ def holds(rule, row):
         own = row[match[1].strip("`")]
         return note(own in map(level, match[2].split(", ")))
 
+    rule = re.sub(r"^(not )?([a-z]+)$", r"\2 \1in {True}", rule)
     if plain := re.fullmatch(r"([\w-]+) (not )?in \{(.*)\}", rule):
         inside = row[plain[1]] in map(level, plain[3].split(", "))
         return if_missing if pd.isna(row[plain[1]]) else inside != bool(plain[2])
