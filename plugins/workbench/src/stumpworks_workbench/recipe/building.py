@@ -20,7 +20,8 @@ _SMALL_REGRESSION, _SHARE_OF_SMALL_REGRESSION = 2000, 0.3
 # On fewer rows, lookahead predicts no better than the greedy search.
 _ROWS_WORTH_LOOKAHEAD = 1500
 # Sets share their thresholds among leaves, so a small one costs nothing and can hold a rare class.
-_LEAF_OF_SHARED_SETS = 5
+# It needs a row for each so many of the table, from two to five.
+_LEAF_OF_SHARED_SETS, _ROWS_FOR_EACH = 5, 80
 
 
 class Built(NamedTuple):
@@ -91,7 +92,7 @@ class Recipe:
         tree, n_rows, n_units = model.estimator, len(training.y), len(training.units)
         least = model.min_leaf_rows(n_units + n_calibration) * n_rows // n_units
         if is_classifier(model) and model.groups != "leaf":
-            least = min(least, _LEAF_OF_SHARED_SETS)
+            least = min(least, _LEAF_OF_SHARED_SETS, max(2, n_rows // _ROWS_FOR_EACH))
         tree = clone(tree).set_params(min_samples_leaf=self.min_leaf or least)
         improve = self.improve and self.is_table
         candidates = list_candidates(tree, self.stump_sets, training.y, improve, self.linear)
