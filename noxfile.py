@@ -31,6 +31,8 @@ QUICK_TESTS = ("tests/reference", "tests/test_combinations.py", "core/tests/data
 
 # Two test processes already fill two cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# uv compiles no bytecode, so without a cache every test's process would compile its imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # uv would otherwise install the workspace's sources in place of the wheels.
 os.environ["UV_NO_SOURCES"] = "1"
 _shared_env: dict[str, str] = {}
