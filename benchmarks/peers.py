@@ -2,9 +2,14 @@
 
 from functools import partial
 
+import numpy as np
 import obliquetree
+import onnxruntime
 import RuleTree
+import ydf
 from RuleTree.stumps import classification, regression
+from skl2onnx import to_onnx
+from sklearn.base import is_classifier
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 
@@ -24,6 +29,43 @@ STUMPS = {
     ),
 }
 REGRESSION_STUMPS = {"oblique": None, "householder": regression.ObliqueDecisionTreeStumpRegressor}
+
+
+class YdfTree:
+    """YDF's one exact, unpruned tree, on arrays."""
+
+    def __init__(self, max_depth, threads, classes):
+        task = ydf.Task.CLASSIFICATION if classes else ydf.Task.REGRESSION
+        options = {"min_examples": 1, "validation_ratio": 0.0, "num_threads": threads}
+        # It counts the root as a level.
+        depth = max_depth + 1 if max_depth else -1
+        self.learner = ydf.CartLearner("y", task, max_depth=depth, **options)
+
+    def fit(self, X, y):
+        columns = {f"x{j}": column for j, column in enumerate(X.T)}
+        return self.learner.train(columns | {"y": y}, verbose=0)
+
+
+class OnnxTree:
+    """A scikit-learn tree that predicts in ONNX Runtime, which takes single precision."""
+
+    def __init__(self, make_tree):
+        self.tree = make_tree()
+
+    def fit(self, X, y):
+        options = {"zipmap": False} if is_classifier(self.tree) else None
+        graph = to_onnx(self.tree.fit(X, y), X[:1].astype(np.float32), options=options)
+        self.session = onnx_session(graph.SerializeToString())
+        self.outputs = [self.session.get_outputs()[0].name]
+
+    def predict(self, X):
+        return self.session.run(self.outputs, {"X": X.astype(np.float32)})[0]
+
+
+def onnx_session(graph):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options)
 
 
 def geometric_trees(stump, classes=True):

@@ -17,10 +17,12 @@ from benchmarks.speed import (
     commands,
     conformal,
     ensembles,
+    exports,
     linear,
     lookahead,
     optimal,
     outputs,
+    recipe,
     series,
     stumps,
     trees,
@@ -40,6 +42,8 @@ SECTIONS = {
     "Conformal prediction": (conformal.jobs, 1),
     "Ensembles": (ensembles.jobs, 2),
     "Saving, pictures and SQL": (outputs.jobs, 1),
+    "Python, C and ONNX": (exports.jobs, 1),
+    "The default recipe": (recipe.jobs, 2),
     "Files and commands": (commands.jobs, 2),
 }
 HEADINGS = "Job", "Size", "Small", "Usual", "Ten times", "Fastest peer", "Growth", "MB"

@@ -7,6 +7,8 @@ import numpy as np
 from crepes.extras import margin
 from mapie import classification, regression, risk_control
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import LeaveOneOut
 from sklearn.tree import DecisionTreeRegressor
 
@@ -189,6 +191,18 @@ def certified_cutoff(n, risk):
     }
 
 
+def venn_abers(n):
+    """Race one isotonic regression, which gives no interval."""
+    X, y = probabilities(n, 2)
+    model = EchoClasses().fit(X, y)
+    ours = partial(ConformalClassifier, model, probability="venn-abers")
+    isotonic = partial(CalibratedClassifierCV, FrozenEstimator(model), method="isotonic")
+    return {
+        OURS: lambda: ours().calibrate(X, y).predict_proba(X),
+        "scikit-learn": lambda: isotonic().fit(X, y).predict_proba(X),
+    }
+
+
 def stream(n):
     X, y, _ = numbers(n)
     model = Echo().fit(X, y)
@@ -226,4 +240,5 @@ def jobs():
     for risk in "recall", "precision":
         make = partial(certified_cutoff, risk=risk)
         yield Job(f"certified {risk}", (1000, 10_000, 100_000), make)
+    yield Job("Venn-Abers probabilities", (1000, 10_000, 100_000), venn_abers)
     yield Job("adaptive updates", FEW_ROWS, stream)

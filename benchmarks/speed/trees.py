@@ -11,6 +11,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
 from benchmarks.data import CATEGORICAL, LEVELS, NUMERIC_TARGETS, as_form, make_table
+from benchmarks.peers import OnnxTree, YdfTree
 from benchmarks.speed.measuring import OURS, Job
 from benchmarks.speed.racing import fit_job, fitted, method_job
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
@@ -29,6 +30,8 @@ def makers(shape="2 classes", depth=8, threads=1, **shared):
     if threads > 1 and not shared:
         options = {"use_oblique": False, "max_depth": depth or -1, "categories": levels}
         found["obliquetree"] = partial(oblique, **options)
+        if not levels:
+            found["YDF"] = partial(YdfTree, depth, threads, shape not in NUMERIC_TARGETS)
     return found
 
 
@@ -46,6 +49,13 @@ def on_frames(form, depth=8):
     return makers(depth=depth) | ({"scikit-learn": encoded} if "text" in form else {}), make_data
 
 
+def predicting(form, depth=8):
+    found, make_data = on_frames(form, depth)
+    if form == "NumPy":
+        found["onnxruntime"] = partial(OnnxTree, found["scikit-learn"])
+    return found, make_data
+
+
 def weighted(rows):
     return *make_table(rows), np.random.default_rng(0).uniform(0.5, 2, rows)
 
@@ -60,7 +70,9 @@ def fitting():
         yield job(f"{shape}, fully grown", shape, depth=None)
     for shape in "10 classes", "10% missing", "categories":
         yield job(shape, shape)
-    yield fit_job("weights", ROWS, makers(threads=2), weighted)
+    weighing = makers(threads=2)
+    del weighing["YDF"]
+    yield fit_job("weights", ROWS, weighing, weighted)
     yield job("entropy", "2 classes", criterion="entropy")
     for criterion in "poisson", "absolute_error":
         yield job(criterion, criterion, criterion=criterion)
@@ -79,6 +91,9 @@ def shapes():
         name = ", ".join([shape, *(f"{key}={value}" for key, value in shared.items())])
         return fit_job(name, sizes, makers(shape, **shared), partial(make_table, shape=shape))
 
+    for shape in "2 classes", "regression":
+        by_ydf = {"YDF": partial(YdfTree, 8, 1, shape not in NUMERIC_TARGETS)}
+        yield fit_job(shape, ROWS, makers(shape) | by_ydf, partial(make_table, shape=shape))
     yield job("wide", (50, 500, 5000))
     yield job("wide", (50, 500, 5000), max_features="sqrt")
     yield job("100 classes")
@@ -93,9 +108,9 @@ def using():
     rows = 1, 100_000, 1_000_000
     for form in "NumPy", *FRAMES:
         sizes = (1, 10_000, 100_000) if "text" in form else rows
-        yield method_job(f"predict, {form}", sizes, *on_frames(form), 50_000)
+        yield method_job(f"predict, {form}", sizes, *predicting(form), 50_000)
     for form in "NumPy", "pandas", "polars":
-        yield method_job(f"predict, {form}, fully grown", rows, *on_frames(form, None), 50_000)
+        yield method_job(f"predict, {form}, fully grown", rows, *predicting(form, None), 50_000)
     for method in "predict_proba", "apply", "decision_path":
         yield method_job(method, ROWS, makers(), make_table, 50_000, method)
     for method in "explain", "local_interpretation":
