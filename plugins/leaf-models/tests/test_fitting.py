@@ -7,8 +7,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.toolkit import model_digest
-from stumpworks_leaf_models import LinearLeaf, problem, smaller_trees
+from stumpworks_leaf_models import LinearLeaf, problem, staged_predict
 
 PLAIN = LinearLeaf(blending=0, fit_bounds=False)
 
@@ -179,14 +178,13 @@ def test_limits_hold_whether_or_not_nodes_are_sampled(max_rows, monkeypatch):
     assert sizes[0] > sizes[1] == 1
 
 
-def test_smaller_trees_are_those_of_smaller_budgets():
+def test_staged_predictions_are_those_of_smaller_budgets():
     X, y = make_friedman1(800, 6, noise=0.5, random_state=0)
-    model = regressor(max_leaf_nodes=7).fit(X, y)
-    refitted = [regressor(max_leaf_nodes=k).fit(X, y) for k in range(1, 8)]
-    assert list(map(model_digest, smaller_trees(model))) == list(map(model_digest, refitted))
-    assert [tree.get_n_leaves() for tree in smaller_trees(model, [2, 4, 99])] == [2, 4]
+    stages = list(staged_predict(regressor(max_leaf_nodes=7).fit(X, y), X))
+    refitted = [regressor(max_leaf_nodes=k).fit(X, y).predict(X) for k in range(1, 8)]
+    np.testing.assert_array_equal(stages, refitted)
     with pytest.raises(ValueError, match="refine=False"):
-        smaller_trees(regressor(max_leaf_nodes=3, refine=True).fit(X, y))
+        next(staged_predict(regressor(max_leaf_nodes=3, refine=True).fit(X, y), X))
 
 
 @pytest.mark.parametrize("option", [{"refine": True}, {"search": "lookahead"}])

@@ -70,7 +70,7 @@ class LinearLeaf(BaseLeafModel):
     Raymaekers, Rousseeuw, Verdonck and Yao (2024). Fast linear model trees by PILOT.
     """
 
-    # What `grow` found for `fit`, and each node's model and gain for `smaller_trees`.
+    # What `grow` found for `fit`, and each node's model and gain for `staged_predict`.
     _transient = ("_growth", "_history")
 
     def __init__(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from stumpworks_leaf_models import smaller_trees
+from stumpworks_leaf_models import staged_predict
 from stumpworks_workbench.modelling.parts import splits_by_gain
 from stumpworks_workbench.recipe.candidates import Candidate
 from stumpworks_workbench.recipe.sample import Sample
@@ -78,7 +78,7 @@ def _losses(candidate: Candidate, training: Sample, validation: Sample) -> np.nd
         values = model.predict_proba(X) if is_classes else model.predict(X)[:, None]
         return np.array([loss(tree.value[0]), loss(values)])
     if model.leaf_model != "constant":
-        by_size = [loss(each.predict(validation.X)[:, None]) for each in smaller_trees(model)]
+        by_size = [loss(stage[:, None]) for stage in staged_predict(model, validation.X)]
         return np.array(by_size + by_size[-1:] * (model.max_leaf_nodes - len(by_size)))
     paths = model.decision_path(validation.X).tocsc()
     losses = np.tile(loss(tree.value[0]), (model.max_leaf_nodes, 1))
