@@ -18,6 +18,8 @@ plugins:
 nav:
   - index.md
   - recipe.md
+  - Guides:
+      - guides/moving.md
   - Trees:
       - trees.md
       - input.md
