@@ -1,35 +1,58 @@
 """The distances that a fitted tree uses: in double precision, and each row's by itself."""
 
+import math
+from itertools import accumulate
+
 import numpy as np
 
 from stumpworks_ts.distances.window import Window
-from stumpworks_ts.kernels.windows import nearest_windows, window_moments
+from stumpworks_ts.kernels.windows import interleave, nearest_windows, window_moments
 
 _BLOCK_VALUES = 2**17
+_LANES = 16
+_LONGEST_INTERLEAVED = 1024  # A block of longer rows would outgrow the processor's cache.
 
 
 class Matcher:
-    """Some rows, ready to be matched with one pattern after another."""
+    """Some rows, ready to be matched with one pattern after another, by one thread.
+
+    They are interleaved in blocks, so that even the loops over short series fill the vector
+    registers.
+
+    Attributes
+    ----------
+    inputs : tuple
+        The arguments of `nearest_windows` that come before the pattern.
+    """
 
     def __init__(self, window: Window, X: np.ndarray) -> None:
-        self.window = window
-        self.rows, self.taps = window.lay_out(X)
-        self.means, self.scales = np.zeros((2, len(X), self.rows.shape[1] - self.taps[-1]))
+        self.window, self.n_rows = window, len(X)
+        rows, taps = window.lay_out(X)
+        lanes = _LANES if len(X) >= _LANES and rows.shape[1] <= _LONGEST_INTERLEAVED else 1
+        n_blocks, n_costs = -(-len(X) // lanes), (rows.shape[1] - int(taps[-1])) * lanes
+        shapes = (n_blocks, rows.shape[1] * lanes), (n_blocks, n_costs), (n_blocks, n_costs)
+        blocks, means, scales, self._costs = _aligned(*shapes, (n_costs,))
+        interleave(rows, lanes, blocks)
+        comparison = window.normalised, window.metric == "manhattan"
+        self.inputs = blocks, taps * lanes, *comparison, means, scales
+        self._shape = n_blocks * lanes, len(taps)
         if window.normalised:
-            window_moments(self.rows, self.taps, self.means, self.scales)
+            window_moments(blocks, taps * lanes, means, scales)
 
-    def match(self, pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each row's distance, where its nearest window starts, and that less the pattern.
+    def outputs(self, *counts: int) -> tuple[np.ndarray, ...]:
+        """Return room for the arguments that follow the pattern, with any leading axes."""
+        n_rows, size = self._shape
+        distances, differences = np.empty((*counts, n_rows)), np.empty((*counts, n_rows, size))
+        return self._costs, distances, np.empty(n_rows, np.intp), differences
 
-        A row without a complete window gets NaN, -1 and zeros.
+    def match(self, pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's distance, and where its nearest window starts.
+
+        A row without a complete window gets NaN and -1.
         """
-        n_rows, n_windows = self.means.shape
-        distances, starts = np.empty(n_rows), np.empty(n_rows, np.intp)
-        differences = np.zeros((n_rows, len(self.taps)))
-        comparison = self.window.normalised, self.window.metric == "manhattan"
-        inputs = self.rows, self.taps, pattern, *comparison, self.means, self.scales
-        nearest_windows(*inputs, np.empty(n_windows), distances, starts, differences)
-        return distances, starts, differences
+        _, distances, starts, _ = outputs = self.outputs()
+        nearest_windows(*self.inputs, pattern, *outputs)
+        return distances[: self.n_rows], starts[: self.n_rows]
 
 
 def best_matches(
@@ -44,5 +67,16 @@ def best_matches(
         block = slice(first, first + step)
         matcher = Matcher(window, X[block])
         for p, pattern in enumerate(patterns):
-            distances[block, p], starts[block, p], _ = matcher.match(pattern)
+            distances[block, p], starts[block, p] = matcher.match(pattern)
     return distances, window.offsets(starts, X)
+
+
+def _aligned(*shapes: tuple[int, ...]) -> list[np.ndarray]:
+    """Return empty arrays, the first at the start of a cache line: its loads then take a cycle."""
+    sizes = [math.prod(shape) for shape in shapes]
+    room = np.empty(sum(sizes) + 7)
+    starts = accumulate(sizes, initial=-room.ctypes.data % 64 // 8)
+    return [
+        room[start : start + size].reshape(shape)
+        for start, size, shape in zip(starts, sizes, shapes, strict=False)
+    ]

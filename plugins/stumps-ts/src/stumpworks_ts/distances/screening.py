@@ -13,6 +13,7 @@ from stumpworks_ts.kernels.scores import highest_scores, lowest_manhattan
 from stumpworks_ts.kernels.windows import FAR, fill_windows, window_moments
 
 _BLOCK_VALUES = 2**16  # Keeps a block of windows and its scores in the processor's cache.
+_VECTOR = 16  # Patterns come in multiples of this, which fill the vector registers.
 _FFT_COST = 24  # An FFT takes as long as this many multiplications, times n log2(n).
 _MAX_FFT_RANGE = 100  # An FFT's rounding would drown a window this much quieter than its row.
 
@@ -43,9 +44,10 @@ def _by_windows(
     window: Window, rows: np.ndarray, taps: np.ndarray, patterns: np.ndarray
 ) -> np.ndarray:
     """Return (rows, patterns) scores; for the Manhattan metric, negated distances."""
-    best = np.full((len(rows), len(patterns)), -FAR, patterns.dtype)
-    factors = np.ones((len(taps) + 1, len(patterns)), patterns.dtype)
-    factors[:-1] = patterns.T
+    width = -(-len(patterns) // _VECTOR) * _VECTOR
+    best = np.full((len(rows), width), -FAR, patterns.dtype)
+    factors = np.ones((len(taps) + 1, width), patterns.dtype)
+    factors[:-1, : len(patterns)] = patterns.T
     room = max(_BLOCK_VALUES // max(factors.shape), 256)
     n_windows = rows.shape[1] - taps[-1]
     n_rows, work = max(room // n_windows, 1), np.empty((3, room))
@@ -58,8 +60,8 @@ def _by_windows(
             if window.metric == "manhattan":
                 lowest_manhattan(windows, patterns, np.empty_like(windows[0]), out)
             else:
-                highest_scores((windows.T @ factors).reshape(len(out), -1, len(patterns)), out)
-    return best
+                highest_scores((windows.T @ factors).reshape(len(out), -1, width), out)
+    return best[:, : len(patterns)]
 
 
 def _by_fft(window: Window, rows: np.ndarray, taps: np.ndarray, patterns: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from stumpworks.toolkit import helper, inlined, kernel
 # A spread below this share of the level is rounding noise, and the window is constant.
 FLAT = 1e-15
 FAR = 1e30
+_AS_IS = 0.0, 0.0, 1.0
 
 
 @helper
@@ -45,6 +46,18 @@ def _four(row: np.ndarray, taps: np.ndarray, j: int) -> tuple[np.ndarray, ...]:
         taps[j + 3] if j + 3 < size else 0,
     )
     return row[taps[j] :], row[b:], row[c:], row[d:]
+
+
+@kernel
+def interleave(rows: np.ndarray, lanes: int, blocks: np.ndarray) -> None:
+    """Write each ``lanes`` rows into one block: all their first values, then their second ones.
+
+    The last row also fills any spare lanes.
+    """
+    for i in range(len(blocks) * lanes):
+        row, block = rows[min(i, len(rows) - 1)], blocks[i // lanes][i % lanes :]
+        for t in range(len(row)):
+            block[np.uintp(t * lanes)] = row[t]
 
 
 @kernel
@@ -112,43 +125,79 @@ def _squared_costs(
         costs[t] = size * (scales[t] > 0) - 2 * scales[t] * (costs[t] - means[t] * total)
 
 
+@helper
+def _raw_costs(row: np.ndarray, taps: np.ndarray, pattern: np.ndarray, costs: np.ndarray) -> None:
+    """Add each raw window's squared distance."""
+    whole = len(taps) - len(taps) % 4
+    for j in range(0, whole, 4):
+        a, b, c, d = _four(row, taps, j)
+        p, q, r, s = pattern[j], pattern[j + 1], pattern[j + 2], pattern[j + 3]
+        for t in range(len(costs)):
+            costs[t] = (
+                costs[t] + (a[t] - p) ** 2 + (b[t] - q) ** 2 + (c[t] - r) ** 2 + (d[t] - s) ** 2
+            )
+    for j in range(whole, len(taps)):
+        values, wanted = row[taps[j] :], pattern[j]
+        for t in range(len(costs)):
+            costs[t] += (values[t] - wanted) ** 2
+
+
+@helper
+def _first_lowest(costs: np.ndarray, lowest: np.ndarray, starts: np.ndarray) -> None:
+    """Find, for each of some interleaved rows, its first lowest cost; -1 if all are NaN."""
+    lanes = len(starts)
+    for k in range(lanes):
+        lowest[k], starts[k] = math.inf, -1
+    for t in range(len(costs) // lanes):
+        line = costs[t * lanes :]
+        for k in range(lanes):
+            cost, least, start = line[k], lowest[k], starts[k]
+            lowest[k], starts[k] = cost if cost < least else least, t if cost < least else start
+
+
 @kernel
 def nearest_windows(
-    rows: np.ndarray,
+    blocks: np.ndarray,
     taps: np.ndarray,
-    pattern: np.ndarray,
     normalise: bool,
     manhattan: bool,
     means: np.ndarray,
     scales: np.ndarray,
+    pattern: np.ndarray,
     costs: np.ndarray,
     distances: np.ndarray,
     starts: np.ndarray,
     differences: np.ndarray,
 ) -> None:
-    """Find each row's first nearest window: its distance, its start, and it less the pattern."""
-    count = len(costs)
-    for i in range(len(rows)):
-        row, mean, scale = rows[i], means[i], scales[i]
+    """Find each row's first nearest window: its distance, its start, and it less the pattern.
+
+    A block holds several rows, interleaved value by value, and the taps count in it.
+    """
+    count, lanes = len(costs), len(distances) // len(blocks)
+    for b in range(len(blocks)):
+        row, mean, scale, first = blocks[b], means[b], scales[b], b * lanes
         for t in range(count):
             costs[t] = 0.0
-        if normalise and not manhattan:
-            _squared_costs(row, taps, pattern, mean, scale, costs)
-        else:
+        if manhattan:
             for j in range(len(taps)):
                 values, wanted = row[taps[j] :], pattern[j]
                 for t in range(count):
                     value = (values[t] - row[t] - mean[t]) * scale[t] if normalise else values[t]
-                    costs[t] += abs(value - wanted) if manhattan else (value - wanted) ** 2
-        start, lowest = -1, math.inf
-        for t in range(count):
-            if costs[t] < lowest:
-                start, lowest = t, costs[t]
-        total = 0.0 if start >= 0 else math.nan
-        for j in range(len(taps) if start >= 0 else 0):
-            value = row[start + taps[j]]
-            if normalise:
-                value = (value - row[start] - mean[start]) * scale[start]
-            differences[i, j] = value - pattern[j]
-            total += abs(differences[i, j]) if manhattan else differences[i, j] ** 2
-        distances[i], starts[i] = total if manhattan else math.sqrt(total), start
+                    costs[t] += abs(value - wanted)
+        elif normalise:
+            _squared_costs(row, taps, pattern, mean, scale, costs)
+        else:
+            _raw_costs(row, taps, pattern, costs)
+        _first_lowest(costs, distances[first : first + lanes], starts[first : first + lanes])
+        for i in range(first, first + lanes):
+            line, total = differences[i], 0.0
+            if starts[i] < 0:
+                line[:], distances[i] = 0.0, math.nan
+                continue
+            start = starts[i] * lanes + i - first
+            values = row[start:]
+            level, shift, factor = (values[0], mean[start], scale[start]) if normalise else _AS_IS
+            for j in range(len(taps)):
+                line[j] = rest = (values[np.uintp(taps[j])] - level - shift) * factor - pattern[j]
+                total += abs(rest) if manhattan else rest**2
+            distances[i] = total if manhattan else math.sqrt(total)

@@ -55,7 +55,7 @@ def without_own_match(distances: np.ndarray, origins: np.ndarray) -> np.ndarray:
     """Move each pattern's own row next to the nearest other: its distance of 0 proves nothing."""
     own = np.arange(len(origins)), origins
     distances[own] = np.nan
-    distances[own] = _OWN_SHARE * np.nan_to_num(np.fmin.reduce(distances, axis=1))
+    distances[own] = _OWN_SHARE * np.fmax(np.fmin.reduce(distances, axis=1), 0.0)
     return distances
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from stumpworks import NoSplitFoundWarning
 from stumpworks.toolkit import Threads
+from stumpworks_ts.distances.blas import single_threaded_blas
 from stumpworks_ts.distances.exact import Matcher
 from stumpworks_ts.distances.window import Window
 from stumpworks_ts.search.candidates import Candidate, best_candidates
@@ -36,7 +37,8 @@ def select_pattern(
         count = (n_candidates + job[0]) // len(windows)
         return best_candidates(sample, windows[job[0]], count, in_pairs, job[1])
 
-    drawn = chain.from_iterable(threads.map(draw, enumerate(rng.spawn(len(windows)))))
+    with single_threaded_blas():
+        drawn = chain.from_iterable(threads.map(draw, enumerate(rng.spawn(len(windows)))))
     ranking = _ranked(list(drawn))[:_SHORTLIST]
     if polish_steps and ranking:
         copies = count_copies(len(sample.X))
