@@ -21,6 +21,7 @@ from .constants import DATA_TYPE_TS as DATA_TYPE_TS
 from .constants import MODEL_TYPE_CLF as MODEL_TYPE_CLF
 from .constants import MODEL_TYPE_REG as MODEL_TYPE_REG
 from .data.modalities import Modalities as Modalities
+from .data.recordings import Recordings as Recordings
 from .errors import MissingOptionalDependencyError as MissingOptionalDependencyError
 from .errors import ModelFileError as ModelFileError
 from .errors import NoSplitFoundWarning as NoSplitFoundWarning

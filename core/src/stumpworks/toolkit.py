@@ -8,6 +8,7 @@ from stumpworks.components.tasks import ClassificationTask, RegressionTask
 from stumpworks.data.cells import as_distinct, read_cells
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs, guess_data_type
+from stumpworks.data.recordings import SeriesFormat
 from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions, named_positions
@@ -76,6 +77,7 @@ __all__ = [
     "SaveableModel",
     "Schema",
     "SchemaModel",
+    "SeriesFormat",
     "Split",
     "Target",
     "Term",

@@ -1,11 +1,12 @@
 """What the tree can tell a component about the node where it is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from stumpworks.base.target import Limits, Target
 from stumpworks.data.column import Column
+from stumpworks.data.recordings import SeriesFormat
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class NodeContext:
         The node's seed.
     n_threads : int
         How many threads a component may use. Its result must not depend on that.
+    series : SeriesFormat
+        The names of the series' channels, their sampling interval, and each row's recording.
     """
 
     target: Target
@@ -40,3 +43,4 @@ class NodeContext:
     node_id: str = "R"
     seed: int = 0
     n_threads: int = 1
+    series: SeriesFormat = field(default_factory=SeriesFormat)

@@ -17,7 +17,7 @@ def read_array(data_type: str, source: Any, channels: int = 1) -> np.ndarray:
 
     Series of one time point are taken for swapped axes, unless they have this many channels.
     """
-    series = partial(_series, channels=channels)
+    series = partial(stack_series, channels=channels)
     readers: dict[str, Any] = {
         DATA_TYPE_TS: series,
         DATA_TYPE_IMAGE: _images,
@@ -42,7 +42,7 @@ def _is_object_vector(source: Any) -> bool:
     return getattr(source, "ndim", 0) == 1 and source.dtype == object
 
 
-def _series(source: Any, channels: int) -> np.ndarray:
+def stack_series(source: Any, channels: int) -> np.ndarray:
     """Return (rows, channels, length), with shorter series padded by NaN."""
     array = _padded(source) if is_ragged(source) else _numbers(source, "series")
     if array.ndim == 2:

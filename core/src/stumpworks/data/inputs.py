@@ -8,6 +8,7 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TEXT, DATA_TYPE_TS
 from stumpworks.data.arrays import is_ragged
 from stumpworks.data.modalities import Modalities
+from stumpworks.data.recordings import Recordings, is_list_of_frames
 from stumpworks.data.rows import is_frame
 
 _KEYWORDS = {"X_ts": DATA_TYPE_TS, "X_img": DATA_TYPE_IMAGE, "X_txt": DATA_TYPE_TEXT}
@@ -39,7 +40,7 @@ def guess_data_type(X: Any, supported: Sequence[Collection[str]]) -> str:
 def _readings(X: Any) -> tuple[str, ...]:
     if is_frame(X):
         return DATA_TYPE_TABULAR, DATA_TYPE_TS
-    if is_ragged(X):
+    if isinstance(X, Recordings) or is_list_of_frames(X) or is_ragged(X):
         return (DATA_TYPE_TS,)
     dimensions = len(getattr(X, "shape", ()))
     if isinstance(X, list | tuple) or dimensions == 1:

@@ -11,6 +11,7 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.data.arrays import read_array
 from stumpworks.data.column import CATEGORY, Column
+from stumpworks.data.recordings import SeriesFormat, with_names
 from stumpworks.data.tables import (
     Table,
     are_plain_numbers,
@@ -40,6 +41,8 @@ class Schema:
         The series or image inputs that had missing values or unequal lengths.
     fingerprint : str or None
         That of the training rows as a whole, by which calibration refuses them.
+    series : SeriesFormat
+        The names of the series' channels, and their sampling interval.
     """
 
     columns: tuple[Column, ...] = ()
@@ -47,6 +50,7 @@ class Schema:
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     gaps: tuple[str, ...] = ()
     fingerprint: str | None = field(default=None, compare=False)
+    series: SeriesFormat = field(default_factory=SeriesFormat)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # It never changes, and may have thousands of columns.
@@ -55,16 +59,18 @@ class Schema:
     def learn(cls, inputs: dict[str, Any], categorical: Any = None) -> tuple[Self, Data]:
         """Infer the schema of training inputs, keyed by data type, and encode them."""
         columns: tuple[Column, ...] = ()
-        data, named = {}, False
+        data, named, series = {}, False, with_names(inputs.get(DATA_TYPE_TS))
         for data_type in sorted(inputs, key=lambda name: (name != DATA_TYPE_TABULAR, name)):
             if data_type == DATA_TYPE_TABULAR:
                 table = Table(inputs[data_type])
                 columns, data[data_type] = learn_table(table, categorical)
                 named = table.named
             else:
-                data[data_type] = read_array(data_type, inputs[data_type])
+                source = series if data_type == DATA_TYPE_TS else inputs[data_type]
+                data[data_type] = read_array(data_type, source)
         shapes = {data_type: array.shape[1:] for data_type, array in data.items()}
-        return cls(columns, named, shapes).with_gaps_of(data), data
+        schema = cls(columns, named, shapes, series=SeriesFormat.learn(series))
+        return schema.with_gaps_of(data), data
 
     def with_gaps_of(self, data: Data) -> Self:
         """Return the schema with any gaps that these series or images have."""
@@ -180,6 +186,8 @@ class Schema:
         columns = [column.get_state() for column in self.columns]
         shapes = [[name, list(shape)] for name, shape in self.shapes.items()]
         state = {"columns": columns, "named": self.named, "shapes": shapes, "gaps": list(self.gaps)}
+        if self.series != SeriesFormat():
+            state |= {"channels": list(self.series.channels), "interval": self.series.interval}
         return state | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
 
     @classmethod
@@ -201,7 +209,9 @@ class Schema:
         ):
             raise ValueError("the columns and shapes of its schema do not agree")
         fingerprint = str(state["fingerprint"]) if "fingerprint" in state else None
-        return cls(columns, bool(state["named"]), shapes, tuple(state["gaps"]), fingerprint)
+        series = SeriesFormat(tuple(map(str, state.get("channels", ()))), state.get("interval"))
+        series.check(shapes.get(DATA_TYPE_TS, (0,))[0])
+        return cls(columns, bool(state["named"]), shapes, tuple(state["gaps"]), fingerprint, series)
 
     @cached_property
     def _grids(self) -> dict[str, tuple[int, ...]]:
@@ -220,6 +230,8 @@ class Schema:
 
     def _encode_array(self, data_type: str, source: Any) -> np.ndarray:
         shape = self.shapes[data_type]
+        if data_type == DATA_TYPE_TS:
+            source = self.series.conform(with_names(source))
         array = read_array(data_type, source, *shape[:1])
         # A series may have any length; an image's size is part of what was learned.
         fixed = {DATA_TYPE_TS: 1, DATA_TYPE_IMAGE: 3}.get(data_type, 0)

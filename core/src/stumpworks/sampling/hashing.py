@@ -13,6 +13,7 @@ from stumpworks.data.arrays import is_ragged
 from stumpworks.data.cells import Cells
 from stumpworks.data.column import Column
 from stumpworks.data.modalities import Modalities
+from stumpworks.data.recordings import with_names
 from stumpworks.data.rows import count_rows, is_frame
 from stumpworks.data.tables import Table
 from stumpworks.engine.kernels.compiling import kernel
@@ -52,7 +53,7 @@ def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
         ]
     if sparse.issparse(X):
         return [X @ np.random.RandomState(0).random_sample((X.shape[1], 1))]
-    if not is_frame(X):
+    if not is_frame(X := with_names(X)):
         if not hasattr(X, "__array__") and is_ragged(X):
             X = np.fromiter(X, object, len(X))
         X = np.asarray(X, None if hasattr(X, "__array__") else object)

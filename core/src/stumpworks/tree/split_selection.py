@@ -145,7 +145,8 @@ def _fit_stump(
 ) -> Candidate | None:
     data, whole, limits = training.protected_data, training.target, training.limits
     rows, columns = read_only(rows), training.schema.columns
-    context = NodeContext(target, limits, data, columns, rows, path, seed, training.n_threads)
+    threads, series = training.n_threads, training.schema.series
+    context = NodeContext(target, limits, data, columns, rows, path, seed, threads, series)
     placed = PlacedStump(seeded_clone(each.stump, seed), each.data_type)
     weight = None if whole.weight is None else read_only(whole.weight)
     others = {"data_type": each.data_type, "cache": each.cache, "context": context}

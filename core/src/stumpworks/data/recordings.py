@@ -1,0 +1,196 @@
+"""Series that know their channels' names, their sampling interval and where they come from."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from stumpworks.data.arrays import stack_series
+from stumpworks.data.rows import as_narwhals, is_frame
+
+# Clocks differ by less than this, and patterns do not notice it.
+_SAME_RATE = 0.02
+
+
+class Recordings:
+    """Series with named channels, a sampling interval and an id each. It is indexed by row.
+
+    A model keeps the names and the interval. It then finds channels by name, and refuses
+    recordings at another rate.
+
+    Parameters
+    ----------
+    values : array of shape (rows, channels, length), or list
+        The series. A list holds arrays of the shape (channels, length), or frames with a row for
+        each time step and a column for each channel.
+    channels : sequence of str, optional
+        The channels' names. By default those of the frames.
+    interval : float, optional
+        The seconds from one step to the next. By default that of the frames' index of times.
+    ids : sequence, optional
+        For each row, the recording that it is, or is cut from.
+    starts : sequence of float, optional
+        Where each row begins in its recording: in seconds, or in steps if there is no interval.
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        channels: Sequence[str] = (),
+        interval: float | None = None,
+        ids: Any = None,
+        starts: Any = None,
+    ) -> None:
+        if is_list_of_frames(values):
+            interval = interval or _interval_of(values)
+            channels = channels or as_narwhals(values[0]).columns
+            values = [_channels_of(frame, channels) for frame in values]
+        self.channels = tuple(map(str, channels))
+        self.values = stack_series(values, len(self.channels) or 1)
+        self.interval = None if interval is None else float(interval)
+        self.ids = None if ids is None else np.array(list(map(str, ids)), object)
+        self.starts = np.zeros(len(self)) if starts is None else np.asarray(starts, np.float64)
+        SeriesFormat(self.channels, self.interval).check(self.shape[1])
+        if any(each.shape != (len(self),) for each in (self.ids, self.starts) if each is not None):
+            raise ValueError(f"Each of the {len(self)} series needs one id and one start.")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of rows, channels and time steps."""
+        return self.values.shape
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Self:
+        if isinstance(rows, tuple):  # scikit-learn indexes as [rows, ...].
+            rows, *others = rows
+            if others != [...]:
+                raise IndexError("Recordings are indexed by row only. Their array is `values`.")
+        rows = np.atleast_1d(np.arange(len(self))[rows])
+        ids = None if self.ids is None else self.ids[rows]
+        return type(self)(self.values[rows], self.channels, self.interval, ids, self.starts[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Recordings(shape={self.shape}, channels={self.channels}, interval={self.interval})"
+
+
+class Origin(NamedTuple):
+    """The id of a series' recording, and its start in it: in seconds, or else in steps."""
+
+    id: str
+    start: float
+
+
+@dataclass(frozen=True)
+class SeriesFormat:
+    """What a model knows of its series, besides their shape.
+
+    Attributes
+    ----------
+    channels : tuple of str
+        The channels' names; empty if they had none.
+    interval : float or None
+        The seconds from one step to the next, if that is known.
+    """
+
+    channels: tuple[str, ...] = ()
+    interval: float | None = None
+    # Keyed by content, since weights, folds and bootstraps all number the rows anew.
+    _origins: dict[bytes, Origin] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def learn(cls, series: Any) -> Self:
+        """Describe the training series."""
+        if not isinstance(series, Recordings):
+            return cls()
+        ids = () if series.ids is None else series.ids
+        origins = map(Origin, ids, series.starts.tolist())
+        by_content = dict(zip(map(_digest, series.values[: len(ids)]), origins, strict=True))
+        return cls(series.channels, series.interval, by_content)
+
+    def origin(self, series: np.ndarray) -> Origin | None:
+        """Tell where one training row, of the shape (channels, length), comes from.
+
+        It is None if the rows had no ids, and once the model has been saved or pickled.
+        """
+        return self._origins.get(_digest(series))
+
+    def conform(self, series: Any) -> Any:
+        """Put later recordings' channels in the order of training, and check their rate."""
+        if not isinstance(series, Recordings):
+            return series
+        ours, theirs = self.interval, series.interval
+        if ours and theirs and not math.isclose(ours, theirs, rel_tol=_SAME_RATE):
+            raise ValueError(
+                f"The model was fitted on series at {1 / ours:.4g} Hz, but these are at "
+                f"{1 / theirs:.4g} Hz. Resample them."
+            )
+        if not self.channels or series.channels in ((), self.channels):
+            return series
+        if absent := [name for name in self.channels if name not in series.channels]:
+            raise ValueError(f"The series lack the channel {absent[0]!r}: {series.channels}.")
+        return series.values[:, list(map(series.channels.index, self.channels))]
+
+    def check(self, n_channels: int) -> Self:
+        """Raise unless each of so many channels has a name of its own, and the interval is one."""
+        if self.channels and not len(set(self.channels)) == len(self.channels) == n_channels:
+            raise ValueError(
+                f"The series have {n_channels} channel(s), which need as many different names; "
+                f"got {self.channels[:10]}. The axis order is (rows, channels, length)."
+            )
+        if self.interval is not None and not 0 < self.interval < math.inf:
+            raise ValueError(f"The interval must be a positive number; got {self.interval}.")
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.channels, self.interval)  # A model needs no list of its rows.
+
+
+def is_list_of_frames(source: Any) -> bool:
+    """Tell whether this is a list with a frame for each recording."""
+    return isinstance(source, list | tuple) and bool(source) and is_frame(source[0])
+
+
+def with_names(source: Any) -> Any:
+    """Turn a list of frames into `Recordings`, and leave any other input as it is."""
+    return Recordings(source) if is_list_of_frames(source) else source
+
+
+def _channels_of(frame: Any, channels: Sequence[str]) -> np.ndarray:
+    table = as_narwhals(frame)
+    types = table.schema
+    for name in channels:
+        if name not in types or not (types[name].is_numeric() or types[name].is_boolean()):
+            raise ValueError(
+                f"Each frame needs a column of numbers for the channel {name!r}. For frames that "
+                "also hold times, ids or labels, use stumpworks_workbench.RecordingReader."
+            )
+    return np.array([table.get_column(name).to_numpy() for name in channels], np.float64)
+
+
+def _interval_of(frames: Sequence[Any]) -> float | None:
+    indexes = [getattr(frame, "index", None) for frame in frames]
+    if not all(
+        getattr(getattr(index, "dtype", None), "kind", "") in ("m", "M") for index in indexes
+    ):
+        return None
+    steps = np.concatenate([(index[1:] - index[:-1]).total_seconds() for index in indexes])
+    if not steps.size:
+        return None
+    if not np.ptp(steps) < steps.mean() / 2:
+        raise ValueError(
+            "The frames' times are not evenly spaced and rising. stumpworks_workbench."
+            "RecordingReader sorts and resamples them."
+        )
+    return float(f"{steps.mean():.6g}")
+
+
+def _digest(series: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(series, np.float64).data).digest()
