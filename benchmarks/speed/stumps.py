@@ -9,11 +9,16 @@ from benchmarks import peers
 from benchmarks.data import make_clusters, make_spreadsheet, make_table
 from benchmarks.speed.measuring import OURS, Job
 from benchmarks.speed.racing import fit_job, method_job
-from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import BaseTransformer, RuleTreeClassifier, RuleTreeRegressor, Stump
 from stumpworks_cluster import RuleTreeCluster
 from stumpworks_fair import fair_stump
 
 ROWS = 300, 3000, 30_000
+
+
+class TwoColumns(BaseTransformer):
+    def transform(self, X):
+        return X[:, :2]
 
 
 def with_groups(rows):
@@ -50,6 +55,9 @@ def jobs():
     for stump in peers.REGRESSION_STUMPS:
         makers, data = peers.geometric_trees(stump, False), partial(make_table, shape="regression")
         yield fit_job(f"{stump}, regression, fit", ROWS, makers, data)
+    # A full tree on n rows has n - 1 splits, so this gives the cost of a node.
+    trivial = {OURS: partial(RuleTreeRegressor, base_stumps=Stump(TwoColumns()))}
+    yield fit_job("a trivial stump, fit", (301,), trivial, partial(make_table, shape="regression"))
     fair = partial(RuleTreeRegressor, max_depth=4, base_stumps=fair_stump(0))
     yield fit_job("fair, fit", ROWS, {OURS: fair, "RuleTree": fair_peer}, with_groups)
     calendar = partial(RuleTreeRegressor, max_depth=4, base_stumps=["axis", "calendar"])

@@ -1,5 +1,6 @@
 """The builder, the shared loop, and the ``search`` parameter."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -21,10 +22,10 @@ from stumpworks.toolkit import (
     Target,
     Training,
     TreeBuilder,
+    best_split,
     grow_best_first,
     grow_tree,
 )
-from stumpworks.tree.split_selection import node_seed
 
 rng = np.random.default_rng(0)
 X = np.column_stack([rng.normal(size=(150, 2)).round(2), rng.integers(4, size=150)])
@@ -185,8 +186,18 @@ def test_stumps_get_the_seeds_that_the_kernels_derive():
         kernel_spec(TRAINING.target, Limits()),
         5,
     )
+    seeded = TRAINING.derive(seed=5)
     for index, (cut, path) in enumerate([(100, "R"), (50, "Rl")]):
         rows.goes_left[:], growth.nodes.table[index]["column"] = np.arange(150) < cut, STUMP
         open_children(rows, np.empty(150, np.uint32), growth.spec, growth.nodes, index)
         children = growth.nodes.table["seed"][2 * index + 1 :][:2] % 2**32
-        assert children.tolist() == [node_seed(5, path + side) for side in "lr"]
+        assert children.tolist() == [seeded.seed_at(path + side) for side in "lr"]
+
+
+def test_a_search_does_not_depend_on_those_before_it():
+    sizes = [(150, [2]), (9, []), (40, [2]), (2, []), (150, [])]
+    problems = [(X[:n], TRAINING.target.take(np.arange(n)), Limits(), c) for n, c in sizes] * 8
+    with ThreadPoolExecutor(3) as pool:  # Small nodes reuse memory, each thread its own.
+        found = list(pool.map(lambda problem: best_split(*problem), problems))
+    assert found == [best_split(*problem) for problem in problems[::-1]][::-1]
+    assert len(set(found)) > 2

@@ -11,15 +11,12 @@ from sklearn.base import clone
 from stumpworks.io.saveable import Saveable
 
 _ANY_KEYWORD = "**"
-_PLAIN = (str, int, float)
+_PLAIN = (type(None), str, int, float)
 
 
 def call_with(method: Callable[..., Any], *required: Any, **optional: Any) -> Any:
     """Call a method with the required arguments, and those optional ones that it accepts."""
-    names = _parameters(method)
-    if _ANY_KEYWORD not in names:
-        optional = {name: value for name, value in optional.items() if name in names}
-    return method(*required, **optional)
+    return method(*required, **_accepted(_parameters(method), optional))
 
 
 def call_fit(
@@ -37,7 +34,19 @@ def call_fit(
         idx = None
     optional = {"idx": idx, "sample_weight": sample_weight, **others}
     takes_y = len(names) > 2 and names[2] not in optional
-    call_with(component.fit, *((X, y) if takes_y else (X,)), **optional)
+    component.fit(*((X, y) if takes_y else (X,)), **_accepted(names, optional))
+
+
+def _accepted(names: tuple[str, ...], optional: dict[str, Any]) -> dict[str, Any]:
+    """Remove the arguments that a method does not take."""
+    for name in _refused(names, tuple(optional)):
+        del optional[name]
+    return optional
+
+
+@lru_cache(maxsize=1024)
+def _refused(names: tuple[str, ...], offered: tuple[str, ...]) -> set[str]:
+    return set() if _ANY_KEYWORD in names else set(offered).difference(names)
 
 
 def seeded_clone(component: Any, seed: int | None) -> Any:
@@ -50,17 +59,20 @@ def seeded_clone(component: Any, seed: int | None) -> Any:
 
 def _unfitted_copy(value: Any) -> Any:
     """Do as scikit-learn's clone does, without its reading of each signature at every node."""
-    if value is None or isinstance(value, _PLAIN):
-        return value
-    if not isinstance(value, Saveable):
+    if (names := _settings(cls := type(value))) is None:
         return clone(value, safe=False)
-    cls = type(value)
-    return cls(**{name: _unfitted_copy(getattr(value, name)) for name in _settings(cls.__init__)})
+    settings = {}
+    for name in names:
+        own = getattr(value, name)
+        settings[name] = own if isinstance(own, _PLAIN) else _unfitted_copy(own)
+    return cls(**settings)
 
 
 @lru_cache(maxsize=1024)
-def _settings(constructor: Callable[..., Any]) -> tuple[str, ...]:
-    names = () if constructor is object.__init__ else _parameters(constructor)[1:]
+def _settings(cls: Any) -> tuple[str, ...] | None:
+    if not issubclass(cls, Saveable):
+        return None
+    names = () if cls.__init__ is object.__init__ else _parameters(cls.__init__)[1:]
     return tuple(name for name in names if name != _ANY_KEYWORD)
 
 

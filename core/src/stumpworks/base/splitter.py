@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from stumpworks.base.transformer import BaseTransformer
 from stumpworks.io.saveable import Saveable
 
 _SPLIT = ("feature_", "threshold_", "is_categorical_", "missing_left_", "gain_", "impurity_")
+_limits = lru_cache(Limits)  # Every node of a tree asks for the same.
 
 
 class BaseSplitter(Saveable, ABC):
@@ -103,9 +105,9 @@ class BaseSplitter(Saveable, ABC):
 
     def limits_at(self, context: NodeContext | None) -> Limits:
         """Combine the tree's least leaf size with this splitter's ``min_samples_leaf``, if any."""
-        limits = context.limits if context else Limits()
+        limits = context.limits if context else _limits()
         rows = max(limits.min_samples_leaf, getattr(self, "min_samples_leaf", 1))
-        return Limits(min_samples_leaf=rows, min_weight_leaf=limits.min_weight_leaf)
+        return _limits(min_samples_leaf=rows, min_weight_leaf=limits.min_weight_leaf)
 
     def get_state(self) -> dict[str, Any]:
         """Return the split, and the attributes listed in ``_state``."""

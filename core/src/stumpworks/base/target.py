@@ -86,10 +86,14 @@ class Target:
         in_bits = self.n_classes and self.criterion != "gini"
         return self.y.shape[1] * (math.log(2) if in_bits else 1.0)
 
-    @cached_property
+    @property
     def total_weight(self) -> float:
         """The sum of the weights."""
-        return len(self.y) if self.weight is None else float(self.weight.sum())
+        return len(self.y) if self.weight is None else self._weight_sum
+
+    @cached_property
+    def _weight_sum(self) -> float:
+        return float(np.sum(self.weight))
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -98,7 +102,7 @@ class Target:
             return np.ones(len(self.y))
         return weight if self.repeats is not None else weight * (weight.sum() / (weight @ weight))
 
-    @cached_property
+    @property
     def labels(self) -> np.ndarray:
         """``y`` as components receive it: one-dimensional for one target."""
         return self.y[:, 0] if self.y.shape[1] == 1 else self.y
@@ -106,12 +110,12 @@ class Target:
     def take(self, rows: np.ndarray) -> Self:
         """Return the target of some of the rows."""
         part = object.__new__(type(self))  # Its fields were checked when the whole was made.
-        own = vars(self).copy()
-        for name in own.keys() - self.__dataclass_fields__.keys():  # What was cached of the whole.
-            del own[name]
+        own, whole = vars(part), vars(self)
+        for name in self.__dataclass_fields__:  # Not what was cached of the whole.
+            own[name] = whole[name]
         for name in "y", "weight", "repeats":
-            own[name] = own[name] if own[name] is None else own[name][rows]
-        vars(part).update(own)
+            if own[name] is not None:
+                own[name] = own[name][rows]
         return part
 
 

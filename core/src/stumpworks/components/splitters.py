@@ -91,7 +91,9 @@ class ExactSplitter(BaseSplitter):
 
 
 def _are_same(one: np.ndarray | None, other: np.ndarray | None) -> bool:
-    return one is other or np.array_equal(one, other)  # type: ignore[arg-type]
+    if one is None or other is None:
+        return one is other
+    return one is other or (np.shape(one) == other.shape and not np.count_nonzero(one != other))
 
 
 class ClassificationSplitter(ExactSplitter):

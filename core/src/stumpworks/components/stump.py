@@ -1,6 +1,7 @@
 """The stump made of a transformer and a splitter."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ from stumpworks.plugins.registry import resolve
 from stumpworks.rules.conditions import split_conditions
 from stumpworks.rules.origins import with_origins
 from stumpworks.rules.wording import format_condition
+
+_ORIGIN = attrgetter("origin")
 
 
 class Stump(BaseStump):
@@ -97,19 +100,20 @@ class Stump(BaseStump):
         transformer = seeded_clone(self._make_transformer(), seed)
         self.transformer_ = transformer = splitter.wrap_transformer(transformer)
         data_type = data_type or transformer.supported_data_types[0]
-        others = {"data_type": data_type, "cache": {} if cache is None else cache}
-        call_fit(transformer, X, y, idx, sample_weight, others | {"context": context})
+        cache = {} if cache is None else cache
+        others = {"data_type": data_type, "cache": cache, "context": context}
+        call_fit(transformer, X, y, idx, sample_weight, others)
 
         rows = slice(None) if idx is None else idx
         node = X[rows], y[rows], None if sample_weight is None else np.asarray(sample_weight)[rows]
         self.splitter_ = seeded_clone(splitter, seed)
-        values = self._split(*node, context, others["cache"])
+        values = self._split(*node, context, cache)
         self.trust_ = transformer.trust_ * self.splitter_.trust_
         chosen = self.splitter_.feature_
         kept = transformer.select(chosen)
         if transformer.refit_after_select:
             self.splitter_ = seeded_clone(splitter, seed)
-            values = self._split(*node, context, others["cache"])
+            values = self._split(*node, context, cache)
         elif type(transformer).select is not BaseTransformer.select:
             self.splitter_.feature_ = kept
             self.encodings_ = {kept: self.encodings_[chosen]} if self.encodings_ else {}
@@ -211,10 +215,12 @@ class Stump(BaseStump):
     def _features(self, X: np.ndarray) -> Any:
         features = self.transformer_.transform(X)
         features = np.array(features, object) if isinstance(features, list) else features
-        if np.ndim(features) != 2 or len(features) != len(X):
+        if len(shape := getattr(features, "shape", None) or np.shape(features)) != 2 or shape[
+            0
+        ] != len(X):
             raise ValueError(
                 f"{type(self.transformer_).__name__}.transform must return a matrix with one row "
-                f"for each of the {len(X)} rows; it returned the shape {np.shape(features)}."
+                f"for each of the {len(X)} rows; it returned the shape {shape}."
             )
         return features
 
@@ -233,23 +239,27 @@ class Stump(BaseStump):
     ) -> np.ndarray:
         """Fit the splitter on the node's features, and return the chosen one."""
         features, self.encodings_ = self._features(X), {}
-        width = features.shape[1]
-        numerical, categorical = (
-            None if listed is None else [int(j) for j in listed if j < width]
-            for listed in (self.transformer_.numerical_, self.transformer_.categorical_)
-        )
+        width, transformer = features.shape[1], self.transformer_
+        categorical = _below(width, transformer.categorical_)
         if isinstance(features, np.ndarray) and features.dtype.kind in "fiu":
             matrix = features.astype(np.float64, copy=False)
         else:
             columns, matrix = learn_table(Table(features), categorical)
             self.encodings_ = dict(enumerate(columns))
             categorical = categorical_positions(columns)
-        categorical = categorical or []
-        candidates = range(width) if numerical is None else numerical
-        numerical = sorted(set(candidates).difference(categorical))
-        optional = {"sample_weight": weight, "check_input": False, "context": context}
-        listed = {"numerical": numerical, "categorical": categorical}
-        call_with(self.splitter_.fit, matrix, y, **listed, **optional, cache=cache)
+        numerical = _below(width, transformer.numerical_)
+        numerical = list(range(width)) if numerical is None else sorted(set(numerical))
+        call_with(
+            self.splitter_.fit,
+            matrix,
+            y,
+            numerical=sorted(set(numerical).difference(categorical)) if categorical else numerical,
+            categorical=categorical or [],
+            sample_weight=weight,
+            check_input=False,
+            context=context,
+            cache=cache,
+        )
         return matrix[:, self.splitter_.feature_]
 
     def _describe(self, values: np.ndarray, columns: tuple[Column, ...]) -> Column:
@@ -258,17 +268,18 @@ class Stump(BaseStump):
         if columns and position is not None:
             return columns[position]
         name = self.transformer_.feature_id(feature)
-        has_missing = bool(np.isnan(values).any())
+        has_missing = bool(np.count_nonzero(np.isnan(values)))
         if isinstance(name, int | np.integer):
             # A transformer that names a category, and calls it one, passes on its codes.
-            source = columns[name] if name < len(columns) else Column(f"X_{name}")
+            source = columns[name] if name < len(columns) else Column.of_numbers(f"X_{name}")
             if source.kind == CATEGORY and self.splitter_.is_categorical_ and not self.encodings_:
                 return source
             name = source.name
-        column = self.encodings_.get(feature, Column(""))
-        if any(each.origin for each in columns):
+        if any(map(_ORIGIN, columns)):
             name = with_origins(str(name), columns, self.source_columns())
-        return replace(column, name=str(name), has_missing=has_missing)
+        if feature in self.encodings_:
+            return replace(self.encodings_[feature], name=str(name), has_missing=has_missing)
+        return Column.of_numbers(str(name), has_missing)
 
     def _conditions(self) -> tuple[Condition, Condition]:
         split = self.splitter_
@@ -276,6 +287,10 @@ class Stump(BaseStump):
             self.column_, split.threshold_, bool(split.is_categorical_), bool(split.missing_left_)
         )
         return self.transformer_.word_conditions(split.feature_, *sides)
+
+
+def _below(width: int, listed: Any) -> list[int] | None:
+    return None if listed is None else [int(j) for j in listed if j < width]
 
 
 def _describes_transform(cls: type) -> bool:

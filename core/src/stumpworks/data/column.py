@@ -84,10 +84,10 @@ class Column:
             raise ValueError(f"The column {self.name!r} repeats a level.")
 
     @classmethod
-    def of_numbers(cls, name: str) -> Self:
-        """Return ``Column(name)`` in a fifth of the time, for tables of thousands of columns."""
+    def of_numbers(cls, name: str, has_missing: bool = False) -> Self:
+        """Return a column of numbers in a fifth of the constructor's time."""
         column = object.__new__(cls)
-        vars(column)["name"] = name
+        vars(column).update(name=name, has_missing=has_missing)
         return column
 
     @classmethod

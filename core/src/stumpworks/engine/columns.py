@@ -104,7 +104,8 @@ class Columns:
 
     def _scratch(self, size: int) -> Memory:
         ranks = None if self._ranks is None else new_ranks(self._ranks, size)
-        return *new_scratch(self.rows, self.target, self.n_levels, size), ranks
+        shape = len(self.rows.y), len(self.rows.keys)
+        return *new_scratch(self.target, shape, self.n_levels, size), ranks
 
     def _tasks(self, growth: Growth, index: int, whole: bool = False) -> list:
         n_columns = len(self.rows.keys)

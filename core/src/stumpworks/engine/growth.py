@@ -28,19 +28,30 @@ class Growth:
         self.progress["nodes"] = self.progress["leaves"] = 1
 
     @classmethod
+    def empty(cls, spec: Record, capacity: int, seed: int = 0) -> Self:
+        """Make room for so many nodes. `restart` gives the root its rows."""
+        centres = np.empty((capacity, spec["n_slots"] * (1 if spec["one_hot"] else 2)))
+        table = np.zeros(capacity, NODE)
+        root = table[0]
+        root["seed"], root["lower"], root["upper"] = seed, -np.inf, np.inf
+        return cls(spec, table, centres, capacity // 2 + 1)
+
+    @classmethod
     def at_root(cls, rows: Rows, spec: Record, seed: int, capacity: int | None = None) -> Self:
         """Start with one node that holds every row, and room for ``capacity`` nodes."""
-        size = rows.orders.shape[1]
-        capacity = capacity or 2 * most_leaves(spec, size) - 1
-        centres = np.empty((capacity, spec["n_slots"] * (1 if spec["one_hot"] else 2)))
-        growth = cls(spec, np.zeros(capacity, NODE), centres, capacity // 2 + 1)
-        root = growth.nodes.table[0]
-        root["stop"], root["left"], root["seed"] = size, LEAF, seed
-        root["lower"], root["upper"] = -np.inf, np.inf
-        summarise(rows.y, rows.weight, rows.orders, spec, root, centres[0])
+        capacity = capacity or 2 * most_leaves(spec, rows.orders.shape[1]) - 1
+        growth = cls.empty(spec, capacity, seed)
+        growth.restart(rows)
+        return growth
+
+    def restart(self, rows: Rows) -> None:
+        """Forget all nodes but a root, which holds every row."""
+        nodes, spec = self.nodes, self.spec
+        nodes.progress[0], root = (1, 0, 0, 1, 0), nodes.table[0]  # One node, which is a leaf.
+        root["stop"], root["left"] = rows.orders.shape[1], LEAF
+        summarise(rows.y, rows.weight, rows.orders, spec, root, nodes.centres[0])
         if spec["max_leaves"] == 1:
             root["splittable"] = False
-        return growth
 
     @property
     def finished(self) -> bool:

@@ -38,9 +38,11 @@ def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
     if n_rows >= MAX_ROWS:
         raise ValueError(f"A tree takes fewer than {MAX_ROWS:,} rows; got {n_rows:,}.")
     keys = np.empty((n_columns, n_rows), np.uint32)
-    row_mask = np.uint64(2 ** n_rows.bit_length() - 1)
     # Short columns go in batches, or the calls would cost more than the sorting.
-    batch = max(1, min(n_columns, _CELLS_PER_BATCH // n_rows))
+    batch = max(1, _CELLS_PER_BATCH // n_rows)
+    if threads.count == 1 and n_columns <= batch:
+        _sort_batch(np.array(X.T, np.float64, order="C"), np.empty(keys.shape, np.uint64), keys)
+        return keys
 
     def sort_share(share: slice) -> None:
         buffers = np.empty((batch, n_rows)), np.empty((batch, n_rows), np.uint64)
@@ -48,18 +50,19 @@ def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
             part = slice(first, min(first + batch, share.stop))
             values, packed = (buffer[: part.stop - first] for buffer in buffers)
             values[:] = X[:, part].T
-            pack(values.view(np.uint64), row_mask, packed)
-            packed.sort()
-            done = 0
-            while (done := unpack(values, row_mask, packed, keys[part], done)) < len(values):
-                keys[first + done] = _keys_by_argsort(values[done])
-                done += 1
+            _sort_batch(values, packed, keys[part])
 
-    if threads.count == 1:
-        sort_share(slice(0, n_columns))
-    else:
-        threads.map(sort_share, threads.shares(n_columns))
+    threads.map(sort_share, threads.shares(n_columns))
     return keys
+
+
+def _sort_batch(values: np.ndarray, packed: np.ndarray, keys: np.ndarray) -> None:
+    row_mask, done = np.uint64(2 ** keys.shape[1].bit_length() - 1), 0
+    pack(values.view(np.uint64), row_mask, packed)
+    packed.sort()
+    while (done := unpack(values, row_mask, packed, keys, done)) < len(values):
+        keys[done] = _keys_by_argsort(values[done])
+        done += 1
 
 
 def _keys_by_argsort(values: np.ndarray) -> np.ndarray:
@@ -145,14 +148,14 @@ def count_levels(keys: np.ndarray, categorical: Iterable[int]) -> int:
 
 
 def new_scratch(
-    rows: Rows, target: Target, n_levels: int, size: int
+    target: Target, shape: tuple[int, int], n_levels: int, size: int
 ) -> tuple[Scratch, Medians | None]:
-    """Allocate one thread's working memory, for nodes of up to ``size`` rows."""
+    """Allocate one thread's working memory, for nodes of up to ``size`` of a matrix's rows."""
     n_levels = min(n_levels, size)
     scratch = Scratch(
         sums=np.empty((3, target.n_slots)),
-        columns=np.empty(len(rows.keys), np.int64),
-        found=np.empty(len(rows.keys), SPLIT),
+        columns=np.empty(shape[1], np.int64),
+        found=np.empty(shape[1], SPLIT),
         spill=np.empty(size, np.uint32),
         levels=np.empty(n_levels, LEVEL),
         level_sums=np.empty((n_levels, target.n_slots)),
@@ -161,7 +164,7 @@ def new_scratch(
     if target.family != ABSOLUTE:
         return scratch, None
     return scratch, Medians(
-        place=np.empty(len(rows.y), np.uint32),
+        place=np.empty(shape[0], np.uint32),
         links=np.empty((2, size + 2), np.uint32),
         values=np.empty((2, size + 2)),
         costs=np.empty((3, size)),

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
 
 from stumpworks.base.target import Limits, Target
 from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import mark_sides, open_children
-from stumpworks.engine.kernels.layout import Medians, Record, Rows, Scratch
-from stumpworks.engine.kernels.search import choose_split, search_columns
+from stumpworks.engine.kernels.dividing import open_children
+from stumpworks.engine.kernels.layout import NODE, Medians, Rows, Scratch
+from stumpworks.engine.kernels.loop import grow_columns
+from stumpworks.engine.kernels.search import search_columns
 from stumpworks.engine.presorting import count_levels, kernel_rows, new_scratch, sort_columns
 from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.task_search import TaskScorer
@@ -18,6 +21,18 @@ from stumpworks.engine.thresholds import round_threshold
 
 _NO_LIMITS = Limits()
 _SCORED = "_last_partition"  # Cached on a target, beside its cached properties.
+_SMALL_NODE = 1024  # Up to this many rows, allocating costs as much as searching.
+
+
+def _fields(names: str) -> itemgetter:
+    """Read fields of a node's tuple, which is quicker than asking its record for each."""
+    return itemgetter(*map((NODE.names or ()).index, names.split()))
+
+
+_LOSS_FIELDS = _fields("loss weight")
+_SPLIT_FIELDS = _fields(
+    "gain trust column missing_left low_row high_row levels_start levels_stop weight"
+)
 
 
 class Split(NamedTuple):
@@ -70,37 +85,34 @@ def best_split(
         j, own = best
         gain = own.score / target.total_weight
         return Split(j, own.threshold, own.missing_left, gain, own.trust, (gain, 0.0, 0.0))
-    rows, memory, growth, found = _search(X, target, limits, categorical, each=False)
-    spec, nodes, node = growth.spec, growth.nodes, growth.nodes.table[0]
-    choose_split(found, len(found), node)
-    if node["gain"] == -np.inf:
+    rows, memory, growth = _at_root(X, target, limits, categorical)
+    grow_columns(rows, *memory, None, growth.spec, growth.nodes)
+    if growth.progress["leaves"] == 1:
         return None
-    growth.make_room(len(memory[0].levels))
-    mark_sides(rows, *memory, None, spec, growth.nodes, 0)
-    open_children(rows, memory[0].spill, spec, growth.nodes, 0)
-    losses, weights = nodes.table["loss"].tolist(), nodes.table["weight"].tolist()
-    scale = target.loss_per_impurity
-    impurity = tuple(loss / (weight * scale) for loss, weight in zip(losses, weights, strict=True))
-    split = Split(*read_split(X, rows, growth, 0, target)[:-1], impurity)
+    split = read_split(X, rows, growth, [0, 1, 2], target)
     # The tree will ask for the gain of the fitted stump's sides, which are nearly always these.
-    vars(target)[_SCORED] = rows.goes_left.tobytes(), (split.gain, impurity[0])
+    vars(target)[_SCORED] = rows.goes_left.tobytes(), (split.gain, split.impurity[0])
     return split
 
 
-def read_split(X: np.ndarray, rows: Rows, growth: Growth, index: int, target: Target) -> Split:
-    """Describe the split of a node whose sides are marked. It has only the node's own impurity."""
-    node = growth.nodes.table[index]
-    feature, scale = int(node["column"]), float(node["weight"]) * target.loss_per_impurity
+def read_split(
+    X: np.ndarray, rows: Rows, growth: Growth, family: list[int], target: Target
+) -> Split:
+    """Describe the split of a node whose sides are marked: the first of ``family``.
+
+    The split has the impurity of each node in ``family``.
+    """
+    table, per_weight = growth.nodes.table, target.loss_per_impurity
+    nodes = list(map(table.item, family))
+    gain, trust, feature, missing_left, low, high, first, stop, weight = _SPLIT_FIELDS(nodes[0])
     threshold: float | tuple[float, ...] = np.inf
     if rows.is_category[feature]:
-        listed = growth.nodes.level_rows[node["levels_start"] : node["levels_stop"]]
-        threshold = tuple(X[listed, feature].tolist())
-    elif node["high_row"] >= 0:
-        threshold = round_threshold(X[node["low_row"], feature], X[node["high_row"], feature])
-    gain, trust, loss = float(node["gain"]) / scale, float(node["trust"]), float(node["loss"])
-    return Split(
-        feature, threshold, bool(node["missing_left"]), gain / trust, trust, (loss / scale,)
-    )
+        threshold = tuple(X[growth.nodes.level_rows[first:stop], feature].tolist())
+    elif high >= 0:
+        threshold = round_threshold(X.item(low, feature), X.item(high, feature))
+    impurity = tuple([loss / (own * per_weight) for loss, own in map(_LOSS_FIELDS, nodes)])
+    gain = gain / (weight * per_weight) / trust
+    return Split(feature, threshold, missing_left, gain, trust, impurity)
 
 
 def column_gains(
@@ -114,9 +126,11 @@ def column_gains(
         listed = ((X[:, [j]], [0] if j in categorical else []) for j in range(X.shape[1]))
         splits = (best_split(column, target, limits, levels) for column, levels in listed)
         return np.array([split.gain * split.trust if split else -np.inf for split in splits])
-    found = _search(X, target, limits, categorical, each=True)[-1]
-    gains = found["gain"] if len(found) else np.full(X.shape[1], -np.inf)
-    return gains / (target.total_weight * target.loss_per_impurity)
+    rows, memory, growth = _at_root(X, target, limits, categorical)
+    if not growth.nodes.table[0]["splittable"]:
+        return np.full(X.shape[1], -np.inf)
+    search_columns(rows, *memory, None, None, growth.spec, growth.nodes, 0, 0, X.shape[1], True)
+    return memory[0].found["gain"] / (target.total_weight * target.loss_per_impurity)
 
 
 def partition_gain(left: np.ndarray, target: Target, limits: Limits = _NO_LIMITS) -> float:
@@ -134,11 +148,11 @@ def score_partition(left: np.ndarray, target: Target, limits: Limits) -> tuple[f
         return gain if scorer.accepts(score) else -np.inf, gain
     if (known := vars(target).get(_SCORED)) and known[0] == left.tobytes():
         return known[1]
-    rows, growth = _one_node(np.empty((0, len(left)), np.uint32), target, limits, ())
+    rows, memory, growth = _at_root(np.empty((len(left), 0)), target, limits, ())
     rows.goes_left[:] = left
     table = growth.nodes.table
     table[0]["column"] = STUMP
-    open_children(rows, np.empty(len(left), np.uint32), growth.spec, growth.nodes, 0)
+    open_children(rows, memory[0].spill, growth.spec, growth.nodes, 0)
     loss, weight = table["loss"], table["weight"]
     if target.l2:
         squares = (growth.nodes.centres[:, : target.n_slots] ** 2).sum(axis=1)
@@ -156,33 +170,39 @@ def sides_allowed(left: np.ndarray, weight: np.ndarray | None, limits: Limits) -
     return fewest >= limits.min_samples_leaf and lightest >= limits.least_leaf_weight
 
 
-def _search(
-    X: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int], each: bool
-) -> tuple[Rows, tuple[Scratch, Medians | None], Growth, np.ndarray]:
-    """Search a matrix as the root of a tree. The last item has a split for each column searched."""
+def _at_root(
+    X: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
+) -> tuple[Rows, tuple[Scratch, Medians | None], Growth]:
+    """Make a matrix the root of a tree of two leaves. A thread's next call reuses the memory."""
     if X.ndim != 2 or len(X) != len(target.y):
         raise ValueError(f"Expected a matrix of {len(target.y)} rows; got the shape {X.shape}.")
-    rows, growth = _one_node(sort_columns(X), target, limits, categorical)
-    memory, stop = new_scratch(rows, target, count_levels(rows.keys, categorical), len(X)), 0
-    if growth.nodes.table[0]["splittable"]:
-        problem = None, None, growth.spec, growth.nodes, 0
-        stop = search_columns(rows, *memory, *problem, 0, X.shape[1], each)
-    return rows, memory, growth, memory[0].found[:stop]
-
-
-def _one_node(
-    keys: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
-) -> tuple[Rows, Growth]:
-    rows = kernel_rows(target, keys, categorical)
+    rows = kernel_rows(target, sort_columns(X), categorical)
+    n_levels = count_levels(rows.keys, categorical) if len(categorical) else 0
     kind = target.criterion, tuple(target.n_classes), target.y.shape[1], target.l2
-    spec = _node_spec(*kind, limits.min_samples_leaf, limits.min_weight_leaf)
-    return rows, Growth.at_root(rows, spec, seed=0, capacity=3)
+    least = limits.min_samples_leaf, limits.min_weight_leaf
+    allocate = _workspace if max(X.shape) <= _SMALL_NODE else _workspace.__wrapped__
+    shape = max(len(X), _SMALL_NODE), X.shape[1]
+    memory, growth = allocate(*kind, *least, shape, n_levels, get_ident())
+    growth.restart(rows)
+    return rows, memory, growth
 
 
 @lru_cache(maxsize=64)
-def _node_spec(
-    criterion: str, n_classes: tuple[int, ...], n_targets: int, l2: float, rows: int, weight: float
-) -> Record:
-    """Pack the scalars of a one-node problem. Every node of a tree asks for the same."""
+def _workspace(
+    criterion: str,
+    n_classes: tuple[int, ...],
+    n_targets: int,
+    l2: float,
+    min_rows: int,
+    min_weight: float,
+    shape: tuple[int, int],
+    n_levels: int,
+    thread: int,
+) -> tuple[tuple[Scratch, Medians | None], Growth]:
     target = Target(np.empty((0, n_targets)), criterion, n_classes, l2=l2)
-    return kernel_spec(target, Limits(min_samples_leaf=rows, min_weight_leaf=weight))
+    limits = Limits(max_leaf_nodes=2, min_samples_leaf=min_rows, min_weight_leaf=min_weight)
+    spec = kernel_spec(target, limits)
+    spec["min_gain"] = np.finfo(float).min  # A ridge penalty can make the best gain negative.
+    growth = Growth.empty(spec, capacity=3)
+    growth.make_room(n_levels)
+    return new_scratch(target, shape, n_levels, shape[0]), growth

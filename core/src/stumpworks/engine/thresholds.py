@@ -13,12 +13,17 @@ def round_threshold(low: Any, high: Any) -> Any:
     It is the midpoint rounded to 4 significant digits, or as many more as it takes to stay in
     the middle half of the gap.
     """
+    if isinstance(low, float):  # One gap, as at every node.
+        round_thresholds(np.array([low]), np.array([high], np.float64), found := np.empty(1))
+        return (
+            _round_through_text(float(low), float(high)) if found[0] != found[0] else found.item()
+        )
     lows, highs = np.array(low, np.float64, ndmin=1), np.array(high, np.float64, ndmin=1)
     thresholds = np.empty(len(lows))
     round_thresholds(lows, highs, thresholds)
     for i in np.isnan(thresholds).nonzero()[0].tolist():
         thresholds[i] = _round_through_text(float(lows[i]), float(highs[i]))
-    return thresholds if not isinstance(low, float) and np.ndim(low) else thresholds.item()
+    return thresholds if np.ndim(low) else thresholds.item()
 
 
 def _round_through_text(low: float, high: float) -> float:

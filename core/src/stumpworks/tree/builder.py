@@ -146,7 +146,8 @@ class TreeBuilder:
 
         ``left`` is the mask of `goes_left`, if it is known already.
         """
-        self.branch.become(Branch(self._checked(test), (Branch(), Branch())))
+        branch = self.branch
+        branch.test, branch.children, branch.value = self._checked(test), (Branch(), Branch()), None
         return self.children(left)
 
     def collapse(self) -> None:
@@ -190,10 +191,12 @@ class TreeBuilder:
         if self.branch.test is None:
             return []
         left = self.goes_left() if left is None else left
-        sides = zip(self.branch.children, (left, ~left), "lr", strict=True)
+        (first, second), rows = self.branch.children, self.rows
         # Unlike indexing, `compress` does not slow down on a mask without a pattern.
-        rows, path = self.rows, self.path
-        return [TreeBuilder(self.training, b, rows.compress(m), path + s) for b, m, s in sides]
+        return [
+            TreeBuilder(self.training, first, rows.compress(left), self.path + "l"),
+            TreeBuilder(self.training, second, rows.compress(~left), self.path + "r"),
+        ]
 
     def walk(self) -> Iterator["TreeBuilder"]:
         """Yield this node and those below it. Each may be edited before its rows are sent on."""

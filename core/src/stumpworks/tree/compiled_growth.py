@@ -129,7 +129,7 @@ class PresortedSearch:
             node["left"] = 1  # Only splits are moved.
             snap_to_edges(growth.nodes.table[index : index + 1], self._bins)
             node["left"] = LEAF
-        split = read_split(training.flat, self._columns.rows, growth, index, training.target)
+        split = read_split(training.flat, self._columns.rows, growth, [index], training.target)
         if (column := training.times.get(split.feature)) and node["high_row"] >= 0:
             ends = training.flat[[node["low_row"], node["high_row"]], split.feature]
             return split._replace(threshold=column.round_time(*ends.tolist()))

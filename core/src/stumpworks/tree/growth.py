@@ -57,7 +57,7 @@ def best_candidate(node: TreeBuilder, presorted: PresortedSearch | None = None) 
     training, target = node.training, node.target
     if target.is_builtin and not np.count_nonzero(target.y != target.y[0]):
         return None
-    best = select_split(training, node.rows, node.path, presorted)
+    best = select_split(training, node.rows, node.path, presorted, target)
     least = training.limits.min_impurity_decrease * training.target.total_weight
     if best and (best.gain + TIE * best.impurity) * target.total_weight >= least:
         return best
@@ -93,9 +93,10 @@ def grow_best_first(
     waiting: list[tuple[float, int, TreeBuilder, Candidate | None]] = []
     fresh = [node for node in top.walk() if node.test is None]
     leaves = {node.path: node for node in fresh}
+    least_rows = limits.least_rows_to_split
     while len(leaves) < max_leaves:
         for node in fresh:
-            if len(node.rows) < limits.least_rows_to_split or node.depth >= limits.max_depth:
+            if len(node.rows) < least_rows or node.depth >= limits.max_depth:
                 continue
             found, number = None, next(arrival)
             if priority:
@@ -112,7 +113,7 @@ def grow_best_first(
         if found := found or select(node):
             fresh = node.split(found.test, found.left)
             del leaves[node.path]
-            leaves |= {child.path: child for child in fresh}
+            leaves[fresh[0].path], leaves[fresh[1].path] = fresh
     return list(leaves.values())
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from stumpworks.base.target import Limits, Target
 from stumpworks.engine.growth import STUMP, Growth
 from stumpworks.engine.kernels.dividing import open_children
-from stumpworks.engine.kernels.layout import FLAG_BITS
 from stumpworks.engine.presorting import kernel_rows
 from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.task_search import TaskScorer
@@ -20,46 +19,52 @@ def with_statistics(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
 
     A node that no row reaches takes its parent's value and impurity, with a size of zero.
     """
+    first, count = tree.leaf_ranges
+    ranks = first.astype(np.min_scalar_type(len(tree)))[leaves]  # Short integers sort by radix.
+    order = ranks.argsort(kind="stable")
+    ends = np.append(0, np.bincount(ranks, minlength=count[0]).cumsum())
+    starts, stops = ends[first], ends[first + count]  # Each node's rows are a stretch of the order.
     if not target.is_builtin:
-        return _with_summaries(tree, leaves, target)
+        return _with_summaries(tree, ranks, order, starts, stops, target)
     rows = kernel_rows(target, np.empty((0, len(leaves)), np.uint32))
     growth = Growth.at_root(rows, kernel_spec(target, Limits()), 0, len(tree))
     table, spill = growth.nodes.table, np.empty(len(leaves), np.uint32)
-    first_leaf = tree.leaf_ranges[0]
-    rank, lefts, borders = first_leaf[leaves], tree.left.tolist(), first_leaf.tolist()
-    origins, is_reached = [0] * len(tree), [True] + [False] * (len(tree) - 1)
-    for node in np.flatnonzero(~tree.is_leaf).tolist():
-        record, left = table[origins[node]], lefts[node]
-        members = rows.orders[0, record["start"] : record["stop"]] >> FLAG_BITS
-        goes_left = rank.take(members) < borders[left + 1]
-        n_left = int(np.count_nonzero(goes_left))
-        sides = [is_reached[node] and size > 0 for size in (n_left, len(members) - n_left)]
-        is_reached[left : left + 2], origins[left : left + 2] = sides, [origins[node]] * 2
-        if all(sides):
-            rows.goes_left[members], record["column"] = goes_left, STUMP
+    table["column"], origins, n_opened = STUMP, [0], 1
+    splits = np.flatnonzero(~tree.is_leaf)
+    borders = starts[splits], stops[tree.left[splits]], stops[splits]
+    for node, start, middle, stop in np.column_stack([splits, *borders]).tolist():
+        if start < middle < stop:
+            rows.goes_left[order[start:middle]], rows.goes_left[order[middle:stop]] = 1, 0
             open_children(rows, spill, growth.spec, growth.nodes, origins[node])
-            origins[left : left + 2] = int(record["left"]), int(record["left"]) + 1
-    source, reached = np.array(origins), np.array(is_reached)
+            origins += n_opened, n_opened + 1
+            n_opened += 2
+        else:
+            origins += origins[node], origins[node]
+    source, reached = np.array(origins), stops > starts
     table, is_plain = table[source], target.weight is None and reached.all()
     return replace(
         tree,
         counts=None if is_plain else count_classes(tree, leaves, target),
         is_adjusted=False,
-        n_samples=np.where(reached, table["stop"] - table["start"], 0).astype(np.int64),
+        n_samples=(stops - starts).astype(np.int64),
         weight=table["weight"] * reached,
         impurity=table["loss"] / table["weight"] / target.loss_per_impurity,
         value=growth.nodes.centres[source, : target.n_slots],
     )
 
 
-def _with_summaries(tree: Tree, leaves: np.ndarray, target: Target) -> Tree:
+def _with_summaries(
+    tree: Tree,
+    ranks: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    target: Target,
+) -> Tree:
     """Let a plugin's task summarise each node. A node's loss is the sum of the scores below it."""
     task = target.custom_task
     assert task is not None
-    first, count = tree.leaf_ranges
-    ranks = first[leaves]
-    order = np.argsort(ranks, kind="stable")
-    starts, stops = np.searchsorted(ranks[order], [first, first + count])
+    first = tree.leaf_ranges[0]
     values: list[np.ndarray] = []
     weight, loss = np.zeros((2, len(tree)))
     for node, parent in enumerate(tree.parent):

@@ -17,8 +17,6 @@ from stumpworks.tree.builder import ColumnTest, Test, route
 from stumpworks.tree.training import CandidateStump, Training, read_only
 from stumpworks.tree.tree import PlacedStump
 
-_MASK = 2**64 - 1
-
 
 class Candidate(NamedTuple):
     """A split that a stump offers for a node.
@@ -51,6 +49,7 @@ def ask_stumps(
     columns: Sequence[int] | None = None,
     stumps: Sequence[CandidateStump] | None = None,
     presorted: Callable[[], Split | None] | None = None,
+    target: Target | None = None,
 ) -> Iterator[Candidate]:
     """Yield each stump's split of a node. Under random selection, only the first that has one.
 
@@ -68,9 +67,11 @@ def ask_stumps(
         The only ones of ``training.stumps`` to ask.
     presorted : callable, optional
         Returns the split of ``axis``, for a caller that keeps the columns sorted.
+    target : Target, optional
+        The rows' target, if it is at hand.
     """
-    target, stumps = training.target.take(rows), stumps or training.stumps
-    seed = 0 if training.axis_only else node_seed(training.seed, path)
+    target, stumps = target or training.target.take(rows), stumps or training.stumps
+    seed = 0 if training.axis_only else training.seed_at(path)
     if training.random_selection:
         weights = np.array([each.weight for each in stumps])
         arrivals = np.random.default_rng([seed, 1]).exponential(1 / weights)
@@ -97,23 +98,14 @@ def select_split(
     rows: np.ndarray,
     path: str = "R",
     presorted: Callable[[], Split | None] | None = None,
+    target: Target | None = None,
 ) -> Candidate | None:
     """Return the best split of `ask_stumps`, if there is any. The first listed wins a tie."""
     best = None
-    for each in ask_stumps(training, rows, path, presorted=presorted):
+    for each in ask_stumps(training, rows, path, presorted=presorted, target=target):
         if best is None or each.gain * each.trust > best.gain * best.trust + TIE * each.impurity:
             best = each
     return best
-
-
-def node_seed(seed: int, path: str) -> int:
-    """Return a node's 32-bit seed, by SplitMix64 as in the kernels. The root's is the tree's."""
-    for side in path[1:]:
-        seed = seed + (1 + (side == "r")) * 0x9E3779B97F4A7C15 & _MASK
-        seed = (seed ^ seed >> 30) * 0xBF58476D1CE4E5B9 & _MASK
-        seed = (seed ^ seed >> 27) * 0x94D049BB133111EB & _MASK
-        seed ^= seed >> 31
-    return seed % 2**32
 
 
 def _search_columns(

@@ -20,6 +20,7 @@ from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.threads import Threads
 
 _LAST_RESORT = 1e-6
+_MASK = 2**64 - 1
 _T = TypeVar("_T")
 
 
@@ -168,6 +169,18 @@ class Training:
     def is_compiled(self) -> bool:
         """Whether the kernels can grow the whole tree: ``axis`` alone, on a built-in target."""
         return self.axis_only and self.target.is_builtin
+
+    def seed_at(self, path: str) -> int:
+        """Return a node's 32-bit seed, by SplitMix64 as in the kernels. The root's is `seed`."""
+        known = vars(self).setdefault("_seeds", {})
+        seed, steps = (known[path[:-1]], path[-1]) if path[:-1] in known else (self.seed, path[1:])
+        for side in steps:
+            seed = seed + (1 + (side == "r")) * 0x9E3779B97F4A7C15 & _MASK
+            seed = (seed ^ seed >> 30) * 0xBF58476D1CE4E5B9 & _MASK
+            seed = (seed ^ seed >> 27) * 0x94D049BB133111EB & _MASK
+            seed ^= seed >> 31
+        known[path] = seed
+        return seed % 2**32
 
     def threads(self) -> Threads:
         """Return a pool for the work on the columns: of one thread, if they are small."""
