@@ -30,6 +30,7 @@ from stumpworks.estimators.nodes import Node
 from stumpworks.estimators.parameters import check_number, check_tree_size, read_seed
 from stumpworks.estimators.reading import SchemaModel
 from stumpworks.estimators.stumps import read_stumps, supported_types
+from stumpworks.estimators.tidying import tidy_tree
 from stumpworks.estimators.training import make_training
 from stumpworks.estimators.unread_levels import without_unread_levels
 from stumpworks.io.atomic import atomic_write, check_writable
@@ -41,7 +42,13 @@ from stumpworks.refinement.distillation import forest_values, mix_rows
 from stumpworks.rules.credit import credited_names, feature_importances, split_credit
 from stumpworks.rules.formulas import Formula, Term
 from stumpworks.rules.text import format_list, format_prediction, format_premise, format_tree
-from stumpworks.rules.wording import format_condition, format_estimate, format_levels, format_value
+from stumpworks.rules.wording import (
+    format_condition,
+    format_estimate,
+    format_levels,
+    format_name,
+    format_value,
+)
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
 from stumpworks.tree.builder import ColumnTest, Test, TreeBuilder
@@ -117,6 +124,7 @@ __all__ = [
     "format_estimate",
     "format_levels",
     "format_list",
+    "format_name",
     "format_prediction",
     "format_premise",
     "format_tree",
@@ -153,6 +161,7 @@ __all__ = [
     "split_credit",
     "supported_types",
     "take_rows",
+    "tidy_tree",
     "tree_from_state",
     "tree_state",
     "without_unread_levels",

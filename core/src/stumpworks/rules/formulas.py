@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stumpworks.base.conditions import Condition
-from stumpworks.rules.wording import format_condition, format_value
+from stumpworks.rules.wording import format_condition, format_name, format_value
 
 _INVERSE_LINKS = {"identity": "{}", "log": "exp({})", "logit": "logistic({})"}
 
@@ -52,7 +52,7 @@ class Term:
                 mentions_missing=self.mentions_missing,
             )
             return f"[{format_condition(test)}]"
-        parts = [format_value(part) for part in (self.feature, self.low, self.high)]
+        parts = [format_name(self.feature), format_value(self.low), format_value(self.high)]
         parts += [f"missing={format_value(self.missing)}"] if self.mentions_missing else []
         return f"clip({', '.join(parts)})"
 

@@ -41,12 +41,13 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
 
 
 def format_list(rules: Iterable[Rule], float_precision: int | None = None) -> str:
-    """Write one if/then line for each rule."""
+    """Write one if/then line for each rule. A premise that reads "else" stands alone."""
     rules = list(rules)
     spreads = _spreads([rule.value for rule in rules])
+    premises = [format_premise(rule, float_precision) for rule in rules]
     return "\n".join(
-        f"if {format_premise(rule, float_precision)} then " + _outcome(rule, spreads)
-        for rule in rules
+        ("else " if premise == "else" else f"if {premise} then ") + _outcome(rule, spreads)
+        for premise, rule in zip(premises, rules, strict=True)
     )
 
 

@@ -2,11 +2,19 @@
 
 import datetime
 import math
+import re
 from typing import Any
 
 from stumpworks.base.conditions import Condition
 
 _ROUNDING = 1e-14  # Some tens of units in the last place of a float64.
+# What a reader, or the parser of rules files, would take for a part of the rule around it.
+_MISREAD = re.compile(
+    r"""^$ | ^[\s'"`“‘] | \s$ | (^|\s)(and|or|then)(\s|$) | ^not\s | \s(is|not)$ | missing\)
+    | ^(always|else)$ | \s[<>=!]+(\s|$) | \sin\s\{ | \sis\s(not\s)?(missing|anything)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MISREAD_IN_SET = re.compile(r"""^$|^[\s"`“‘]|\s$|[,{}']""")
 
 
 def format_condition(condition: Condition, float_precision: int | None = None) -> str:
@@ -16,7 +24,8 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
     """
     if condition.statement is not None:
         return _printable(condition.statement)
-    name = _printable(condition.feature)
+    is_column = condition.node is None and not condition.shared
+    name = format_name(condition.feature) if is_column else _printable(condition.feature)
     low = None if condition.above is None else format_value(condition.above, float_precision)
     high = None if condition.at_most is None else format_value(condition.at_most, float_precision)
     if condition.one_of == ():
@@ -34,6 +43,11 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
     if not condition.mentions_missing:
         return text
     return f"{text} ({'or' if condition.missing else 'not'} missing)"
+
+
+def format_name(name: str) -> str:
+    """Write a column's name, in quotes if it could be read as more than a name."""
+    return repr(name) if _MISREAD.search(name) else _printable(name)
 
 
 def format_levels(levels: Any) -> str:
@@ -78,16 +92,22 @@ def _membership(name: str, condition: Condition) -> str:
     stop = start + len(levels)
     if levels == order[start:stop]:
         if stop == len(order):
-            return f"{name} {'>=' if condition.one_of else '<'} {_level(order[start])}"
+            return f"{name} {'>=' if condition.one_of else '<'} {_rank(order[start])}"
         if condition.one_of and len(levels) > 1:
-            return f"{_level(order[start])} <= {name} < {_level(order[stop])}"
+            return f"{_rank(order[start])} <= {name} < {_rank(order[stop])}"
     return f"{name} {'in' if condition.one_of else 'not in'} {format_levels(levels)}"
 
 
 def _level(level: Any) -> str:
-    if isinstance(level, str) and (level.strip() != level or not level or set(level) & set(",{}'")):
+    is_misread = isinstance(level, str) and _MISREAD_IN_SET.search(level)
+    return repr(level) if is_misread else format_value(level)
+
+
+def _rank(level: Any) -> str:
+    """Write the end of a range of levels, which no braces set apart."""
+    if isinstance(level, str) and (_MISREAD.search(level) or set(level) & set("<>=≤≥()[]#")):
         return repr(level)
-    return format_value(level)
+    return _level(level)
 
 
 def _printable(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpworks.toolkit import Formula, Schema, Term, Tree
+from stumpworks_leaf_models.evaluation import factor
 from stumpworks_leaf_models.families import FAMILIES
 from stumpworks_leaf_models.regression import Model
 from stumpworks_leaf_models.rounding import round_range, round_to
@@ -70,10 +71,35 @@ def make_leaf(setting: Setting, model: Model, tree: Tree, index: int) -> Leaf:
     fall = model.explained * tree.impurity.item(index) * tree.weight.item(index)
     gains = tuple(fall * (spread / math.hypot(*spreads)) ** 2 for spread in spreads)
     base = family.mean(np.array(model.level)).item()
-    # Blending and the link move the base. That is credited to the split that made the leaf.
-    split = tree.column.item(tree.parent[index]) if index else -1
-    column = next(j for j in (split, *(term.column for term in terms), 0) if j >= 0)
+    column = _offset_column(formula, tree, index)
     return Leaf(formula, tuple(centres), gains, base, base - mean, column)
+
+
+def given_leaf(formula: Formula, flat: np.ndarray, weight: Any, tree: Tree, index: int) -> Leaf:
+    """Summarise a leaf's rows under a formula that was not fitted, and so has gained nothing."""
+    terms, centres, level = [], [], formula.intercept
+    for term in formula.terms:
+        values = factor(term, flat[:, term.column])
+        if term.low is not None and term.high is not None and not term.mentions_missing:
+            known = ~np.isnan(flat[:, term.column])
+            shares = None if weight is None else weight[known]
+            mean = np.average(values[known], weights=shares) if known.any() else term.low
+            missing = min(max(round_to(mean, term.high - term.low), term.low), term.high)
+            values[~known] = missing
+            term = replace(term, missing=missing, mentions_missing=not known.all())
+        terms.append(term)
+        centres.append(float(np.average(values, weights=weight)) if len(values) else 0.0)
+        level += term.coefficient * centres[-1]
+    base = FAMILIES[formula.link].mean(np.array(level)).item()
+    offset = base - tree.value.item(index, -1), _offset_column(formula, tree, index)
+    formula = replace(formula, terms=tuple(terms))
+    return Leaf(formula, tuple(centres), (0.0,) * len(terms), base, *offset)
+
+
+def _offset_column(formula: Formula, tree: Tree, index: int) -> int:
+    """Blending and the link move the base. That is credited to the split that made the leaf."""
+    split = tree.column.item(tree.parent[index]) if index else -1
+    return next(j for j in (split, *(term.column for term in formula.terms), 0) if j >= 0)
 
 
 def _clipped(setting: Setting, intercept: float, terms: tuple[Term, ...]) -> Formula:

@@ -1,7 +1,7 @@
 """Leaves that hold small linear models."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ from stumpworks_leaf_models.growth import Growth
 from stumpworks_leaf_models.leaves import (
     Setting,
     check_leaf,
+    given_leaf,
     leaf_from_state,
     leaf_state,
     make_leaf,
@@ -112,6 +113,22 @@ class LinearLeaf(BaseLeafModel):
         gains = [growth.gains.get(node.path) for node in nodes]
         is_ordered = all(gain or is_leaf for gain, is_leaf in zip(gains, tree.is_leaf, strict=True))
         self._history = (setting, models, gains) if is_ordered else None
+        return self
+
+    def set_formulas(self, formulas: Mapping[int, Formula], tree: Tree, training: Training) -> Self:
+        """Take each leaf's formula as given, in place of `fit`. Its terms' levels are codes.
+
+        A number whose term does not mention missing values gets its mean in the leaf for them.
+        """
+        flat = training.unmasked_flat
+        reached = dict(rows_by_leaf(tree.apply(training.data, training.schema)))
+        self.leaves_, self._history = {}, None
+        for index, formula in formulas.items():
+            rows = reached.get(index, np.arange(0))
+            self.leaves_[index] = given_leaf(
+                formula, flat[rows], training.target.take(rows).weight, tree, index
+            )
+        self.check_state(tree, training.schema)
         return self
 
     def predict(self, data: Data, schema: Schema, leaves: np.ndarray) -> np.ndarray:

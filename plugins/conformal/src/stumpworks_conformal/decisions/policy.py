@@ -17,13 +17,15 @@ CALIBRATORS: dict[str, Any] = {each.method: each for each in (LeafProbabilities,
 class Policy:
     """The position of the positive class, a calibrator of probabilities, and a decision.
 
-    Each is None unless it was asked for. The methods take the estimator's own probabilities and,
-    if the calibrator is by leaf, the rows' leaves.
+    Each is None unless it was asked for. ``fixed`` is a tree's ``fixed_classes_``, if it has any:
+    for each node, the position of the class that it must predict, or -1. The methods take the
+    estimator's own probabilities and, if that or the calibrator is by leaf, the rows' leaves.
     """
 
     positive: int | None = None
     calibrator: LeafProbabilities | VennAbers | None = None
     decision: Decision | None = None
+    fixed: np.ndarray | None = None
 
     @property
     def changes_predictions(self) -> bool:
@@ -42,7 +44,20 @@ class Policy:
         assert self.decision is not None
         kind = self.decision.kind
         probabilities = self.probabilities(own, leaves) if kind == COST else own
-        return decision_scores(kind, probabilities, self.positive) >= self.decision.cutoff
+        return self.scores(kind, probabilities, leaves) >= self.decision.cutoff
+
+    def scores(self, kind: str, probabilities: np.ndarray, leaves: Any) -> np.ndarray:
+        """Return what a decision compares with its cut-off: for errors, the predicted class's."""
+        if kind == ERROR and self.fixed is not None:
+            predicted = self.keep_fixed(probabilities.argmax(axis=1), leaves)
+            return probabilities[np.arange(len(predicted)), predicted]
+        return decision_scores(kind, probabilities, self.positive)
+
+    def keep_fixed(self, classes: np.ndarray, leaves: Any) -> np.ndarray:
+        """Replace the classes of the rows whose leaf fixes one."""
+        if self.fixed is None:
+            return classes
+        return np.where((fixed := self.fixed.take(leaves)) < 0, classes, fixed)
 
     def actions(self, own: np.ndarray, leaves: Any) -> np.ndarray:
         """Name what is done with each row."""
@@ -51,6 +66,9 @@ class Policy:
 
     def predict(self, own: np.ndarray, leaves: Any) -> np.ndarray:
         """Return the position of each row's class."""
+        return self.keep_fixed(self._choose(own, leaves), leaves)
+
+    def _choose(self, own: np.ndarray, leaves: Any) -> np.ndarray:
         if self.decision is None:
             return self.probabilities(own, leaves).argmax(axis=1)
         if self.decision.kind == ERROR:

@@ -98,7 +98,10 @@ class CertifiedRules(Answering):
         if self._changes_predictions:  # The shares of training would be those of another class.
             rules = [replace(rule, value=(), adjustment="", observed=None) for rule in rules]
         text = format_list(rules) if style == "list" else _as_tree(self._tree.get_rules(), rules)
-        return f"{text}\n\n{self.guarantee(alpha, confidence=confidence)}" if guarantee else text
+        if not guarantee:
+            return text
+        comment = "# " if style == "list" else ""  # So that the whole text is a rules file.
+        return f"{text}\n\n{comment}{self.guarantee(alpha, confidence=confidence)}"
 
     def print_rules(self, alpha: float | None = None, **options: Any) -> None:
         """Print the text of `format_rules`."""

@@ -197,6 +197,7 @@ class ConformalClassifier(ClassifierMixin, Deciding):
         super().set_state(state)
         n_nodes = len(self._node_probabilities()) if self._has_leaf_probabilities else 0
         self._policy = Policy.from_state(state, n_nodes, len(self.classes_))
+        self._policy = replace(self._policy, fixed=self._fixed_classes())
         return self
 
     def _plan(self, estimator: Any, scheme: str, groups: Any = None, ratio: Any = None) -> Any:

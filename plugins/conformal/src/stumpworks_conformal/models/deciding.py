@@ -19,7 +19,6 @@ from stumpworks_conformal.decisions.decision import (
     Decision,
     certify,
     check_level,
-    decision_scores,
 )
 from stumpworks_conformal.decisions.leaf_probabilities import LeafProbabilities
 from stumpworks_conformal.decisions.learn_then_test import Leaves
@@ -168,7 +167,16 @@ class Deciding(BaseConformal):
         is_own = self.scheme_ != SPLIT or type(member.scorer).predict is BaseScorer.predict
         if self._asks_for_policy and not is_own:
             rows = replace(rows, prediction=self._own_probabilities(X))
-        self._policy = self._fit_policy(rows) if self._asks_for_policy else Policy()
+        self._policy = Policy(fixed=self._fixed_classes())
+        if self._asks_for_policy:
+            self._policy = self._fit_policy(rows)
+
+    def _fixed_classes(self) -> np.ndarray | None:
+        """Return the class that each node must predict whatever its probabilities say, or -1."""
+        model = final_step(self.estimator_) if hasattr(self, "estimator_") else None
+        if (fixed := getattr(model, "fixed_classes_", None)) is None:
+            return None
+        return np.append(np.searchsorted(self.classes_, model.classes_), -1)[fixed]
 
     def _fit_policy(self, rows: Rows) -> Policy:
         """Learn what was asked for from the held-out rows' probabilities, classes and leaves."""
@@ -183,17 +191,19 @@ class Deciding(BaseConformal):
             decision = Decision(COST, level, 1 / (1 + level))
         elif kind:
             decision = self._certify(kind, level, rows, positive)
-        return Policy(positive, self._fit_calibrator(rows, positive, kind), decision)
+        calibrator = self._fit_calibrator(rows, positive, kind)
+        return replace(self._policy, positive=positive, calibrator=calibrator, decision=decision)
 
     def _certify(self, kind: str, level: float, rows: Rows, positive: int | None) -> Decision:
-        own, leaves = rows.prediction, None
+        own, leaves, policy = rows.prediction, None, replace(self._policy, positive=positive)
         if self._has_leaf_probabilities:
             tree = final_step(self.estimator_).tree_
             expected = tree.n_samples[tree.is_leaf] * len(rows) / tree.n_samples[0]
-            by_leaf = decision_scores(kind, self._node_probabilities()[tree.is_leaf], positive)
+            nodes = np.flatnonzero(tree.is_leaf)
+            by_leaf = policy.scores(kind, self._node_probabilities()[nodes], nodes)
             leaves = Leaves(by_leaf, expected)
-        hits = rows.y == (own.argmax(axis=1) if kind == ERROR else positive)
-        scores = decision_scores(kind, own, positive)
+        hits = rows.y == (policy.predict(own, rows.leaf) if kind == ERROR else positive)
+        scores = policy.scores(kind, own, rows.leaf)
         decision = certify(kind, level, float(self.confidence), scores, hits, leaves)
         if decision.share == 1:
             warnings.warn(
@@ -256,7 +266,7 @@ class Deciding(BaseConformal):
     def _read_probabilities(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the arguments of the policy's methods."""
         self._check_calibrated()
-        if isinstance(self._policy.calibrator, LeafProbabilities):
+        if isinstance(self._policy.calibrator, LeafProbabilities) or self._policy.fixed is not None:
             leaves = apply_tree(self.estimator_, X)
             return self._node_probabilities().take(leaves, axis=0), leaves
         own = self._own_probabilities(X)
@@ -264,13 +274,14 @@ class Deciding(BaseConformal):
 
     @property
     def _changes_predictions(self) -> bool:
-        return self._policy.changes_predictions
+        return self._policy.changes_predictions or self._policy.fixed is not None
 
     def _describe_rule(self, rule: Rule, found: dict[str, Any]) -> str:
         shown = None
         if self._policy.changes_predictions and found["probability"]:
             at = self._policy.positive
-            shown = max(found["probability"]) if at is None else found["probability"][at]
+            at = self.classes_.tolist().index(rule.prediction) if at is None else at
+            shown = found["probability"][at]
         return describe_set(found, shown)
 
     def _class_columns(self, rules: list[Rule], risk: float) -> dict[str, Any]:
@@ -295,10 +306,12 @@ class Deciding(BaseConformal):
             correct = counts[each, predicted]
             bounds = binomial_lower_bound(correct, trials, risk / n_bounds)
             columns |= {"n_correct": correct.tolist(), "precision_bound": bounds.tolist()}
-        rate_of = own.argmax(axis=1)
+        rate_of = policy.keep_fixed(own.argmax(axis=1), leaves)
         if (positive := self.positive_) is not None:
             rate_of[:] = self.classes_.tolist().index(positive)
         sizes = np.array([rule.n_samples for rule in rules]).clip(min=1)
-        pools = pool_by_risk(own[each, rate_of], sizes * trials.sum() / sizes.sum(), rate_of)
+        pools = each  # Rules that someone wrote each keep their own rate.
+        if policy.fixed is None:
+            pools = pool_by_risk(own[each, rate_of], sizes * trials.sum() / sizes.sum(), rate_of)
         columns["rate_of"] = self.classes_[rate_of].tolist()
         return columns | bound_rates(leaves, pools, counts[each, rate_of], trials, risk)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning, Stump
-from stumpworks.toolkit import Column, NodeContext, check_number
+from stumpworks.toolkit import Column, NodeContext, check_number, format_name
 from stumpworks_workbench.calendar.parts import FIRST_SECOND, LAST_SECOND, PARTS
 
 # Over a shorter span a part only stands in for the date, and says nothing of later dates.
@@ -89,7 +89,7 @@ class CalendarTransformer(BaseTransformer):
     def feature_id(self, feature: int) -> str:
         """Return a name such as "hour of pickup"."""
         part, _, column = self.features_[feature]
-        return f"{part} of {column.name}"
+        return f"{part} of {format_name(column.name)}"
 
     def source_columns(self, feature: int) -> dict[int, float]:
         """Give all the credit to the column of dates."""
