@@ -24,7 +24,7 @@ from stumpworks_ts import (
     find_matches,
 )
 
-SERIES_STUMPS = ["shapelet", "proximity", "exemplar", "interval"]
+SERIES_STUMPS = ["shapelet", "shapelet-sum", "proximity", "exemplar", "interval"]
 MOTIF = np.array([0, 3, 6, 3, -3, -6, -3, 0])
 
 

@@ -6,3 +6,4 @@ from .transformers.interval import IntervalTransformer as IntervalTransformer
 from .transformers.patch import PatchTransformer as PatchTransformer
 from .transformers.proximity import ProximityTransformer as ProximityTransformer
 from .transformers.shapelet import ShapeletTransformer as ShapeletTransformer
+from .transformers.shapelet_sum import ShapeletSumTransformer as ShapeletSumTransformer

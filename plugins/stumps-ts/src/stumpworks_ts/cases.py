@@ -12,6 +12,7 @@ def _case(tree: type, stump: str, data_type: str = DATA_TYPE_TS) -> ReferenceCas
 
 
 shapelet = partial(_case, RuleTreeClassifier, "shapelet")
+shapelet_sum = partial(_case, RuleTreeClassifier, "shapelet-sum")
 proximity = partial(_case, RuleTreeRegressor, "proximity")
 exemplar = partial(_case, RuleTreeClassifier, "exemplar")
 interval = partial(_case, RuleTreeRegressor, "interval")

@@ -9,6 +9,9 @@ from stumpworks import Pattern
 from stumpworks.toolkit import BaseRuleTree
 from stumpworks_ts.transformers.exemplar import ExemplarTransformer
 from stumpworks_ts.transformers.patterns import PatternTransformer
+from stumpworks_ts.transformers.shapelet_sum import ShapeletSumTransformer
+
+_MATCHING = PatternTransformer, ShapeletSumTransformer, ExemplarTransformer
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def find_matches(model: Any, X: Any = None, **others: Any) -> list[list[Match]]:
     matches: list[list[Match]] = [[] for _ in reached[0]]
     for node, (stump, data_type) in sorted(tree.tree_.stumps.items()):
         transformer, rows = getattr(stump, "transformer_", None), reached[node]
-        if not rows or not isinstance(transformer, PatternTransformer | ExemplarTransformer):
+        if not rows or not isinstance(transformer, _MATCHING):
             continue
         patterns, found = transformer.patterns(0), transformer.match(data[data_type][rows])
         went_left = np.isin(rows, reached[tree.tree_.left[node]])

@@ -8,6 +8,7 @@ STUMPWORKS_API = 1
 
 _KINDS = (
     ("shapelet", "The distance to a pattern, anywhere in a series", DATA_TYPE_TS),
+    ("shapelet-sum", "A weighted sum of the distances to up to three patterns", DATA_TYPE_TS),
     ("proximity", "Closer to one pattern than to another", DATA_TYPE_TS),
     ("exemplar", "Closer to one whole series than to another, under DTW", DATA_TYPE_TS),
     ("interval", "A statistic of a stretch of a series", DATA_TYPE_TS),
@@ -19,7 +20,7 @@ _KINDS = (
 def stumpworks_transformers() -> Iterator[Offer]:
     """Offer the transformers."""
     for name, summary, data_type in _KINDS:
-        target = f"stumpworks_ts:{name.title()}Transformer"
+        target = f"stumpworks_ts:{name.title().replace('-', '')}Transformer"
         yield Offer(name, target, summary, data_types=(data_type,), example={"n_candidates": 20})
 
 
@@ -27,7 +28,8 @@ def stumpworks_transformers() -> Iterator[Offer]:
 def stumpworks_stumps() -> Iterator[Offer]:
     """Offer a named stump for each transformer."""
     for name, summary, data_type in _KINDS:
-        yield Offer(name, f"stumpworks_ts.presets:{name}", summary, data_types=(data_type,))
+        target = f"stumpworks_ts.presets:{name.replace('-', '_')}"
+        yield Offer(name, target, summary, data_types=(data_type,))
 
 
 @hookimpl
@@ -47,4 +49,4 @@ def stumpworks_readers() -> Iterator[Offer]:
 def stumpworks_reference_cases() -> Iterator[Offer]:
     """Offer a reference case for each stump."""
     for name, _, _ in _KINDS:
-        yield Offer(name, f"stumpworks_ts.cases:{name}")
+        yield Offer(name, f"stumpworks_ts.cases:{name.replace('-', '_')}")

@@ -6,11 +6,17 @@ from stumpworks_ts.transformers.interval import IntervalTransformer
 from stumpworks_ts.transformers.patch import PatchTransformer
 from stumpworks_ts.transformers.proximity import ProximityTransformer
 from stumpworks_ts.transformers.shapelet import ShapeletTransformer
+from stumpworks_ts.transformers.shapelet_sum import ShapeletSumTransformer
 
 
 def shapelet() -> Stump:
     """Return the stump of a `ShapeletTransformer`."""
     return Stump(ShapeletTransformer())
+
+
+def shapelet_sum() -> Stump:
+    """Return the stump of a `ShapeletSumTransformer`."""
+    return Stump(ShapeletSumTransformer())
 
 
 def proximity() -> Stump:

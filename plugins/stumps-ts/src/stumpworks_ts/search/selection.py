@@ -10,7 +10,7 @@ from stumpworks.toolkit import Threads
 from stumpworks_ts.distances.blas import single_threaded_blas
 from stumpworks_ts.distances.exact import Matcher
 from stumpworks_ts.distances.window import Window
-from stumpworks_ts.search.candidates import Candidate, best_candidates
+from stumpworks_ts.search.candidates import Batch, Candidate, best_candidates, draw_batch
 from stumpworks_ts.search.jitter import count_copies, with_copies
 from stumpworks_ts.search.polishing import polish
 from stumpworks_ts.search.progress import Progress
@@ -20,26 +20,37 @@ _SHORTLIST = 48
 _FINALISTS = 6
 
 
-def select_pattern(
+def draw_batches(
     sample: Sample,
     windows: Sequence[Window],
     n_candidates: int,
+    rng: np.random.Generator,
+    threads: Threads,
+    progress: Progress,
+) -> list[Batch]:
+    """Draw and screen the candidates, with the budget shared among the windows."""
+
+    def draw(job: tuple[int, np.random.Generator]) -> Batch:
+        progress.tick()
+        count = (n_candidates + job[0]) // len(windows)
+        return draw_batch(sample, windows[job[0]], count, job[1])
+
+    with single_threaded_blas():
+        return threads.map(draw, enumerate(rng.spawn(len(windows))))
+
+
+def select_pattern(
+    sample: Sample,
+    batches: Sequence[Batch],
     in_pairs: bool,
     polish_steps: int,
     rng: np.random.Generator,
     threads: Threads,
     progress: Progress,
 ) -> Candidate:
-    """Return the best pattern or pair, with the budget shared among the windows."""
-
-    def draw(job: tuple[int, np.random.Generator]) -> list[Candidate]:
-        progress.tick()
-        count = (n_candidates + job[0]) // len(windows)
-        return best_candidates(sample, windows[job[0]], count, in_pairs, job[1])
-
-    with single_threaded_blas():
-        drawn = chain.from_iterable(threads.map(draw, enumerate(rng.spawn(len(windows)))))
-    ranking = _ranked(list(drawn))[:_SHORTLIST]
+    """Return the best pattern or pair."""
+    best = threads.map(lambda batch: best_candidates(batch, sample.soft_gain, in_pairs), batches)
+    ranking = _ranked(list(chain.from_iterable(best)))[:_SHORTLIST]
     if polish_steps and ranking:
         copies = count_copies(len(sample.X))
         soft_gain = sample.soft_gain.repeated(1 + copies)

@@ -10,9 +10,10 @@ from stumpworks import Pattern
 from stumpworks.toolkit import Threads, check_number
 from stumpworks_ts.distances.exact import best_matches
 from stumpworks_ts.distances.window import METRICS, Window
+from stumpworks_ts.search.candidates import Batch
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
-from stumpworks_ts.search.selection import select_pattern
+from stumpworks_ts.search.selection import draw_batches, select_pattern
 from stumpworks_ts.transformers.base import SearchingTransformer, saved_integer, saved_pattern
 
 _RAW_SHARE = 0.25
@@ -130,18 +131,24 @@ class PatternTransformer(SearchingTransformer):
         if self.normalise not in (True, False, "both"):
             raise ValueError(f"normalise must be True, False or 'both'; got {self.normalise!r}.")
 
-    def _search(
+    def _draw_batches(
         self, sample: Sample, rng: np.random.Generator, threads: Threads, progress: Progress
-    ) -> None:
+    ) -> list[Batch]:
         # Patterns of one window are screened together: more windows bring variety, but cost time.
-        n_channels = self.shape_[0] if sample.X.ndim == 3 else 1
+        n_channels = sample.X.shape[1] if sample.X.ndim == 3 else 1
         count = round(_WINDOWS_A_ROOT * np.sqrt(self.n_candidates * n_channels))
         count = max(min(count, self.n_candidates // (2 * self._n_patterns)), 1)
         raw_share = _RAW_SHARE if self.normalise == "both" else not self.normalise
         normalised = (rng.permutation(count) + rng.random()) / count >= raw_share
         windows = self._draw_windows(sample.X, normalised.tolist(), rng)
-        budget = self.n_candidates, self._n_patterns == 2, self.polish_steps
-        winner = select_pattern(sample, windows, *budget, rng, threads, progress)
+        return draw_batches(sample, windows, self.n_candidates, rng, threads, progress)
+
+    def _search(
+        self, sample: Sample, rng: np.random.Generator, threads: Threads, progress: Progress
+    ) -> None:
+        batches = self._draw_batches(sample, rng, threads, progress)
+        settings = self._n_patterns == 2, self.polish_steps
+        winner = select_pattern(sample, batches, *settings, rng, threads, progress)
         gain, self.window_, self.patterns_, self.origins_, self.is_polished_ = winner
         n_tuned = self.patterns_.size // 2 if self.is_polished_ else 0
         self.trust_ = sample.trust(gain, self.n_candidates, n_tuned)
