@@ -2,6 +2,7 @@
 
 from stumpworks.base.calling import call_fit, call_with, seeded_clone
 from stumpworks.base.context import NodeContext
+from stumpworks.base.measures import Distance, SeriesFeature, Statistic
 from stumpworks.base.target import Limits, Target, count_repeats
 from stumpworks.components.splitters import ExactSplitter
 from stumpworks.components.tasks import ClassificationTask, RegressionTask
@@ -72,6 +73,7 @@ __all__ = [
     "Column",
     "ColumnTest",
     "Data",
+    "Distance",
     "ExactSplitter",
     "Formula",
     "Limits",
@@ -85,7 +87,9 @@ __all__ = [
     "Schema",
     "SchemaModel",
     "SeriesFormat",
+    "SeriesFeature",
     "Split",
+    "Statistic",
     "Target",
     "Term",
     "Test",

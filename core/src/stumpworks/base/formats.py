@@ -32,7 +32,8 @@ class BaseExporter(ABC):
         content : str or bytes
             The export.
         table : dict
-            Each column's values by its name, with None where one is missing.
+            Each column's values by its name, with None where one is missing. For a model of
+            series, each channel follows in order, with a list of samples for each row.
 
         Returns
         -------

@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpworks.base.conditions import Condition, Pattern
 from stumpworks.base.context import NodeContext
+from stumpworks.base.measures import SeriesFeature
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.io.saveable import Saveable
 
@@ -121,6 +122,14 @@ class BaseTransformer(Saveable, ABC):
         coefficient multiplies 1 if the value is among them, and else 0. Added from left to right,
         the terms must give exactly what `transform` gives.
         """
+        return None
+
+    def series_feature(self, feature: int) -> SeriesFeature | None:
+        """Describe a feature of series for exporters and pictures; None if it has no such form."""
+        return None
+
+    def margins(self, feature: int, X: np.ndarray) -> np.ndarray | None:
+        """For a feature that tells which of two `patterns` is nearer, subtract their distances."""
         return None
 
     def patterns(self, feature: int) -> list[Pattern]:

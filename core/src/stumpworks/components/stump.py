@@ -9,6 +9,7 @@ import numpy as np
 from stumpworks.base.calling import call_fit, call_with, seeded_clone
 from stumpworks.base.conditions import Condition
 from stumpworks.base.context import NodeContext
+from stumpworks.base.measures import SeriesFeature
 from stumpworks.base.splitter import BaseSplitter
 from stumpworks.base.stump import BaseStump, LinearSplit
 from stumpworks.base.transformer import BaseTransformer
@@ -176,11 +177,17 @@ class Stump(BaseStump):
             or self.encodings_
             or type(self).apply is not Stump.apply
             or type(split).apply is not BaseSplitter.apply
-            or not _describes_transform(type(transformer))
+            or not _describes_transform(type(transformer), "linear_terms")
         ):
             return None
         terms = transformer.linear_terms(split.feature_)
         return LinearSplit(terms, split.threshold_, bool(split.missing_left_)) if terms else None
+
+    def series_feature(self) -> SeriesFeature | None:
+        """Return the transformer's description of the chosen feature of series, if it has one."""
+        if self.encodings_ or not _describes_transform(type(self.transformer_), "series_feature"):
+            return None
+        return self.transformer_.series_feature(self.splitter_.feature_)
 
     def get_state(self) -> dict[str, Any]:
         """Return the fitted components and the description of the feature."""
@@ -293,7 +300,7 @@ def _below(width: int, listed: Any) -> list[int] | None:
     return None if listed is None else [int(j) for j in listed if j < width]
 
 
-def _describes_transform(cls: type) -> bool:
-    """Tell whether ``linear_terms`` was written for this ``transform``, not for a parent's."""
-    nearest = next(vars(c) for c in cls.__mro__ if {"transform", "linear_terms"} & vars(c).keys())
-    return "linear_terms" in nearest
+def _describes_transform(cls: type, method: str) -> bool:
+    """Tell whether a method was written for this ``transform``, not for a parent's."""
+    nearest = next(vars(c) for c in cls.__mro__ if {"transform", method} & vars(c).keys())
+    return method in nearest

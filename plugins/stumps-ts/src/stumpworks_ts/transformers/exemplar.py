@@ -83,6 +83,10 @@ class ExemplarTransformer(SearchingTransformer):
         """Say which exemplar is nearer."""
         return word_nearer(self._names(), left, right)
 
+    def margins(self, feature: int, X: np.ndarray) -> np.ndarray:
+        """Return the first distance less the second."""
+        return np.subtract(*dtw_distances(self._checked(X), self.exemplars_, self.window_))
+
     def source_columns(self, feature: int) -> dict[int, float]:
         """Credit every time point alike."""
         size = self.shape_[0] * self.shape_[1]

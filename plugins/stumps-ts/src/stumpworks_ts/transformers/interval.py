@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stumpworks import NoSplitFoundWarning
-from stumpworks.toolkit import Threads
+from stumpworks.toolkit import SeriesFeature, Statistic, Threads
 from stumpworks_ts.distances.series import extents, fit_length
 from stumpworks_ts.kernels.intervals import interval_statistics
 from stumpworks_ts.search.progress import Progress
@@ -81,6 +81,10 @@ class IntervalTransformer(SearchingTransformer):
             statistic += f" at {low} cycle(s)" if low == high else f" at {low}..{high} cycles"
         subject = f"{'the changes in ' if of_changes else ''}channel {channel}"
         return f"{statistic} of {subject} over t={start}..{stop - 1 + of_changes}"
+
+    def series_feature(self, feature: int) -> SeriesFeature:
+        """Describe the statistic."""
+        return SeriesFeature(((1.0, Statistic(*self.interval_)),))
 
     def source_columns(self, feature: int) -> dict[int, float]:
         """Credit the time points of the stretch alike."""

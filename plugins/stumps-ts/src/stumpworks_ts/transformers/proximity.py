@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpworks import Condition
-from stumpworks.toolkit import check_number
+from stumpworks.toolkit import SeriesFeature, check_number
 from stumpworks_ts.distances.exact import best_matches
 from stumpworks_ts.transformers.nearer import which_is_nearer, word_nearer
 from stumpworks_ts.transformers.shapelet import ShapeletTransformer
@@ -27,6 +27,14 @@ class ProximityTransformer(ShapeletTransformer):
     ) -> tuple[Condition, Condition]:
         """Say which shapelet is nearer."""
         return word_nearer([pattern.name for pattern in self.patterns(0)], left, right)
+
+    def series_feature(self, feature: int) -> SeriesFeature:
+        """Describe the sign of the first distance less the second."""
+        return SeriesFeature(((1.0, self._distance(0)), (-1.0, self._distance(1))), is_step=True)
+
+    def margins(self, feature: int, X: np.ndarray) -> np.ndarray:
+        """Return the first distance less the second."""
+        return np.subtract(*self.match(X)[0].T)
 
     def _check_parameters(self) -> None:
         check_number("n_candidates", self.n_candidates, 2, whole=True)

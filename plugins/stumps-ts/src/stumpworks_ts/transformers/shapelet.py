@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stumpworks.toolkit import Distance, SeriesFeature
 from stumpworks_ts.distances.series import extents
 from stumpworks_ts.distances.window import Window
 from stumpworks_ts.transformers.patterns import PatternTransformer, log_spaced, read_range
@@ -64,6 +65,15 @@ class ShapeletTransformer(PatternTransformer):
         self.polish_steps = polish_steps
         self.max_rows = max_rows
         self.random_state = random_state
+
+    def series_feature(self, feature: int) -> SeriesFeature:
+        """Describe the distance."""
+        return SeriesFeature(((1.0, self._distance(0)),))
+
+    def _distance(self, position: int) -> Distance:
+        window, values = self.window_, tuple(self.patterns_[position].tolist())
+        comparison = window.normalised, window.metric, window.of_changes
+        return Distance(values, window.channel, window.dilation, *comparison)
 
     def _draw_windows(
         self, X: np.ndarray, normalised: list[bool], rng: np.random.Generator

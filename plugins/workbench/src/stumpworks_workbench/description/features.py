@@ -1,11 +1,12 @@
-"""A computed feature as an expression, read from the ``sql_expression`` of its transformer."""
+"""A computed feature as an expression, from its ``sql_expression`` or ``series_feature``."""
 
 from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
-from stumpworks import BaseSplitter, Stump
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, BaseSplitter, Stump
+from stumpworks.toolkit import Schema, Statistic
 from stumpworks_workbench.description.records import DATE_PARTS, Input, Operation, call, walk
 
 _COLUMN = "stumpworks_column_"
@@ -25,15 +26,22 @@ _TESTS = {
 }
 
 
-def stump_feature(stump: Any, form: str) -> Any:
+def flat_input(schema: Schema, position: int) -> Input | Statistic:
+    """Return a column of ``Schema.flatten``: one of the table's, or one sample of a series."""
+    if position < len(schema.columns):
+        return Input(position)
+    channel, t = divmod(position - schema.flat_offset(DATA_TYPE_TS), schema.shapes[DATA_TYPE_TS][1])
+    return Statistic("mean", channel, t, t + 1)
+
+
+def stump_feature(stump: Any, data_type: str, form: str) -> Any:
     """Return the feature that a stump compares with its threshold, or name what hides it."""
-    formula, culprit = None, stump
+    feature, culprit = None, stump
     if isinstance(stump, Stump) and type(stump).apply is Stump.apply:
         culprit = stump.splitter_
         if type(stump.splitter_).apply is BaseSplitter.apply:
             culprit = stump.transformer_
-            formula = culprit.sql_expression(stump.splitter_.feature_, f"{_COLUMN}{{}}".format)
-    feature = None if formula is None else _number(sqlglot.parse_one(formula))
+            feature = _of_table(stump) if data_type == DATA_TYPE_TABULAR else _of_series(stump)
     other = [
         x.arguments[0] for x in walk([feature]) if isinstance(x, Operation) and x.name == "sql"
     ]
@@ -44,6 +52,19 @@ def stump_feature(stump: Any, form: str) -> Any:
             + "".join(f" Only SQL has {text}." for text in other[:1])
         )
     return feature
+
+
+def _of_table(stump: Stump) -> Any:
+    formula = stump.transformer_.sql_expression(stump.splitter_.feature_, f"{_COLUMN}{{}}".format)
+    return None if formula is None else _number(sqlglot.parse_one(formula))
+
+
+def _of_series(stump: Stump) -> Any:
+    if (feature := stump.series_feature()) is None:
+        return None
+    terms = [x if weight == 1 else call("*", float(weight), x) for weight, x in feature.terms]
+    total = call("+", *terms) if len(terms) > 1 else terms[0]
+    return call("step", total) if feature.is_step else total
 
 
 def _number(part: Any) -> Any:

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.toolkit import Column
+from stumpworks import DATA_TYPE_TS
+from stumpworks.toolkit import Column, Schema
+from stumpworks_workbench.description.records import SeriesInput
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -32,6 +34,22 @@ class Markers:
         if column.kind in ("date", "datetime"):
             return [float(to_microseconds(moment)) for moment in self.moments]
         return [x - column.origin for x in self.numbers] if is_numeric(column) else []
+
+
+def series_of(schema: Schema) -> SeriesInput | None:
+    """Return what a model expects of its series, if it takes any."""
+    if DATA_TYPE_TS not in schema.shapes:
+        return None
+    n_channels, length = schema.shapes[DATA_TYPE_TS]
+    return SeriesInput(tuple(f"channel {k}" for k in range(n_channels)), length, None)
+
+
+def series_text(series: SeriesInput) -> str:
+    """Say how long a series is, and how it is sampled."""
+    rate = "evenly spaced, at the rate of the training series"
+    if series.interval:
+        rate = f"one every {series.interval:.6g} s ({1 / series.interval:.6g} Hz)"
+    return f"{series.length} samples, {rate}"
 
 
 def is_numeric(column: Column) -> bool:

@@ -6,8 +6,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from stumpworks import DATA_TYPE_TABULAR, MODEL_TYPE_REG
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, MODEL_TYPE_REG
 from stumpworks.toolkit import BaseRuleTree, Formula, Node, check_follows_rules, format_levels
+from stumpworks_workbench.description.inputs import series_of
 from stumpworks_workbench.description.records import Description, Lookup, Variable, call, walk
 from stumpworks_workbench.description.trees import (
     describe_tree,
@@ -21,17 +22,21 @@ from stumpworks_workbench.modelling.parts import answers_by_rule, is_calibrated,
 _LARGEST_EXPONENT = 700.0
 
 
-def describe_model(model: Any, form: str = "exportable", *, rule: bool = False) -> Description:
+def describe_model(
+    model: Any, form: str = "exportable", *, rule: bool = False, series: bool = False
+) -> Description:
     """Describe a model as expressions of a table's columns, for an exporter to write.
 
     Parameters
     ----------
     model : fitted tree or ensemble, calibrated or not
-        It must have been fitted on a table.
+        It must have been fitted on a table, on series, or on both.
     form : str
         The name of the format, for error messages. Only "SQL" gets the operation ``sql``.
     rule : bool
         Whether a single tree also gives the text of each row's rule.
+    series : bool
+        Whether the format can measure series. If not, a model of series is refused.
 
     Returns
     -------
@@ -56,11 +61,12 @@ def describe_model(model: Any, form: str = "exportable", *, rule: bool = False) 
             f"{type(estimator).__name__} has no {form} form: it is no stumpworks model."
         )
     check_follows_rules(estimator)
-    _refuse_other_data(estimator, form)
+    _refuse_other_data(estimator, form, series)
     program = _Program(model, estimator, form)
     is_tree = isinstance(estimator, BaseRuleTree)
     outputs = program.of_tree(rule) if is_tree else program.of_ensemble()
-    return Description(estimator.schema_.columns, _needed(program.steps, outputs), outputs)
+    schema, steps = estimator.schema_, _needed(program.steps, outputs)
+    return Description(schema.columns, steps, outputs, series_of(schema))
 
 
 class _Program:
@@ -249,12 +255,14 @@ def _logistic(score: Any) -> Any:
     return call("/", 1.0, call("+", power, 1.0))
 
 
-def _refuse_other_data(estimator: Any, form: str) -> None:
-    if others := sorted(set(estimator.schema_.shapes) - {DATA_TYPE_TABULAR}):
+def _refuse_other_data(estimator: Any, form: str, series: bool) -> None:
+    known = {DATA_TYPE_TABULAR, DATA_TYPE_TS} if series else {DATA_TYPE_TABULAR}
+    if others := sorted(set(estimator.schema_.shapes) - known):
         trees = getattr(estimator, "trees_", None) or [estimator.tree_]
         stumps = [s for tree in trees for s, kind in tree.stumps.values() if kind in others]
         names = sorted({type(getattr(stump, "transformer_", stump)).__name__ for stump in stumps})
         raise ValueError(
             f"The stump {estimator.base_stumps or 'axis'!r}{''.join(f' ({n})' for n in names)} has "
-            f"no {form} form on {' and '.join(others)} data: that needs a model fitted on a table."
+            f"no {form} form on {' and '.join(others)} data: that needs a model fitted on a table"
+            + (" or on series." if series else ". Series can be exported to Python and C.")
         )

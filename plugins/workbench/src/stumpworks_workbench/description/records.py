@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from stumpworks import Condition
-from stumpworks.toolkit import Column
+from stumpworks.toolkit import Column, Distance, Statistic
 
 DATE_PARTS = {"hour": "HOUR", "weekday": "ISODOW", "day": "DAY", "month": "MONTH"}
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -75,7 +75,16 @@ class Lookup:
     values: dict[int, Any]
 
 
-Expression: TypeAlias = Input | Variable | Operation | Lookup | float | int | bool | str
+Measure: TypeAlias = Statistic | Distance
+Expression: TypeAlias = Input | Measure | Variable | Operation | Lookup | float | int | bool | str
+
+
+class SeriesInput(NamedTuple):
+    """The channels' names, the samples in the longest training series, and the seconds between."""
+
+    channels: tuple[str, ...]
+    length: int
+    interval: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,17 +100,26 @@ class Description:
         there are steps, only the first and the output ``rule`` read inputs.
     outputs : dict
         The expression of each output column, named as by ``stumpworks predict``.
+    series : SeriesInput or None
+        The series, if any, which a ``toolkit.Statistic`` or ``toolkit.Distance`` measures.
     """
 
     columns: tuple[Column, ...]
     steps: tuple[dict[str, Expression], ...]
     outputs: dict[str, Expression]
+    series: SeriesInput | None = None
 
     def used_columns(self) -> dict[int, Column]:
         """Return the columns that the model reads, by position."""
-        parts = walk(x for step in (*self.steps, self.outputs) for x in step.values())
-        used = {part.position for part in parts if isinstance(part, Input)}
+        used = {part.position for part in self._parts() if isinstance(part, Input)}
         return {position: self.columns[position] for position in sorted(used)}
+
+    def used_channels(self) -> list[int]:
+        """Return the positions of the channels that the model reads."""
+        return sorted({part.channel for part in self._parts() if isinstance(part, Measure)})
+
+    def _parts(self) -> Iterator[Any]:
+        return walk(x for step in (*self.steps, self.outputs) for x in step.values())
 
 
 def call(name: str, *arguments: Any) -> Operation:
@@ -111,7 +129,7 @@ def call(name: str, *arguments: Any) -> Operation:
 
 def is_constant(expression: Any) -> bool:
     """Tell a number or a label from any other expression."""
-    return not isinstance(expression, Input | Variable | Operation | Lookup)
+    return not isinstance(expression, Input | Measure | Variable | Operation | Lookup)
 
 
 def walk(expressions: Iterable[Any]) -> Iterator[Any]:

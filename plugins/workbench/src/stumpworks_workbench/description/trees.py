@@ -11,9 +11,9 @@ import numpy as np
 
 from stumpworks import Condition, Rule
 from stumpworks.toolkit import Column, Formula, Node, Schema, Term, format_condition
-from stumpworks_workbench.description.features import stump_feature
+from stumpworks_workbench.description.features import flat_input, stump_feature
 from stumpworks_workbench.description.inputs import to_microseconds
-from stumpworks_workbench.description.records import Branching, Input, Lookup, Operation, call
+from stumpworks_workbench.description.records import Branching, Lookup, Operation, call
 
 Nodes = tuple[Branching | None, ...]
 
@@ -21,17 +21,18 @@ Nodes = tuple[Branching | None, ...]
 def describe_tree(root: Node, form: str) -> Nodes:
     """Describe the splits of a tree, under the numbers that ``apply`` gives its nodes."""
     nodes: list[Branching | None] = [None] * len(root.tree)
-    positions = {name: j for j, name in enumerate(root.schema.names)}
     for index in np.flatnonzero(~root.tree.is_leaf).tolist():
         node, first = replace(root, index=index), int(root.tree.left[index])
         left, right = node.conditions
         if left.node is None:
-            position = positions[left.feature]
-            split = Input(position), *_column_test(left, root.schema.columns[position])
+            position = _tested_column(node)
+            column = root.schema.flat_column(position)
+            split = flat_input(root.schema, position), *_column_test(left, column)
             missing_left = left.missing
         else:
             stump: Any = node.stump
-            feature, splitter = stump_feature(stump, form), stump.splitter_
+            data_type = root.tree.stumps[index].data_type
+            feature, splitter = stump_feature(stump, data_type, form), stump.splitter_
             bounds = np.array(splitter.threshold_, float, ndmin=1).tolist()
             split = feature, "in" if splitter.is_categorical_ else "<=", bounds
             missing_left = bool(splitter.missing_left_)
@@ -84,6 +85,14 @@ def _feature_of(condition: Condition, tree: Nodes) -> Any:
     return node.tests[node.missing_left].arguments[0]
 
 
+def _tested_column(node: Node) -> int:
+    """Return the column of ``Schema.flatten`` that a node tests as it is."""
+    if node.index not in node.tree.stumps:
+        return node.tree.column_test(node.index)[0]
+    stump, data_type = node.tree.stumps[node.index]
+    return node.schema.flat_offset(data_type) + (stump.input_column() or 0)
+
+
 def _column_test(left: Condition, column: Column) -> tuple[str, list[float]]:
     """Return the left side's test of a column, in the numbers that components see."""
     if left.one_of is not None:
@@ -109,7 +118,7 @@ def _tests(x: Any, name: str, bounds: list[float], missing_left: bool) -> tuple[
 
 
 def _factor(term: Term, schema: Schema) -> Operation:
-    x, value = Input(term.column), 0.0
+    x, value = flat_input(schema, term.column), 0.0
     if term.levels is None:
         value = _clipped(x, term.low, term.high)
     elif term.levels:

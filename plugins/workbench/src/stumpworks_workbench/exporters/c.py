@@ -13,13 +13,22 @@ from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from stumpworks import BaseExporter
-from stumpworks.toolkit import Column
-from stumpworks_workbench.description.inputs import Markers, as_double, double_text, takes_text
+from stumpworks.toolkit import Column, Statistic
+from stumpworks_workbench.description.inputs import (
+    Markers,
+    as_double,
+    double_text,
+    series_text,
+    takes_text,
+)
 from stumpworks_workbench.description.models import describe_model
 from stumpworks_workbench.description.records import (
     ARITHMETIC,
     COMPARISONS,
+    Description,
+    Measure,
     Operation,
+    SeriesInput,
     value_type,
 )
 from stumpworks_workbench.exporters.source import (
@@ -60,22 +69,36 @@ class CExporter(BaseExporter):
         """Return the source."""
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.prefix):
             raise ValueError(f"The prefix must be a name in C; got {self.prefix!r}.")
-        description, markers = describe_model(model, "C"), Markers(self.na)
-        # A struct cannot be empty.
-        columns = description.used_columns() or {0: description.columns[0]}
-        writer = _CWriter(description)
+        description, markers = describe_model(model, "C", series=True), Markers(self.na)
+        columns, series = description.used_columns(), description.series
+        if not columns and not series:  # A struct cannot be empty.
+            columns = {0: description.columns[0]}
+        writer = _CWriter(description, self.prefix)
         inputs = [writer.read(j, column, markers) for j, column in columns.items()]
         names = _distinct(map(identifier, description.outputs))
         outputs = list(map(writer.output, names, description.outputs.values()))
+        fields, enum, expected = [field for field, _ in inputs], "", ""
+        if columns:
+            enum = f"enum {_block(map(writer.column, columns), '')};\n\n"
+            reading = _block((value for _, value in inputs), INDENT)
+            writer.statements.insert(0, f"const double x[] = {reading};")
+        if series:
+            fields += [
+                f"const double *channel[{self.prefix.upper()}_CHANNELS];",
+                "long length;  /* The number of samples in each channel. */",
+            ]
+            expected = writer.expectations(series, description.used_channels())
+            absent = "".join(f"series[t] == {writer.literal(x)} ? NAN : " for x in markers.numbers)
+            writer.definitions.insert(0, render("c_series.tmpl", absent=absent).rstrip())
         return render(
             "c.tmpl",
             prefix=self.prefix,
-            row=f"\n{INDENT}".join(field for field, _ in inputs),
+            row=f"\n{INDENT}".join(fields),
+            expected=expected,
             result=f"\n{INDENT}".join(outputs),
-            columns=f",\n{INDENT}".join(map(writer.column, columns)),
+            columns=enum,
             markers="".join(f"{writer.literal(text)}, " for text in markers.texts),
             definitions="\n\n".join(writer.definitions),
-            reading=f",\n{INDENT * 2}".join(value for _, value in inputs),
             statements=f"\n{INDENT}".join(writer.statements),
         )
 
@@ -92,6 +115,9 @@ class CExporter(BaseExporter):
         (row_type, _), (result_type, names) = (_struct(content, end) for end in ("row", "result"))
         cells = []
         for field, kind in row_type._fields_:
+            if field == "channel":  # The channels are the table's last entries.
+                cells += _as_channels(kind, list(table.values())[-kind._length_ :])
+                break
             values = list(table.values())[int(field.rpartition("_")[2])]
             origin = re.search(rf"\b{field};  /\* an integer less (-?\d+)", content)
             column = Column(field, origin=int(origin[1]) if origin else 0)
@@ -112,13 +138,49 @@ class _CWriter(SourceWriter):
         "leaf": "const int {} = {};",
         "tree": "static int {}({}) {{",
         "formula": "static double {}({}) {{",
-        "row": "const double *x",
         "number": "double {}",
         "if": "if ({}) {{",
         "not": "!({})",
         "return": "return {};",
         "end": "}",
     }
+
+    def __init__(self, description: Description, prefix: str) -> None:
+        self.prefix = prefix
+        super().__init__(description)
+
+    def expectations(self, series: SeriesInput, used: list[int]) -> str:
+        """Write the series that the model expects, as comments and as macros."""
+        notes = [
+            f"A series has {series_text(series)}.",
+            "It may be shorter or longer. A sample that is missing is NAN. The channels are:",
+            *(
+                f"  channel[{k}]: {name}{'' if k in used else ' (not read, so it may be NULL)'}"
+                for k, name in enumerate(series.channels)
+            ),
+        ]
+        macros: dict[str, float] = {"CHANNELS": len(series.channels), "LENGTH": series.length}
+        macros |= {"RATE_HZ": float(f"{1 / series.interval:.12g}")} if series.interval else {}
+        lines = (f"#define {self.prefix.upper()}_{name} {value}" for name, value in macros.items())
+        return "\n".join(["", *map(self.comment, notes), *lines, ""])
+
+    def measure(self, part: Measure) -> list[str]:
+        series = f"row->channel[{part.channel}], row->length"
+        if isinstance(part, Statistic):
+            stretch = part.start, part.stop - part.start, part.low, part.high, part.of_changes
+            return [f"return {part.name}_of((stretch){{{series}, {self.listed(stretch)}}});"]
+        manhattan = part.metric == "manhattan"
+        how = len(part.values), part.dilation, part.normalised, manhattan, part.of_changes
+        return [
+            "static const double pattern[] = {",
+            *self.wrapped(part.values),
+            "};",
+            f"return distance_of((search){{{series}, pattern, {self.listed(how)}}});",
+        ]
+
+    def inputs(self, columns: bool, series: bool) -> dict[str, str]:
+        parameters = {"x": "const double *x"} if columns else {}
+        return parameters | ({"row": f"const {self.prefix}_row *row"} if series else {})
 
     def read(self, position: int, column: Column, markers: Markers) -> tuple[str, str]:
         """Return a column's field, and the expression that reads it as the model does."""
@@ -206,6 +268,11 @@ class _CWriter(SourceWriter):
         return f"{name if name[:1].isalpha() else 'x' + name}_{position}"
 
 
+def _block(items: Iterable[str], indent: str) -> str:
+    """Write items in braces, one a line."""
+    return f"{{\n{indent}{INDENT}" + f",\n{indent}{INDENT}".join(items) + f"\n{indent}}}"
+
+
 def _distinct(names: Iterable[str]) -> list[str]:
     """Give the probabilities numbers if two of their names are the same in C."""
     listed = list(names)
@@ -223,13 +290,30 @@ def _struct(content: str, end: str) -> tuple[Any, list[str]]:
         "bool ": ctypes.c_bool,
         "const char *": ctypes.c_char_p,
         "char ": ctypes.c_char,
+        "const double *": ctypes.POINTER(ctypes.c_double),
+        "long ": ctypes.c_long,
     }
+    for macro, value in re.findall(r"^#define (\w+_CHANNELS) (\d+)$", content, re.MULTILINE):
+        content = content.replace(f"[{macro}]", f"[{value}]")
     body = re.findall(r"^typedef struct \{\n(.*?)^\}", content, re.DOTALL | re.MULTILINE)
     members = re.findall(
         r"^ +([a-z ]+[ *])(\w+)(?:\[(\d+)\])?;", body[end == "result"], re.MULTILINE
     )
     fields = [(name, kinds[kind] * int(n) if n else kinds[kind]) for kind, name, n in members]
     return type(end, (ctypes.Structure,), {"_fields_": fields}), [name for name, _ in fields]
+
+
+def _as_channels(pointers: Any, channels: list[Any]) -> list[list[Any]]:
+    """Return each row's field ``channel``, padded to one length, and each row's ``length``."""
+    rows = list(zip(*channels, strict=True))
+    lengths = [max(map(len, row)) for row in rows]
+
+    def padded(series: Any, n: int) -> Any:
+        values = [math.nan if x is None else x for x in series]
+        return (ctypes.c_double * n)(*values, *[math.nan] * (n - len(values)))
+
+    arrays = [pointers(*(padded(x, n) for x in row)) for row, n in zip(rows, lengths, strict=True)]
+    return [arrays, lengths]
 
 
 def _as_bytes(value: Any) -> bytes | None:

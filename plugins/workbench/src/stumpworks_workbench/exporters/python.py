@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from stumpworks import BaseExporter
-from stumpworks.toolkit import Column
-from stumpworks_workbench.description.inputs import Markers
+from stumpworks.toolkit import Column, Statistic
+from stumpworks_workbench.description.inputs import Markers, series_text
 from stumpworks_workbench.description.models import describe_model
-from stumpworks_workbench.description.records import ARITHMETIC, COMPARISONS, is_constant
+from stumpworks_workbench.description.records import (
+    ARITHMETIC,
+    COMPARISONS,
+    Description,
+    Measure,
+    is_constant,
+)
 from stumpworks_workbench.exporters.source import INDENT, SourceWriter, printable, render
 
 # Python's compiler recurses along a chain of operators.
@@ -31,15 +37,24 @@ class PythonExporter(BaseExporter):
 
     def export(self, model: Any) -> str:
         """Return the module's source."""
-        description, markers = describe_model(model, "Python", rule=True), Markers(self.na)
-        writer = _PythonWriter(description)
+        description = describe_model(model, "Python", rule=True, series=True)
+        writer, markers = _PythonWriter(description), Markers(self.na)
         outputs = [f"{n!r}: {writer.named(n, x)}," for n, x in description.outputs.items()]
         columns = [
             f"{column.name!r}: {_reading(column, markers, writer)},"
             for column in description.used_columns().values()
         ]
+        expected = reading = ""
+        if series := description.series:
+            absent = writer.listed(markers.numbers)
+            channels = f"[{writer.listed(_channels(description))}]"
+            reading = f" | read_channels(row, {channels}, [{absent}])"
+            expected = f"\nA channel's value is a sequence of {series_text(series)}.\n"
+            writer.definitions.append(render("python_series.tmpl").rstrip())
         return render(
             "python.tmpl",
+            expected=expected,
+            channels=reading,
             columns=f"\n{INDENT}".join(columns),
             markers=repr(markers.texts),
             statements=f"\n{INDENT}".join(writer.statements),
@@ -56,9 +71,17 @@ class PythonExporter(BaseExporter):
         return {name: [result[name] for result in results] for name in results[0]}
 
 
+def _channels(description: Description) -> list[str]:
+    """Name the channels that the model reads."""
+    names = description.series.channels if description.series else ()
+    if both := set(names) & {column.name for column in description.columns}:
+        raise ValueError(f"{min(both)!r} names a column and a channel, which a row cannot hold.")
+    return [names[k] for k in description.used_channels()]
+
+
 def _reading(column: Column, markers: Markers, writer: SourceWriter) -> str:
     """Write the function that reads a column, and its further arguments."""
-    absent = f"[{', '.join(map(writer.literal, markers.encoded(column)))}]"
+    absent = f"[{writer.listed(markers.encoded(column))}]"
     if column.kind == "category":
         codes = (f"{writer.literal(level)}: {code}" for code, level in enumerate(column.levels))
         is_text = sorted({kind is str for kind in column.level_types})
@@ -80,7 +103,6 @@ class _PythonWriter(SourceWriter):
         "leaf": "{} = {}",
         "tree": "def {}({}):",
         "formula": "def {}({}):",
-        "row": "x",
         "number": "{}",
         "if": "if {}:",
         "not": "not ({})",
@@ -90,6 +112,22 @@ class _PythonWriter(SourceWriter):
 
     def column(self, position: int) -> str:
         return repr(self.columns[position].name)
+
+    def measure(self, part: Measure) -> list[str]:
+        series = f"x[{self.series.channels[part.channel]!r}]" if self.series else ""
+        if isinstance(part, Statistic):
+            stretch = part.start, part.stop - part.start, part.low, part.high, part.of_changes
+            return [f"return statistic_of({part.name!r}, {series}, {self.listed(stretch)})"]
+        how = part.dilation, part.normalised, part.metric == "manhattan", part.of_changes
+        return [
+            "pattern = [",
+            *self.wrapped(part.values),
+            "]",
+            f"return distance_of({series}, pattern, {self.listed(how)})",
+        ]
+
+    def inputs(self, columns: bool, series: bool) -> dict[str, str]:
+        return {"x": "x"} if columns or series else {}
 
     def literal(self, value: Any) -> str:
         if isinstance(value, float):

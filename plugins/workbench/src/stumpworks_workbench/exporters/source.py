@@ -1,13 +1,14 @@
 """What the writers of Python and of C share: trees as functions, and their leaves as tables."""
 
 import re
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any, ClassVar
 
-from stumpworks.toolkit import Column, format_condition
+from stumpworks.toolkit import Column, Distance, Statistic, format_condition
 from stumpworks_workbench.description.records import (
     ARITHMETIC,
     COMPARISONS,
@@ -15,6 +16,7 @@ from stumpworks_workbench.description.records import (
     Description,
     Input,
     Lookup,
+    Measure,
     Operation,
     Variable,
     is_constant,
@@ -45,6 +47,8 @@ class SourceWriter(ABC):
         self.columns: Sequence[Column] = description.columns
         self.definitions: list[str] = []
         self.statements: list[str] = []
+        self.series = description.series
+        self._measures: dict[Measure, str] = {}
         self._leaves: dict[int, str] = {}
         self._subject = ""
         for step in description.steps:
@@ -62,6 +66,11 @@ class SourceWriter(ABC):
         match part:
             case Input(position):
                 return f"x[{self.column(position)}]"
+            case Statistic() | Distance():
+                if part not in self._measures:
+                    name = f"measure_{len(self._measures)}"
+                    self._measures[part] = self._define("formula", name, [part], self.measure(part))
+                return self._measures[part]
             case Variable(name):
                 return name
             case Lookup():
@@ -79,9 +88,26 @@ class SourceWriter(ABC):
         is_infix = isinstance(part, Operation) and part.name in _INFIX
         return f"({text})" if is_infix or text.startswith("-") else text
 
+    def listed(self, values: Iterable[Any]) -> str:
+        """Write constants with commas between them."""
+        return ", ".join(map(self.literal, values))
+
+    def wrapped(self, values: Iterable[float]) -> list[str]:
+        """Write many numbers as indented lines."""
+        lines = textwrap.wrap(self.listed(values), 90, break_on_hyphens=False)
+        return [INDENT + line for line in lines]
+
     @abstractmethod
     def column(self, position: int) -> str:
         """Write the key of a column in ``x``."""
+
+    @abstractmethod
+    def measure(self, part: Measure) -> list[str]:
+        """Write the body of a function that measures a series."""
+
+    @abstractmethod
+    def inputs(self, columns: bool, series: bool) -> dict[str, str]:
+        """Return by name the parameters of a function that reads columns, series, or both."""
 
     @abstractmethod
     def literal(self, value: Any) -> str:
@@ -144,14 +170,15 @@ class SourceWriter(ABC):
         """Define a function of the variables that some expressions read, and return its call."""
         parts = list(walk(reads))
         numbers = [*more, *sorted({part.name for part in parts if isinstance(part, Variable)})]
-        row = ["x"] if not numbers or any(isinstance(part, Input) for part in parts) else []
-        parameters = [self.syntax["row"] for _ in row] + list(
-            map(self.syntax["number"].format, numbers)
-        )
+        columns, series = (any(isinstance(x, kind) for x in parts) for kind in (Input, Measure))
+        if not (numbers or columns or series):  # A tree of one leaf.
+            columns, series = not self.series, bool(self.series)
+        row = self.inputs(columns, series)
+        parameters = [*row.values(), *map(self.syntax["number"].format, numbers)]
         head = self.syntax[kind].format(name, ", ".join(parameters))
         lines = [head, *(INDENT + line for line in body), self.syntax["end"]]
         self.definitions.append("\n".join(filter(None, lines)))
-        return f"{name}({', '.join(row + numbers)})"
+        return f"{name}({', '.join([*row, *numbers])})"
 
 
 def identifier(text: str) -> str:
