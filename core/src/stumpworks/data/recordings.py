@@ -13,6 +13,7 @@ from stumpworks.data.rows import as_narwhals, is_frame
 
 # Clocks differ by less than this, and patterns do not notice it.
 _SAME_RATE = 0.02
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
 class Recordings:
@@ -121,6 +122,32 @@ class SeriesFormat:
         It is None if the rows had no ids, and once the model has been saved or pickled.
         """
         return self._origins.get(_digest(series))
+
+    def channel_name(self, channel: int) -> str:
+        """Name a channel, by its position if it has no name."""
+        return self.channels[channel] if self.channels else f"channel {channel}"
+
+    @property
+    def time_unit(self) -> tuple[str, float]:
+        """The unit in which times are written, and the length of a step in it."""
+        if not self.interval:
+            return "steps", 1.0
+        name, size = next((unit for unit in _UNITS if self.interval >= unit[1]), ("s", 1))
+        return name, self.interval / size
+
+    def format_time(self, *steps: int, start: float = 0.0) -> str:
+        """Write the time of a step, or of a first and a last, after an `Origin`'s ``start``.
+
+        There are always enough decimals to tell one step from the next.
+        """
+        if not self.interval:
+            return "t=" + "..".join(str(round(start) + each) for each in steps)
+        unit, step = self.time_unit
+        decimals = max(math.ceil(-math.log10(step) + 1e-6), 1)
+        decimals += math.isclose(round(step, decimals + 1), step)  # Exact, where that is short.
+        times = [(start / self.interval + each) * step for each in steps]
+        texts = (np.format_float_positional(round(t, decimals) + 0.0, trim="0") for t in times)
+        return f"{(' to ' if times[0] < 0 else '-').join(texts)} {unit}"
 
     def conform(self, series: Any) -> Any:
         """Put later recordings' channels in the order of training, and check their rate."""

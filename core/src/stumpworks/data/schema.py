@@ -161,7 +161,11 @@ class Schema:
         if position < len(self.columns):
             return self.columns[position]
         data_type = next(n for n in reversed(self._grids) if self.flat_offset(n) <= position)
-        name = flat_name(data_type, self.shapes[data_type], position - self.flat_offset(data_type))
+        shape, position = self.shapes[data_type], position - self.flat_offset(data_type)
+        name = flat_name(data_type, shape, position)
+        if data_type == DATA_TYPE_TS and self.series != SeriesFormat():
+            channel, step = divmod(position, shape[1])
+            name = f"{self.series.channel_name(channel)} at {self.series.format_time(step)}"
         return Column(name, has_missing=data_type in self.gaps)
 
     def flatten(self, data: Data) -> np.ndarray:

@@ -9,7 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from stumpworks.base.formats import BaseExporter
-from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.constants import DATA_TYPE_TABULAR, DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.rows import is_frame
 from stumpworks.errors import MissingOptionalDependencyError
 from stumpworks.estimators.classifier import RuleTreeClassifier
@@ -115,14 +116,21 @@ def _compare(each: Registration, exporter: Any, content: Any, model: Any, X: Any
 
 
 def _table(model: Any, X: Any) -> dict[str, list[Any]] | None:
-    """Return rows as `BaseExporter.run` takes them; None unless the model reads only a table."""
+    """Return rows as `BaseExporter.run` takes them; None unless they are a table or series."""
     schema = getattr(getattr(model, "estimator_", model), "schema_", None)
-    if schema is None or schema.bare_type != DATA_TYPE_TABULAR:
+    if schema is None or not schema.shapes.keys() <= {DATA_TYPE_TABULAR, DATA_TYPE_TS}:
         return None
-    if not is_frame(X) and not isinstance(X, np.ndarray):
-        return None
-    table = _columns(X) if is_frame(X) else dict(zip(schema.names, X.T.tolist(), strict=True))
-    return {name: [x if x == x else None for x in table[name]] for name in schema.names}
+    inputs, table = gather_inputs(X, {}, schema.bare_type), {}
+    if (rows := inputs.get(DATA_TYPE_TABULAR)) is not None:
+        if not is_frame(rows) and not isinstance(rows, np.ndarray):
+            return None
+        names = schema.names
+        cells = _columns(rows) if is_frame(rows) else dict(zip(names, rows.T.tolist(), strict=True))
+        table = {name: [x if x == x else None for x in cells[name]] for name in names}
+    if DATA_TYPE_TS in inputs:
+        channels = schema.encode(inputs, type(model).__name__)[DATA_TYPE_TS].transpose(1, 0, 2)
+        table |= {schema.series.channel_name(k): x.tolist() for k, x in enumerate(channels)}
+    return table
 
 
 def _columns(batch: Any) -> dict[str, list[Any]]:

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks import DATA_TYPE_TS, BaseTransformer
-from stumpworks.toolkit import NodeContext, Threads, check_number, read_seed
+from stumpworks.toolkit import NodeContext, SeriesFormat, Threads, check_number, read_seed
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
+from stumpworks_ts.transformers.wording import Wording
 
 MAX_CANDIDATES = 10**6
 MAX_LENGTH = 2**22
@@ -25,6 +26,8 @@ class SearchingTransformer(BaseTransformer):
     ----------
     shape_ : tuple of int
         The shape of one training row.
+    wording_ : Wording
+        The channels' names, the sampling interval and the cited recordings, where known.
     """
 
     supported_data_types: tuple[str, ...] = (DATA_TYPE_TS,)
@@ -32,6 +35,7 @@ class SearchingTransformer(BaseTransformer):
     max_rows: int
     random_state: Any
     shape_: tuple[int, ...]
+    wording_ = Wording()
 
     def fit(  # type: ignore[override]
         self,
@@ -58,6 +62,8 @@ class SearchingTransformer(BaseTransformer):
                 self._search(sample, rng, threads, progress)
         finally:
             progress.close_node()
+        if context and X.ndim == 3:
+            self._learn_wording(context.series, X)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
@@ -77,6 +83,13 @@ class SearchingTransformer(BaseTransformer):
     @abstractmethod
     def _feature(self, X: np.ndarray) -> np.ndarray:
         """Return the feature of checked rows."""
+
+    def _learn_wording(self, series: SeriesFormat, X: np.ndarray) -> None:
+        self.wording_ = Wording.learn(series, X, self._cited_rows())
+
+    def _cited_rows(self) -> list[int]:
+        """Return the training rows that the rule names."""
+        return []
 
     @property
     def _n_axes(self) -> int:
@@ -107,11 +120,16 @@ class SearchingTransformer(BaseTransformer):
         _check_magnitude(X)
         return X
 
-    def _restore_shape(self, shape: Any) -> None:
+    def _input_state(self) -> dict[str, Any]:
+        return {"shape": list(self.shape_)} | self.wording_.get_state()
+
+    def _restore_input(self, state: dict[str, Any]) -> None:
+        shape = state["shape"]
         if len(shape) != self._n_axes - 1:
             raise ValueError(f"{type(self).__name__} has a shape with the wrong number of axes")
         self.shape_ = tuple(saved_integer("A size", size, 1, MAX_LENGTH) for size in shape)
         saved_integer("The size of a row", math.prod(self.shape_), 1, _MAX_ROW_VALUES)
+        self.wording_ = Wording.from_state(state, self.shape_[0])
 
 
 def saved_integer(name: str, value: Any, low: int, high: float) -> int:

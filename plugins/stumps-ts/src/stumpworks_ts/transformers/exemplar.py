@@ -94,8 +94,7 @@ class ExemplarTransformer(SearchingTransformer):
 
     def get_state(self) -> dict[str, Any]:
         """Return the two exemplars."""
-        return {
-            "shape": list(self.shape_),
+        return self._input_state() | {
             "exemplars": self.exemplars_,
             "origins": self.origins_,
             "window": self.window_,
@@ -103,7 +102,7 @@ class ExemplarTransformer(SearchingTransformer):
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
-        self._restore_shape(state["shape"])
+        self._restore_input(state)
         self.exemplars_ = [saved_pattern(exemplar, 2) for exemplar in state["exemplars"]]
         self.origins_ = [saved_integer("An origin", row, 0, 2**62) for row in state["origins"]]
         self.window_ = float(check_number("window", state["window"], 0, 1))
@@ -146,9 +145,13 @@ class ExemplarTransformer(SearchingTransformer):
     def _feature(self, X: np.ndarray) -> np.ndarray:
         return which_is_nearer(*dtw_distances(X, self.exemplars_, self.window_))
 
+    def _cited_rows(self) -> list[int]:
+        return self.origins_
+
     def _names(self) -> list[str]:
-        channels = "channel 0" if self.shape_[0] == 1 else f"channels 0..{self.shape_[0] - 1}"
+        words = self.wording_
         return [
-            f"exemplar({channels}, length {values.shape[1]}, DTW window {self.window_}, row {row})"
+            f"exemplar({words.channels(len(values))}, {words.size(values.shape[1])}, "
+            f"DTW window {self.window_}, {words.source(row)})"
             for values, row in zip(self.exemplars_, self.origins_, strict=True)
         ]

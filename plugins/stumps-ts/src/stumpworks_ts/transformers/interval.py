@@ -39,7 +39,8 @@ class Interval(NamedTuple):
 class IntervalTransformer(SearchingTransformer):
     """A statistic of one channel over a stretch of time, such as its slope over t=40..75.
 
-    Missing values are left out. Where too few remain, the feature is missing.
+    Missing values are left out. Where too few remain, the feature is missing. A slope is per
+    second if the sampling interval is known, and else per sample.
 
     Parameters
     ----------
@@ -77,14 +78,17 @@ class IntervalTransformer(SearchingTransformer):
     def feature_id(self, feature: int) -> str:
         """Name the statistic, the channel and the stretch."""
         statistic, channel, start, stop, low, high, of_changes = self.interval_
+        series = self.wording_.series
+        subject = f"{'the changes in ' if of_changes else ''}{series.channel_name(channel)}"
         if statistic == "power":
-            statistic += f" at {low} cycle(s)" if low == high else f" at {low}..{high} cycles"
-        subject = f"{'the changes in ' if of_changes else ''}channel {channel}"
-        return f"{statistic} of {subject} over t={start}..{stop - 1 + of_changes}"
+            statistic += f" at {self.wording_.band(low, high, stop - start)}"
+        if statistic == "slope" and series.interval:
+            subject += f" per {series.time_unit[0]}"
+        return f"{statistic} of {subject} over {series.format_time(start, stop - 1 + of_changes)}"
 
     def series_feature(self, feature: int) -> SeriesFeature:
         """Describe the statistic."""
-        return SeriesFeature(((1.0, Statistic(*self.interval_)),))
+        return SeriesFeature(((self._weight(), Statistic(*self.interval_)),))
 
     def source_columns(self, feature: int) -> dict[int, float]:
         """Credit the time points of the stretch alike."""
@@ -94,11 +98,11 @@ class IntervalTransformer(SearchingTransformer):
 
     def get_state(self) -> dict[str, Any]:
         """Return the winner."""
-        return {"shape": list(self.shape_), "interval": self.interval_._asdict()}
+        return self._input_state() | {"interval": self.interval_._asdict()}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
-        self._restore_shape(state["shape"])
+        self._restore_input(state)
         self.interval_ = interval = Interval(**state["interval"])
         if interval.statistic not in STATISTICS or not isinstance(interval.of_changes, bool):
             raise ValueError("the interval has no known statistic")
@@ -152,7 +156,11 @@ class IntervalTransformer(SearchingTransformer):
         statistic, channel, start, stop, low, high, of_changes = self.interval_
         stretch = fit_length(X[:, channel : channel + 1, start:], stop - start + of_changes)
         interval = STATISTICS.index(statistic), of_changes, 0, stop - start, low, high
-        return _measure(_by_time(stretch), np.array([interval], np.intp))[0]
+        return self._weight() * _measure(_by_time(stretch), np.array([interval], np.intp))[0]
+
+    def _weight(self) -> float:
+        """Return what turns a slope per sample into one per unit of time."""
+        return 1 / self.wording_.series.time_unit[1] if self.interval_.statistic == "slope" else 1.0
 
 
 def _by_time(X: np.ndarray) -> np.ndarray:

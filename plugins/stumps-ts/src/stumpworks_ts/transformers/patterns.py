@@ -84,8 +84,7 @@ class PatternTransformer(SearchingTransformer):
 
     def get_state(self) -> dict[str, Any]:
         """Return the winner."""
-        return {
-            "shape": list(self.shape_),
+        return self._input_state() | {
             "window": asdict(self.window_) | {"shape": list(self.window_.shape)},
             "patterns": self.patterns_,
             "origins": self.origins_.tolist(),
@@ -94,7 +93,7 @@ class PatternTransformer(SearchingTransformer):
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
-        self._restore_shape(state["shape"])
+        self._restore_input(state)
         self.window_ = window = _read_window(state["window"], self.shape_)
         self.patterns_ = saved_pattern(state["patterns"], 2)
         if self.patterns_.shape != (self._n_patterns, np.prod(window.shape)):
@@ -123,6 +122,9 @@ class PatternTransformer(SearchingTransformer):
     @abstractmethod
     def _name(self, origin: list[int]) -> str:
         """Name one pattern."""
+
+    def _cited_rows(self) -> list[int]:
+        return self.origins_[:, 0].tolist()
 
     def _check_parameters(self) -> None:
         check_number("polish_steps", self.polish_steps, 0, 10_000, whole=True)

@@ -96,9 +96,7 @@ class ShapeletTransformer(PatternTransformer):
 
     def _name(self, origin: list[int]) -> str:
         window, (row, start) = self.window_, origin
-        dilation = f", dilation {window.dilation}" if window.dilation > 1 else ""
-        length = window.shape[0] + window.of_changes
-        return (
-            f"shapelet(channel {window.channel}, length {length}{dilation}, "
-            f"{self._comparison()} from row {row} at t={start}..{start + window.span - 1})"
-        )
+        channel = self.wording_.series.channel_name(window.channel)
+        size = self.wording_.size(window.shape[0] + window.of_changes, window.dilation)
+        place = self.wording_.place(row, start, start + window.span - 1)
+        return f"shapelet({channel}, {size}, {self._comparison()} from {place})"

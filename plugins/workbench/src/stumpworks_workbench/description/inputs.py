@@ -41,7 +41,8 @@ def series_of(schema: Schema) -> SeriesInput | None:
     if DATA_TYPE_TS not in schema.shapes:
         return None
     n_channels, length = schema.shapes[DATA_TYPE_TS]
-    return SeriesInput(tuple(f"channel {k}" for k in range(n_channels)), length, None)
+    names = tuple(map(schema.series.channel_name, range(n_channels)))
+    return SeriesInput(names, length, schema.series.interval)
 
 
 def series_text(series: SeriesInput) -> str:
