@@ -109,7 +109,9 @@ class ShapeletSumTransformer(SearchingTransformer):
         self._restore_shape(state["shape"])
         if not 1 <= len(state["terms"]) == len(state["weights"]) <= MAX_TERMS:
             raise ValueError(f"a sum needs from 1 to {MAX_TERMS} terms, each with a weight")
-        self.terms_ = [self._new_term().set_state(dict(term)) for term in state["terms"]]
+        if not all(isinstance(term, dict) for term in state["terms"]):
+            raise ValueError("a term is not the state of a shapelet")
+        self.terms_ = [self._new_term().set_state(term) for term in state["terms"]]
         self.weights_ = [_rounded(weight) for weight in state["weights"]]
         if self.weights_ != state["weights"] or self.weights_[0] != 1:
             raise ValueError("the weights of a sum start with 1, and have two significant digits")
