@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks import Pattern
-from stumpworks.toolkit import Threads, check_number
+from stumpworks.toolkit import SeriesFeature, SeriesFormat, Threads, check_number
 from stumpworks_ts.search.progress import Progress
 from stumpworks_ts.search.sample import Sample
 from stumpworks_ts.search.sums import select_sum
@@ -91,6 +91,11 @@ class ShapeletSumTransformer(SearchingTransformer):
             for weight, name in zip(self.weights_[1:], others, strict=True)
         )
 
+    def series_feature(self, feature: int) -> SeriesFeature:
+        """Describe the sum, for exporters."""
+        terms = zip(self.weights_, self.terms_, strict=True)
+        return SeriesFeature(tuple((weight, term._distance(0)) for weight, term in terms))
+
     def source_columns(self, feature: int) -> dict[int, float]:
         """Credit the terms alike, since their weights give them a like spread."""
         credit: dict[int, float] = Counter()  # type: ignore[assignment]
@@ -106,7 +111,7 @@ class ShapeletSumTransformer(SearchingTransformer):
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
-        self._restore_shape(state["shape"])
+        self._restore_input(state)
         if not 1 <= len(state["terms"]) == len(state["weights"]) <= MAX_TERMS:
             raise ValueError(f"a sum needs from 1 to {MAX_TERMS} terms, each with a weight")
         if not all(isinstance(term, dict) for term in state["terms"]):
@@ -120,6 +125,10 @@ class ShapeletSumTransformer(SearchingTransformer):
         if any(term.shape_ != self.shape_ for term in self.terms_):
             raise ValueError("the terms do not fit the rows")
         return self
+
+    def _learn_wording(self, series: SeriesFormat, X: np.ndarray) -> None:
+        for term in self.terms_:
+            term._learn_wording(series, X)
 
     def _new_term(self) -> ShapeletTransformer:
         return ShapeletTransformer(**{name: getattr(self, name) for name in _TERM_PARAMETERS})
