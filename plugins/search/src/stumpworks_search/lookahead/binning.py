@@ -7,7 +7,6 @@ from stumpworks.toolkit import TIE, Target, TreeBuilder
 from stumpworks_search.lookahead.kernels.binning import find_edges, write_places
 from stumpworks_search.lookahead.kernels.layout import SPEC, Record
 
-BINS = 32
 _ROWS_FOR_EDGES = 1024
 _LEAST_WEIGHT = 1e-12  # A smaller share of a node's weight is lost in rounding.
 
@@ -34,12 +33,12 @@ def sample(mass: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def bin_columns(
-    columns: np.ndarray, mass: np.ndarray, n_levels: np.ndarray, width: int
+    columns: np.ndarray, mass: np.ndarray, n_levels: np.ndarray, width: int, n_bins: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the edges of (columns, rows) values, each column's first bin, and the rows' places."""
     drawn, counts = sample(mass, _ROWS_FOR_EDGES)
     some, is_category = columns.take(drawn, axis=1), n_levels > 0
-    edges, sizes = np.full((len(columns), BINS), np.inf), np.empty(len(columns), np.int64)
+    edges, sizes = np.full((len(columns), n_bins), np.inf), np.empty(len(columns), np.int64)
     find_edges(some, some.argsort(axis=1), mass[drawn] * counts, edges, sizes)
     first = np.append(0, np.cumsum(np.where(is_category, n_levels, sizes) + 1))
     places = np.empty(columns.shape[::-1], np.uint32)

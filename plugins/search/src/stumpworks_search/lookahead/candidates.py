@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from stumpworks.toolkit import FEW_LEVELS
-from stumpworks_search.lookahead.rollouts import Rollouts, Split
+from stumpworks_search.lookahead.binned_node import Split
+from stumpworks_search.lookahead.rollouts import Rollouts
 
 _COLUMNS, _LATER_SPLITS = 12, 7
 _COLUMNS_BY_MEDIAN, _COLUMNS_BY_QUARTILES, _COLUMNS_BY_NEIGHBOURS = 32, 4, 2

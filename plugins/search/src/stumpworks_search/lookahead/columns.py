@@ -49,10 +49,17 @@ class Columns:
             values[j] = sides[rows]
         return values
 
-    def _pool(self, test: Test, trust: float) -> None:
+    def position(self, test: Test) -> int:
+        """Return the column that makes a test. One that needs the pool is added to it."""
+        if isinstance(test, ColumnTest) and test.column not in self._crowded:
+            return int(self.plain.searchsorted(test.column))
+        return len(self.plain) + list(self._sides).index(self._pool(test, 1.0))
+
+    def _pool(self, test: Test, trust: float) -> bytes:
         sides = np.zeros(len(self.top.training.target.y), bool)
         sides[self.top.rows] = ~self.top.goes_left(test)
-        if self._sides.setdefault(np.packbits(sides).tobytes(), sides) is sides:
+        if self._sides.setdefault(key := np.packbits(sides).tobytes(), sides) is sides:
             self.tests.append(test)
             self.n_levels, self.trust = np.append(self.n_levels, 2), np.append(self.trust, trust)
             self.direction = np.append(self.direction, 0)
+        return key

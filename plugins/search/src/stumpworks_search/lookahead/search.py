@@ -1,5 +1,7 @@
 """The lookahead search, from the greedy tree that it must beat."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from stumpworks import BaseSearch
@@ -13,13 +15,15 @@ from stumpworks.toolkit import (
     child_bounds,
     grow_tree,
 )
-from stumpworks_search.lookahead.binning import BINS
 from stumpworks_search.lookahead.columns import Columns
+from stumpworks_search.lookahead.local_search import LocalSearch
 from stumpworks_search.lookahead.planning import Planner
+from stumpworks_search.lookahead.rollouts import BINS
 from stumpworks_search.lookahead.thresholds import Finisher, row_losses
 
 # The most leaves that are planned at once; fewer if stumps must be fitted, or memory is short.
 _MAX_LEAVES, _MAX_LEAVES_OF_STUMPS, _MAX_HISTOGRAM_CELLS = 256, 32, 2**25
+_MAX_LEAVES_ANNEALED = 64
 _LEAST_PRICE = 1e-8  # Of a leaf, as a share of the loss: of equal trees, the smaller wins.
 _ERROR_WEIGHTS = 3.0, 1.0, 0.0  # Of misclassified rows beside Gini, tried in turn.
 
@@ -39,6 +43,9 @@ class LookaheadSearch(BaseSearch):
         of this many average rows. 0 minimises the training loss.
     max_rows : int, default=20000
         A node with more rows compares its candidates on a sample of this size.
+    trials : int, default=15
+        With ``max_leaf_nodes`` of up to 64, simulated annealing then tries this many changes of
+        the tree for each of its splits. 0 leaves it out, which takes a fraction of the time.
 
     References
     ----------
@@ -53,16 +60,20 @@ class LookaheadSearch(BaseSearch):
     keeps_constraints = True
     defers_to_leaves = True
 
-    def __init__(self, width: int = 1, caution: float = 10.0, max_rows: int = 20_000) -> None:
+    def __init__(
+        self, width: int = 1, caution: float = 10.0, max_rows: int = 20_000, trials: int = 15
+    ) -> None:
         self.width = width
         self.caution = caution
         self.max_rows = max_rows
+        self.trials = trials
 
     def search(self, training: Training) -> Tree:
         """Return the tree."""
         check_number("width", self.width, 1, whole=True)
         check_number("caution", self.caution, 0)
         check_number("max_rows", self.max_rows, 100, whole=True)
+        check_number("trials", self.trials, 0, whole=True)
         _check_training(training)
         greedy, limits, target = grow_tree(training), training.limits, training.target
         budget = min(limits.max_leaf_nodes, 2 ** min(limits.max_depth, 16))
@@ -72,13 +83,15 @@ class LookaheadSearch(BaseSearch):
         is_crowded = target.criterion == "gini" and len(target.n_classes) == 1
         is_crowded &= target.n_slots > max(2, budget // 2)
         for error_weight in _ERROR_WEIGHTS if is_crowded else (0.0,):
-            tree = self._improved(greedy, training, budget, error_weight)
-            if _within_limits(tree, training) and _is_better(tree, greedy, training):
-                return tree
+            for tree in self._improved(greedy, training, budget, error_weight):
+                if _within_limits(tree, training) and _is_better(tree, greedy, training):
+                    return tree
         return greedy
 
-    def _improved(self, greedy: Tree, training: Training, budget: int, error_weight: float) -> Tree:
-        """Plan the tree anew. One that is too large to plan at once keeps its greedy top."""
+    def _improved(
+        self, greedy: Tree, training: Training, budget: int, error_weight: float
+    ) -> Iterator[Tree]:
+        """Yield new trees, best first. One too large to plan at once keeps its greedy top."""
         root, most = TreeBuilder(training, greedy), _most_leaves(training)
         pending = [(root, 0, (-np.inf, np.inf))]
         while pending:
@@ -95,9 +108,19 @@ class LookaheadSearch(BaseSearch):
                 plan = planner.plan(node, bounds, outside, size - 1, self.width)
                 plan.carry_out(node, int(np.argmax(plan.gains + outside[: len(plan.gains)])))
                 Finisher(node, error_weight).finish()
-        if training.limits.monotonic_cst is not None:
+        limits = training.limits
+        if limits.monotonic_cst is not None:
             bound_leaves(root)
-        return root.build()
+        planned = root.build()
+        # Without a leaf budget that binds, there are no other shapes to try.
+        has_shapes = budget <= min(most, _MAX_LEAVES_ANNEALED, 2 ** min(limits.max_depth, 16) - 1)
+        if self.trials and has_shapes and limits.monotonic_cst is None and len(planned) > 1:
+            local = LocalSearch(planner.columns, self.max_rows, error_weight)
+            if local.run(budget, self.trials, self.caution):
+                Finisher(root, error_weight).finish()
+                if _is_better(annealed := root.build(), planned, training, error_weight):
+                    yield annealed
+        yield planned
 
 
 def _check_training(training: Training) -> None:
@@ -134,11 +157,12 @@ def _within_limits(tree: Tree, training: Training) -> bool:
     )
 
 
-def _is_better(tree: Tree, greedy: Tree, training: Training) -> bool:
-    """Tell whether a tree loses less than the greedy one, or as much with fewer leaves."""
+def _is_better(tree: Tree, rival: Tree, training: Training, error_weight: float = 0.0) -> bool:
+    """Tell whether a tree loses less than its rival, or as much with fewer leaves."""
+    target, inputs = training.target, (training.data, training.schema)
     new, old = (
-        row_losses(training.target, each.value, each.apply(training.data, training.schema)).sum()
-        for each in (tree, greedy)
+        row_losses(target, each.value, each.apply(*inputs), error_weight).sum()
+        for each in (tree, rival)
     )
-    tie = TIE * greedy.impurity[0] * greedy.weight[0]
-    return bool(new < old - tie or (new <= old + tie and len(tree) < len(greedy)))
+    tie = TIE * rival.impurity[0] * rival.weight[0]
+    return bool(new < old - tie or (new <= old + tie and len(tree) < len(rival)))

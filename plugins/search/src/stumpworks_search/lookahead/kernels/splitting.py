@@ -34,7 +34,7 @@ def bounded_mean(total: float, weight: float, leaf: Record) -> float:
 
 
 @helper
-def _fit(total: float, weight: float, spec: Record, leaf: Record) -> float:
+def slot_fit(total: float, weight: float, spec: Record, leaf: Record) -> float:
     """Return what one class or target of a leaf takes off the loss, up to a constant."""
     value, is_binary = bounded_mean(total, weight, leaf), spec.width == spec.weight_at + 2
     is_binary &= spec.has_classes
@@ -73,8 +73,8 @@ def split_gain(whole: Array, left: Array, direction: int, spec: Record, leaf: Re
         most_left, most_right = max(most_left, own), max(most_right, both - own)
         most = max(most, both)
         if both or not spec.has_classes:
-            gain += _fit(own, weight, spec, leaf) + _fit(both - own, total - weight, spec, leaf)
-            gain -= _fit(both, total, spec, leaf)
+            gain += slot_fit(own, weight, spec, leaf) + slot_fit(both - own, total - weight, spec, leaf)
+            gain -= slot_fit(both, total, spec, leaf)
     if gain < spec.min_gain - spec.tie:
         return REFUSED
     return gain + spec.error_weight * (most_left + most_right - most)
