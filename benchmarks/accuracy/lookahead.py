@@ -15,7 +15,7 @@ SIZES = {
     "16 leaves": ({"max_leaf_nodes": 16}, "LicketySPLIT"),
     "depth 4": ({"max_depth": 4}, "DPDT"),
 }
-SEARCHES = {"Greedy": "greedy", "Lookahead": "lookahead", "Width 2": LookaheadSearch(width=2)}
+SEARCHES = {"Greedy": "greedy", "No annealing": LookaheadSearch(trials=0), "Lookahead": "lookahead"}
 MAX_ROWS = 10_000
 
 

@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -148,6 +149,36 @@ def test_beats_greedy_on_new_rows(criterion, limits):
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
+def test_annealing_never_loses_to_the_rollouts_and_often_wins(criterion):
+    falls = []
+    for seed in range(4):
+        X, y = table(criterion, 500, seed)
+        searches = LookaheadSearch(caution=0, trials=0), BOLD
+        models = (tree(criterion, max_leaf_nodes=10, search=s).fit(X, y) for s in searches)
+        falls.append(-np.diff(list(map(loss, models))))
+    assert np.min(falls) >= -1e-9
+    assert np.max(falls) > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_five_leaves_are_optimal_on_a_small_grid(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(3, size=(150, 3)), rng.normal(size=150)
+
+    @functools.cache
+    def best(rows, n_leaves):
+        own, values = X[list(rows)], y[list(rows)]
+        masks = [x <= cut for x in own.T for cut in np.unique(x)[:-1]]
+        sides = [[tuple(np.compress(side, rows)) for side in (mask, ~mask)] for mask in masks]
+        splits = (best(a, k) + best(b, n_leaves - k) for a, b in sides for k in range(1, n_leaves))
+        return min([values.var() * len(rows), *splits])
+
+    search = LookaheadSearch(caution=0, trials=50)
+    model = tree("squared_error", max_leaf_nodes=5, search=search).fit(X, y)
+    assert loss(model) == pytest.approx(best(tuple(range(150)), 5))
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("direction", [1, -1])
 def test_keeps_monotonic_constraints(criterion, direction):
     X, y = table(criterion, 1000)
@@ -247,6 +278,7 @@ def test_the_tree_depends_on_neither_seed_nor_threads():
         ({"criterion": "absolute_error"}, "absolute_error"),
         ({"max_features": 2}, "max_features"),
         ({"search": LookaheadSearch(width=0)}, "width"),
+        ({"search": LookaheadSearch(trials=-1)}, "trials"),
         ({"search": LookaheadSearch(caution=-1)}, "caution"),
         ({"search": LookaheadSearch(max_rows=0.5)}, "max_rows"),
     ],

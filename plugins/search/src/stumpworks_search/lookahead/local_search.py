@@ -44,7 +44,8 @@ class LocalSearch:
         for temperature in np.linspace(_TEMPERATURE * loss, 0, n_trials):
             inner = [each for each in tree.walk() if each[1].children] or [((), tree)]
             path, old = inner[rng.integers(len(inner))]
-            new = self._perturbed(old)
+            if (new := self._perturbed(old)).fit == -np.inf:  # A leaf is too small.
+                continue
             new = editor.grow(new, old.n_leaves + _SPARE_LEAVES, max_depth - len(path))
             new = tree.replace(path, editor.refit(new))
             new = editor.prune(editor.grow(new, n_leaves + 1, max_depth), n_leaves)

@@ -87,4 +87,3 @@ class Rollouts(BinnedNode):
         """Round gains, so that the first of equal splits wins whatever the order of their sums."""
         step = _COARSENESS * self.spec["tie"] or 1.0
         return np.rint(gains / step) * step
-

@@ -136,13 +136,16 @@ class Editor:
     def prune(self, tree: Subtree, n_leaves: int) -> Subtree:
         """Remove the leaves that gain least, down to a number. Their rows go to their siblings."""
         while tree.n_leaves > n_leaves:
-            least, best = np.inf, ((), tree)
+            options = []
             for path, node in tree.walk():
                 if any(not child.children for child in node.children):
                     heir = node.children[not node.children[0].children]
                     node.pruned = node.pruned or self.route(node.rows, heir)
-                    if (cost := node.fit - node.pruned.fit) < least - self.tie:
-                        least, best = cost, (path, node.pruned)
+                    options.append((node.fit - node.pruned.fit, path, node.pruned))
+            least, *best = options[0]
+            for cost, *edit in options:
+                if cost < least - self.tie:
+                    least, best = cost, edit
             tree = tree.replace(*best)
         return tree
 
@@ -152,7 +155,9 @@ class Editor:
             tally(binned, leaf.rows, histogram)
             find_split(histogram, binned, spec, found, False, self._node.scratch)
             gain, split = float(found["gain"]), (int(found["column"]), int(found["bins"]))
-            stump = self.join(leaf.rows, self._node.filled(split), leaf, leaf) if gain > 0 else ANY_LEAF
+            stump = (
+                self.join(leaf.rows, self._node.filled(split), leaf, leaf) if gain > 0 else ANY_LEAF
+            )
             leaf.grown = gain if stump.children else 0.0, stump
         return leaf.grown
 

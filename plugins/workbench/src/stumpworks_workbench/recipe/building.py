@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import clone, is_classifier
 
 from stumpworks_conformal import NormalisedScorer
+from stumpworks_search import LookaheadSearch
 from stumpworks_workbench.modelling.calibration import calibrate_rows
 from stumpworks_workbench.recipe.candidates import Candidate, list_candidates
 from stumpworks_workbench.recipe.sample import Sample
@@ -19,6 +20,7 @@ _CALIBRATION_SHARES, _ENOUGH_CALIBRATION_ROWS = (0.15, 0.25), 2500
 _SMALL_REGRESSION, _SHARE_OF_SMALL_REGRESSION = 2000, 0.3
 # On fewer rows, lookahead predicts no better than the greedy search.
 _ROWS_WORTH_LOOKAHEAD = 1500
+_QUICK_LOOKAHEAD = LookaheadSearch(trials=0)
 # Sets share their thresholds among leaves, so a small one costs nothing and can hold a rare class.
 # It needs a row for each so many of the table, from two to five.
 _LEAF_OF_SHARED_SETS, _ROWS_FOR_EACH = 5, 80
@@ -103,6 +105,6 @@ class Recipe:
             return tree.set_params(refine=not tree.monotonic_cst)
         if tree.max_leaf_nodes <= 2 or n_rows < _ROWS_WORTH_LOOKAHEAD:
             return tree
-        searches = [clone(tree).set_params(search=name) for name in ("lookahead", "greedy")]
+        searches = [clone(tree).set_params(search=each) for each in (_QUICK_LOOKAHEAD, "greedy")]
         rivals = [Candidate(each, is_nested=False) for each in searches]
         return choose_tree(rivals, training, self.progress, resize=False)

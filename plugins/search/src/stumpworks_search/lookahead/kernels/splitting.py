@@ -73,7 +73,9 @@ def split_gain(whole: Array, left: Array, direction: int, spec: Record, leaf: Re
         most_left, most_right = max(most_left, own), max(most_right, both - own)
         most = max(most, both)
         if both or not spec.has_classes:
-            gain += slot_fit(own, weight, spec, leaf) + slot_fit(both - own, total - weight, spec, leaf)
+            gain += slot_fit(own, weight, spec, leaf) + slot_fit(
+                both - own, total - weight, spec, leaf
+            )
             gain -= slot_fit(both, total, spec, leaf)
     if gain < spec.min_gain - spec.tie:
         return REFUSED
