@@ -99,10 +99,14 @@ class SeriesFormat:
         The channels' names; empty if they had none.
     interval : float or None
         The seconds from one step to the next, if that is known.
+    least_values : tuple of int
+        For each channel, the fewest values that a series needs for an answer: half as many as
+        nearly every training series had. It is empty unless the model was fitted on `Recordings`.
     """
 
     channels: tuple[str, ...] = ()
     interval: float | None = None
+    least_values: tuple[int, ...] = ()
     # Keyed by content, since weights, folds and bootstraps all number the rows anew.
     _origins: dict[bytes, Origin] = field(default_factory=dict, compare=False, repr=False)
 
@@ -114,7 +118,15 @@ class SeriesFormat:
         ids = () if series.ids is None else series.ids
         origins = map(Origin, ids, series.starts.tolist())
         by_content = dict(zip(map(_digest, series.values[: len(ids)]), origins, strict=True))
-        return cls(series.channels, series.interval, by_content)
+        counts = _count_values(series.values)
+        low, usual = np.quantile(counts, [0.05, 0.5], axis=0, method="lower")
+        least = np.ceil(np.maximum(low, (low > 0) * usual / 5) / 2).astype(int)
+        return cls(series.channels, series.interval, tuple(least.tolist()), by_content)
+
+    def is_too_short(self, values: np.ndarray) -> np.ndarray:
+        """Mark the encoded series that are empty, or lack `least_values` in some channel."""
+        counts = _count_values(values)
+        return (counts < (self.least_values or 0)).any(axis=1) | ~counts.any(axis=1)
 
     def origin(self, series: np.ndarray) -> Origin | None:
         """Tell where one training row, of the shape (channels, length), comes from.
@@ -172,12 +184,15 @@ class SeriesFormat:
                 f"The series have {n_channels} channel(s), which need as many different names; "
                 f"got {self.channels[:10]}. The axis order is (rows, channels, length)."
             )
+        if len(self.least_values) not in (0, n_channels):
+            raise ValueError("Each channel needs its least number of values.")
         if self.interval is not None and not 0 < self.interval < math.inf:
             raise ValueError(f"The interval must be a positive number; got {self.interval}.")
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.channels, self.interval)  # A model needs no list of its rows.
+        # A model needs no list of its training rows.
+        return type(self), (self.channels, self.interval, self.least_values)
 
 
 def is_list_of_frames(source: Any) -> bool:
@@ -197,7 +212,7 @@ def _channels_of(frame: Any, channels: Sequence[str]) -> np.ndarray:
         if name not in types or not (types[name].is_numeric() or types[name].is_boolean()):
             raise ValueError(
                 f"Each frame needs a column of numbers for the channel {name!r}. For frames that "
-                "also hold times, ids or labels, use stumpworks_workbench.RecordingReader."
+                "also hold times, ids or labels, use stumpworks_workbench.read_recordings."
             )
     return np.array([table.get_column(name).to_numpy() for name in channels], np.float64)
 
@@ -214,9 +229,13 @@ def _interval_of(frames: Sequence[Any]) -> float | None:
     if not np.ptp(steps) < steps.mean() / 2:
         raise ValueError(
             "The frames' times are not evenly spaced and rising. stumpworks_workbench."
-            "RecordingReader sorts and resamples them."
+            "read_recordings sorts and resamples them."
         )
     return float(f"{steps.mean():.6g}")
+
+
+def _count_values(series: np.ndarray) -> np.ndarray:
+    return series.shape[2] - np.count_nonzero(np.isnan(series), axis=2)
 
 
 def _digest(series: np.ndarray) -> bytes:

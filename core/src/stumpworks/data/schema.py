@@ -192,6 +192,7 @@ class Schema:
         state = {"columns": columns, "named": self.named, "shapes": shapes, "gaps": list(self.gaps)}
         if self.series != SeriesFormat():
             state |= {"channels": list(self.series.channels), "interval": self.series.interval}
+            state["least_values"] = list(self.series.least_values)
         return state | ({"fingerprint": self.fingerprint} if self.fingerprint else {})
 
     @classmethod
@@ -213,7 +214,8 @@ class Schema:
         ):
             raise ValueError("the columns and shapes of its schema do not agree")
         fingerprint = str(state["fingerprint"]) if "fingerprint" in state else None
-        series = SeriesFormat(tuple(map(str, state.get("channels", ()))), state.get("interval"))
+        channels, least = state.get("channels", ()), tuple(map(int, state.get("least_values", ())))
+        series = SeriesFormat(tuple(map(str, channels)), state.get("interval"), least)
         series.check(shapes.get(DATA_TYPE_TS, (0,))[0])
         return cls(columns, bool(state["named"]), shapes, tuple(state["gaps"]), fingerprint, series)
 

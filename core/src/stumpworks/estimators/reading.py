@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.base.target import Target
+from stumpworks.constants import DATA_TYPE_TS
 from stumpworks.data.inputs import gather_inputs, guess_data_type
 from stumpworks.data.rows import count_rows
 from stumpworks.data.schema import Data, Schema
@@ -39,6 +40,13 @@ class SchemaModel(SaveableModel, ABC):
         needed = None if used is None else (j for j in used if j < len(schema.columns))
         inputs = gather_inputs(X, others, schema.bare_type)
         return schema.encode(inputs, type(self).__name__, needed)
+
+    def is_too_short(self, X: Any) -> np.ndarray:
+        """Mark the series that are empty, or far shorter than the `Recordings` of training."""
+        check_is_fitted(self)
+        if not self.schema_.series.least_values:
+            return np.zeros(count_rows(X), bool)
+        return self.schema_.series.is_too_short(self.encode(X)[DATA_TYPE_TS])
 
     def was_fitted_on(self, X: Any, y: Any) -> bool:
         """Tell whether these are the very rows that ``fit`` was given, in any order."""

@@ -16,5 +16,6 @@ from .pictures.tree import plot_tree as plot_tree
 from .pictures.tree import tree_svg as tree_svg
 from .recipe.estimators import AutoTreeClassifier as AutoTreeClassifier
 from .recipe.estimators import AutoTreeRegressor as AutoTreeRegressor
+from .recordings.reading import read_recordings as read_recordings
 from .report.page import html_report as html_report
 from .sql.query import to_sql as to_sql

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.toolkit import count_rows
+from stumpworks.toolkit import SchemaModel, count_rows
 from stumpworks_conformal.calibration.checks import read_column
 from stumpworks_conformal.calibration.ranks import is_sequence, read_alphas
 from stumpworks_conformal.calibration.rows import Rows, row_blocks
@@ -50,8 +50,24 @@ class Answering(Calibrated):
         return self._at_alphas(self._answer, [Rows(prediction, leaf=leaves)], alpha)
 
     def _answers(self, X: Any, alpha: Any, per_row: dict[str, Any]) -> np.ndarray:
-        """Return the intervals or sets of new rows: where possible, those of their rules."""
+        """Return the intervals or sets of new rows. A series too short gets every outcome."""
         self._check_calibrated()
+        answers = self._usual_answers(X, alpha, per_row)
+        if (rows := self._too_short(X)).size:
+            self._widen(answers, rows, is_sequence(alpha))
+        return answers
+
+    def _too_short(self, X: Any) -> np.ndarray:
+        model = self.estimator_
+        is_checked = isinstance(model, SchemaModel) and model.schema_.series.least_values
+        return np.flatnonzero(model.is_too_short(X) if is_checked else [])
+
+    def _widen(self, answers: np.ndarray, rows: np.ndarray, by_alpha: bool) -> None:
+        """Let some rows' answers hold every outcome."""
+        answers[rows] = True
+
+    def _usual_answers(self, X: Any, alpha: Any, per_row: dict[str, Any]) -> np.ndarray:
+        """Return the intervals or sets of new rows: where possible, those of their rules."""
         if not self._is_by_rule or any(given is not None for given in per_row.values()):
             return self._at_alphas(self._answer, self._read_rows(X, **per_row), alpha)
         leaves = apply_tree(self.estimator_, X)

@@ -54,8 +54,12 @@ class Deciding(BaseConformal):
         """Return the (rows, classes) probabilities: the estimator's, unless ``probability`` is set.
 
         A class that the estimator's training rows lacked has an estimator's probability of 0.
+        For a series that is too short, all classes are equally likely.
         """
-        return self._policy.probabilities(*self._read_probabilities(X))
+        probabilities = self._policy.probabilities(*self._read_probabilities(X))
+        if (rows := self._too_short(X)).size:
+            probabilities[rows] = 1 / probabilities.shape[1]
+        return probabilities
 
     def predict_proba_interval(self, X: Any) -> np.ndarray:
         """Return the (rows, classes, 2) Venn-Abers pairs, wider where calibration rows are few."""
@@ -76,10 +80,15 @@ class Deciding(BaseConformal):
         return self._policy.calibrator.step_functions(len(self.classes_))
 
     def decide(self, X: Any) -> np.ndarray:
-        """Return "flag" or "clear" for each row; under ``max_error``, "automatic" or "refer"."""
+        """Return "flag" or "clear" for each row; under ``max_error``, "automatic" or "refer".
+
+        A series that is too short is always referred.
+        """
         if self.decision_ is None:
             raise ValueError(f"The model was calibrated without any of {', '.join(KINDS)}.")
-        return self._policy.actions(*self._read_probabilities(X))
+        actions = self._policy.actions(*self._read_probabilities(X))
+        actions[self._too_short(X)] = "refer"
+        return actions
 
     def guarantee(self, alpha: float | None = None, *, confidence: float = 0.95) -> str:
         """Return a paragraph on the decision, what this model guarantees, and what that assumes."""

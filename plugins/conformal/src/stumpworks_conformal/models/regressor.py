@@ -283,6 +283,9 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         answers = [self._by_target(calibrators, rows, at_target) for rows in blocks]
         return join(answers).reshape(shape)
 
+    def _widen(self, answers: np.ndarray, rows: np.ndarray, by_alpha: bool) -> None:
+        answers[rows] = np.reshape(self._limits(), (2, 1) if by_alpha else 2)
+
     def _clip(self, values: np.ndarray) -> np.ndarray:
         return values if self.bounds is None else values.clip(*self._limits())
 

@@ -7,7 +7,7 @@ import click
 
 from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 
 @click.command()
@@ -22,6 +22,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.no_entity_option
 @shared.style_option
 @shared.json_option
+@shared.series_options
 @shared.reading_options
 def calibrate(
     model_file: Path,
@@ -35,6 +36,7 @@ def calibrate(
     no_entity: bool,
     style: str,
     as_json: bool,
+    recorded: SeriesOptions,
     options: ReadOptions,
 ) -> None:
     """Keep the rules of MODEL, and set its intervals, or its probabilities and decision, from DATA.
@@ -56,13 +58,15 @@ def calibrate(
         settings = deciding.parameters(classes := classes_of(model))
         if classes:
             settings["probability"] = getattr(model, "probability", None) or "auto"
-        source = ModelInput(data, model, reading, options)
+        source = ModelInput(data, model, reading, options, recorded, target)
         rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
         console.note(*source.notes)
         model = calibrator_for(model, alpha, calibrate_by).set_params(**settings)
         calibrate_rows(model, rows.X, rows.y, entities, is_ordered=reading.time is not None)
         entity = None if entities is None else entities.name
-        save_model(model, replace(reading, target=reading.target or target, entity=entity), output)
+        save_model(
+            model, replace(source.reading, target=reading.target or target, entity=entity), output
+        )
         if as_json:
             print_json(describe_model(model) | {"rows": len(rows.y), "notes": console.notes})
         else:

@@ -6,7 +6,7 @@ import click
 
 from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 
 @click.command()
@@ -17,6 +17,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.group_option
 @shared.entity_option
 @shared.json_option
+@shared.series_options
 @shared.reading_options
 def evaluate(
     model_file: Path,
@@ -26,6 +27,7 @@ def evaluate(
     groups: tuple[str, ...],
     entity: str | None,
     as_json: bool,
+    recorded: SeriesOptions,
     options: ReadOptions,
 ) -> None:
     """Measure the scores, coverage and decision of MODEL on DATA, which it should not have seen."""
@@ -41,7 +43,7 @@ def evaluate(
         from stumpworks_workbench.modelling.saved import load_model
 
         model, reading = load_model(model_file, alpha)
-        source = ModelInput(data, model, reading, options)
+        source = ModelInput(data, model, reading, options, recorded, target)
         (X, y, columns), units = read_test_rows(source, target, groups, entity)
         console.note(*source.notes)
         evaluation = evaluate_model(model, X, y, columns.to_dict(), units)

@@ -1,6 +1,7 @@
 """``stumpworks fit``."""
 
 import csv
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG
 from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running, stopping_at_once
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 _LEAVES = click.IntRange(1, 1024)
 _COLUMNS: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
@@ -62,8 +63,7 @@ def _read_orders(_context: Any, _option: Any, given: tuple[str, ...]) -> list[An
 @click.option("--test", type=shared.INPUT, help="Test on this file, not on DATA.")
 @click.option("--entity", metavar="COLUMN", help="Keep each customer's, or such, rows together.")
 @shared.no_entity_option
-@click.option("--time", metavar="COLUMN", help="Train, calibrate and test in this order.")
-@click.option("--no-time", is_flag=True, help="Deal at random, even if DATA is sorted by a date.")
+@shared.series_options
 @click.option(
     "--seed",
     "random_state",
@@ -97,11 +97,13 @@ def fit(
     as_json: bool,
     options: ReadOptions,
     deciding: shared.Deciding,
+    recorded: SeriesOptions,
     **choices: Any,
 ) -> None:
     """Learn a small tree from DATA, calibrate it on held-out rows, and test the result.
 
     DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
+    A table with a row for each time step needs --series or --window.
     """
     shared.check_outputs([output, report], [data, test])
     if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
@@ -110,9 +112,8 @@ def fit(
         raise click.UsageError("A tree with --sensitive cannot be refined.")
     choices["refine"] = choices["refine"] is not False
     columns = {name: choices.pop(name) for name in ("drop", "text", "number", "ordered", "groups")}
-    sampling = {
-        name: choices.pop(name) for name in ("entity", "no_entity", "time", "no_time", "weight")
-    }
+    sampling = {name: choices.pop(name) for name in ("entity", "no_entity", "weight")}
+    sampling |= asdict(recorded)
     for name in "entity", "time":
         if sampling[name] is not None and sampling[f"no_{name}"]:
             raise click.UsageError(f"--{name} and --no-{name} contradict each other.")
@@ -123,7 +124,9 @@ def fit(
 
         with stopping_at_once():
             console.progress("Reading")
-            dataset = read_dataset(data, target, options, Sampling(**sampling), **columns)
+            dataset = read_dataset(
+                data, target, options, Sampling(**sampling), choices["stumps"], **columns
+            )
             test_file = (test, options) if test else None
             outcome = fitting.learn(dataset, task, choices, deciding, console, test_file)
         fitting.save(outcome, console, output, report)

@@ -1,13 +1,13 @@
 """The work behind ``fit`` and ``demo``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 import polars as pl
 
-from stumpworks import DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, Modalities
 from stumpworks_workbench.commands.console import Console
 from stumpworks_workbench.commands.options import Deciding
 from stumpworks_workbench.commands.printing import (
@@ -23,7 +23,7 @@ from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.files.values import count_levels
-from stumpworks_workbench.modelling.dataset import Dataset, read_test_rows
+from stumpworks_workbench.modelling.dataset import Dataset, is_for_series, read_test_rows
 from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
 from stumpworks_workbench.modelling.inputs import ModelInput
 from stumpworks_workbench.modelling.leakage import find_leakage
@@ -57,7 +57,7 @@ def learn(
     """Run the recipe with the options in ``choices``. It tests itself, unless a file does."""
     console.note(*dataset.notes)
     is_table = isinstance(dataset.X, pl.DataFrame)
-    if is_table or task_name:
+    if is_table or task_name or dataset.reading.layout:
         task = read_task(dataset.y, task_name)
     else:
         declared = MODEL_TYPE_REG if dataset.y.dtype.is_float() else MODEL_TYPE_CLF
@@ -68,9 +68,6 @@ def learn(
     by_row = {"cv_groups": dataset.entity, "time": dataset.time, "groups": dataset.groups.to_dict()}
     recipe.fit(dataset.X, task.y, dataset.weight, **by_row, progress=console.progress)
     model, evaluation, rows = recipe.model_, recipe.evaluation_, recipe.rows_
-    if is_table and model.estimator_.schema_.bare_type == DATA_TYPE_TS:
-        reading = replace(dataset.reading, series_columns=dataset.X.columns)
-        dataset = replace(dataset, reading=reading)
     X = None
     if test_file:
         source = ModelInput(test_file[0], model, dataset.reading, test_file[1])
@@ -101,8 +98,9 @@ def _make_recipe(dataset: Dataset, task: Task, choices: dict[str, Any], deciding
             choices[name] = [names[j] for j in find_columns(names, given, dataset.name)]
     if given := choices.get("sensitive"):
         choices["sensitive"] = _sensitive_features(dataset, given)
-    if not isinstance(dataset.X, pl.DataFrame):  # To the recipe, a bare matrix is a table.
-        choices["stumps"] = choices.get("stumps") or ("shapelet",)
+    stumps = choices.get("stumps") or ()
+    if isinstance(dataset.X, Modalities) and stumps and all(map(is_for_series, stumps)):
+        choices["stumps"] = (*stumps, "axis")  # For the static columns.
     is_constant = choices.pop("constant_leaves", False)
     choices |= deciding.parameters(
         pl.Series(task.y).unique().sort().to_list() if is_classes else None
@@ -116,7 +114,7 @@ def _sensitive_features(dataset: Dataset, given: tuple[str, ...]) -> tuple[str, 
     """Spell the sensitive columns as the file does, and check that the tree will get them."""
     grouped = dataset.groups.columns
     names = tuple(grouped[j] for j in find_columns(grouped, given, dataset.name))
-    if absent := [name for name in names if name not in dataset.X.columns]:
+    if absent := [name for name in names if name not in getattr(dataset.X, "columns", ())]:
         raise ValueError(
             f"The sensitive column {absent[0]!r} is the target, or was dropped or left out. Keep "
             "it: no rule will read it, but the fit has to know each row's group."
@@ -157,7 +155,7 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
         print_json(verdict | describe_model(outcome.model) | reading | tested)
         return
     print_broken_promise(outcome.test)
-    shape = " x ".join(f"{size:,}" for size in dataset.X.shape)
+    shape = " x ".join(f"{size:,}" for size in dataset.shape or dataset.X.shape)
     click.echo(f"Read {dataset.name}: {shape} values.")
     if dataset.columns:
         rows = [(c.name, c.kind, c.missing or "", c.remarks) for c in dataset.columns]

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
@@ -80,7 +80,22 @@ _READING = (
     click.option("--reader", metavar="NAME", help="The format, if the extension does not tell it."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
-
+_STEPS: dict[str, Any] = {"type": click.IntRange(1), "metavar": "N"}
+_SERIES = (
+    click.option("--series", metavar="COLUMN", help="The id that a recording's rows share."),
+    click.option(
+        "--time",
+        metavar="COLUMN",
+        help="The recordings' time stamps. Other rows train, calibrate and test in this order.",
+    ),
+    click.option("--no-time", is_flag=True, help="Take no column for the time."),
+    click.option("--window", **_STEPS, help="Cut each recording into windows of so many steps."),
+    click.option(
+        "--step",
+        **_STEPS,
+        help="Start a window every N steps. By default as fit did, or where the last one ends.",
+    ),
+)
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _CUTOFFS = "cost", "min_recall", "min_precision", "max_error"
@@ -166,6 +181,7 @@ def _gathered(
 
 
 reading_options = functools.partial(_gathered, "options", ReadOptions, _READING)
+series_options = functools.partial(_gathered, "recorded", SeriesOptions, _SERIES)
 decision_options = functools.partial(_gathered, "deciding", Deciding, _DECIDING)
 
 

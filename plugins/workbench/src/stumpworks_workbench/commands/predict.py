@@ -8,7 +8,7 @@ import click
 
 from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 
 @click.command()
@@ -25,6 +25,7 @@ from stumpworks_workbench.files.options import ReadOptions
     help="Whether a .tsv file of series starts with labels.",
 )
 @click.option("--json", "as_json", is_flag=True, help="With -o, print a summary as JSON.")
+@shared.series_options
 @shared.reading_options
 def predict(
     model_file: Path,
@@ -34,12 +35,14 @@ def predict(
     alpha: float | None,
     labelled: bool | None,
     as_json: bool,
+    recorded: SeriesOptions,
     options: ReadOptions,
 ) -> None:
     """Write each row's prediction, interval or set, rule, leaf, probability and decision.
 
     DATA needs only the columns that the rules read. They are found by name and read as they were
-    in training. The file is streamed.
+    in training. The file is streamed. A table of recordings gives a row for each recording or
+    window, led by its id.
     """
     shared.check_outputs([output], [model_file, data])
     if as_json and not output:
@@ -52,7 +55,8 @@ def predict(
         from stumpworks_workbench.modelling.saved import load_model
 
         model, reading = load_model(model_file, alpha)
-        source, predictor, n_rows = ModelInput(data, model, reading, options), Predictor(model), 0
+        source = ModelInput(data, model, reading, options, recorded)
+        predictor, n_rows = Predictor(model), 0
 
         def frames() -> Iterator[Any]:
             nonlocal n_rows
@@ -60,7 +64,7 @@ def predict(
                 list(dict.fromkeys(keep)), labelled=labelled, only_read=True
             ):
                 answers = predictor(batch.X)
-                if clash := set(keep) & set(answers.columns):
+                if clash := set(batch.copied.columns) & set(answers.columns):
                     raise ValueError(f"Cannot keep {clash.pop()!r}: the output has such a column.")
                 n_rows += len(answers)
                 yield answers.select(*batch.copied, *answers)

@@ -6,7 +6,7 @@ import click
 
 from stumpworks_workbench.commands import options as shared
 from stumpworks_workbench.commands.console import running
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
 
 @click.command()
@@ -18,6 +18,7 @@ from stumpworks_workbench.files.options import ReadOptions
 @shared.alpha_option()
 @shared.group_option
 @shared.entity_option
+@shared.series_options
 @shared.reading_options
 def report(
     model_file: Path,
@@ -28,6 +29,7 @@ def report(
     alpha: float | None,
     groups: tuple[str, ...],
     entity: str | None,
+    recorded: SeriesOptions,
     options: ReadOptions,
 ) -> None:
     """Write one self-contained HTML page on MODEL; with labelled DATA, on its test too."""
@@ -45,7 +47,7 @@ def report(
         model, reading = load_model(model_file, alpha)
         evaluation, facts = None, []
         if data:
-            source = ModelInput(data, model, reading, options)
+            source = ModelInput(data, model, reading, options, recorded, target)
             (X, y, columns), units = read_test_rows(source, target, groups, entity)
             console.note(*source.notes)
             evaluation = evaluate_model(model, X, y, columns.to_dict(), units)

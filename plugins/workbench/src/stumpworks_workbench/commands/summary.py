@@ -12,7 +12,7 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
     """Return a line on the task, the rows and the rules, and on whatever else applies."""
     tree, rows = recipe.model_.estimator_, recipe.rows_
     parts = f"Rows: {rows['training']:,} for training, {rows['calibration']:,} for calibration"
-    lines = [f"Task: {task.name} of {dataset.y.name!r} ({task.reason})."]
+    lines = [*dataset.account, f"Task: {task.name} of {dataset.y.name!r} ({task.reason})."]
     if test.n_folds:
         lines += [
             f"{parts}.",
@@ -29,8 +29,6 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
         lines.append(f"Sensitive, and read by no rule: {quoted(recipe.sensitive)}.")
     if tree.get_n_leaves() == 1 and recipe.n_leaves != 1 and not leaves:
         lines.append(_why_no_split(recipe))
-    if not tree.schema_.columns:
-        lines.append("Any row that a rule cites is counted from 0 among the training rows alone.")
     return lines
 
 
@@ -46,6 +44,10 @@ def _describe_dealing(dataset: Dataset, recipe: Any) -> list[str]:
         lines.append(
             f"Copies: {n_rows - n_units:,} row(s) repeat others. They stay together, and count "
             "once in the guarantee."
+        )
+    if dataset.reading.layout and dataset.time is not None and not dataset.reading.time:
+        lines.append(
+            "Order: training, calibration and the test follow one another in the recording."
         )
     if time := dataset.reading.time:
         fixed = f" No rule cuts {quoted(recipe.fixed_times_)} at a fixed value."

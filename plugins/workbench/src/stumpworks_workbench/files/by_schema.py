@@ -11,13 +11,15 @@ from stumpworks_workbench.files.formats.opening import open_table
 from stumpworks_workbench.files.formats.source import RECORD, Source
 from stumpworks_workbench.files.names import find_columns, name_key, tidy
 from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.parsing.guessing import Guesser
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
-from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS, TIMES, Readings
+from stumpworks_workbench.files.parsing.spellings import DATES, HOURS, NUMBERS, TIMES, Readings
 from stumpworks_workbench.files.parsing.units import (
     CLOCK,
     LOCAL,
     UNIT,
     ZONED,
+    as_duration,
     check_unit,
     in_century,
     in_zone,
@@ -47,7 +49,8 @@ class SchemaReader:
     """Reads a table by a model's schema, so that no column's type depends on this file.
 
     It passes on the columns in ``copy``, and those in ``optional`` that the file has. Those in
-    ``unread`` that the file lacks come as missing values. For ``habits``, see `Parser`.
+    ``unread`` that the file lacks come as missing values. Those in ``untyped`` hold numbers,
+    booleans or times, whichever their cells show. For ``habits``, see `Parser`.
     """
 
     def __init__(
@@ -60,11 +63,12 @@ class SchemaReader:
         copy: Sequence[str] = (),
         optional: Sequence[str] = (),
         unread: Sequence[str] = (),
+        untyped: Sequence[str] = (),
     ) -> None:
         targets = [target] if target else []
         if target and target.name in schema.names:
             raise ValueError(f"{target.name!r} is a feature of the model, so it is not its target.")
-        self.target = target
+        self.target, self.untyped = target, set(untyped)
         self.columns = {column.name: column for column in [*schema.columns, *targets]}
         source = open_table(path, [*self.columns, *copy], options, habits.get("decimal"))
         self.parser, self.notes = Parser(source, options, habits), source.notes
@@ -88,7 +92,7 @@ class SchemaReader:
         for rows in self.parser.source.data_rows():
             pairs = zip(self.columns, self.positions, strict=True)
             columns = [Cells(name, rows[str(j)], rows[RECORD]) for name, j in pairs]
-            typed = self.parser.read_each(self._read, columns)
+            typed = self.parser.read_each(self._read, columns) if columns else {}
             typed = {cells.name: self._in_unit(cells, typed[cells.name]) for cells in columns}
             y = typed.pop(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
@@ -110,6 +114,10 @@ class SchemaReader:
             return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
         if is_opaque(values):
             raise ValueError(f"Column {cells.name!r} holds {values.dtype} values, unlike training.")
+        if cells.name in self.untyped and is_text(values) and _holds_no_number(values):
+            guessed = Guesser(self.parser, {}, "").read(cells)
+            if isinstance(guessed, dict) or guessed.dtype == pl.Boolean:
+                return guessed
         level_types = column.level_types
         if level_types != {bool} and str not in level_types and not is_text(values):
             return values
@@ -123,8 +131,9 @@ class SchemaReader:
         return plain or self.parser.parse(cells, notation, _ADVICE)
 
     def _in_unit(self, cells: Cells, values: pl.Series) -> pl.Series:
-        if self.columns[cells.name].kind == "duration" and is_text(cells.values):
-            return (values * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
+        is_clock = cells.name in self.untyped and self.parser.styles.get(cells.name) == HOURS
+        if is_clock or (self.columns[cells.name].kind == "duration" and is_text(cells.values)):
+            return as_duration(values)
         zoned = self.columns[cells.name].zoned  # All that a model from Python has to say so.
         known = "" if zoned is None else ZONED if zoned else LOCAL
         unit = self.parser.habits.get(UNIT.format(cells.name), known)
@@ -180,6 +189,11 @@ class SchemaReader:
         is_unseen = cells.values.is_in(unseen)
         example, count = self.unseen.get(cells.name, (cells.values.filter(is_unseen)[0], 0))
         self.unseen[cells.name] = example, count + int(is_unseen.sum())
+
+
+def _holds_no_number(values: pl.Series) -> bool:
+    head = as_text(values.drop_nulls().head(20)).str.strip_chars()
+    return not head.str.replace(",", ".").cast(pl.Float64, strict=False).count()
 
 
 def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int]:

@@ -16,3 +16,14 @@ class ReadOptions:
     header: bool | None = None
     last_year: int | None = None
     allow_empty: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SeriesOptions:
+    """The options of the same names, on how a table holds recordings."""
+
+    series: str | None = None
+    time: str | None = None
+    no_time: bool = False
+    window: int | None = None
+    step: int | None = None

@@ -10,32 +10,46 @@ import numpy as np
 import polars as pl
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
-from stumpworks.toolkit import SamplingUnits
+from stumpworks.toolkit import SamplingUnits, find_registered
 from stumpworks_workbench.files.formats.opening import data_types_of, extension
 from stumpworks_workbench.files.names import find_columns, name_key
 from stumpworks_workbench.files.options import ReadOptions
-from stumpworks_workbench.files.training import ColumnAccount, read_training_table
+from stumpworks_workbench.files.parsing.units import CLOCK, as_duration
+from stumpworks_workbench.files.training import ColumnAccount, TrainingTable, read_training_table
 from stumpworks_workbench.modelling.entities import ENTITY_NOUNS, refuse_entities
 from stumpworks_workbench.modelling.inputs import Labelled, ModelInput, read_series, with_targets
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.modelling.times import find_sorted_dates, with_dates
+from stumpworks_workbench.recordings.reading import SeriesTable, read_recordings
+from stumpworks_workbench.recordings.roles import suspect_long_table
+from stumpworks_workbench.recordings.stamps import is_like_time
+from stumpworks_workbench.recordings.wide import has_steps, is_plainly_wide
+
+# A group's column is kept as it is written, beside the same column as a feature.
+_GROUP = "\0group "
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """The user's options on which rows belong together, on their order and on their weights."""
+    """The user's options on which rows belong together, on their order, weights and windows."""
 
     entity: str | None = None
     no_entity: bool = False
     time: str | None = None
     no_time: bool = False
     weight: str | None = None
+    series: str | None = None
+    window: int | None = None
+    step: int | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Rows to learn from, and how they were read."""
+    """Rows to learn from, and how they were read.
+
+    If they are recordings, ``account`` says how the table held them, and ``shape`` is its shape.
+    """
 
     name: str
     X: Any
@@ -47,28 +61,54 @@ class Dataset:
     entity: pl.Series | None = None
     time: pl.Series | None = None
     weight: pl.Series | None = None
+    account: list[str] = field(default_factory=list)
+    shape: tuple[int, ...] = ()
 
 
 def read_dataset(
-    path: Path, target: str | None, options: ReadOptions, sampling: Sampling, **columns: Any
+    path: Path,
+    target: str | None,
+    options: ReadOptions,
+    sampling: Sampling,
+    stumps: Sequence[str] = (),
+    **columns: Any,
 ) -> Dataset:
     """Read series from a .ts file or a .tsv file without a named target, and otherwise a table."""
     aside = [name for name in (sampling.entity, sampling.time, sampling.weight) if name is not None]
-    kinds = data_types_of(path, options)
+    kinds, is_cut = (
+        data_types_of(path, options),
+        any((sampling.series, sampling.window, sampling.step)),
+    )
     if DATA_TYPE_TABULAR not in kinds or (DATA_TYPE_TS in kinds and target is None):
-        if aside or any(columns.values()):
-            raise click.UsageError("A file of series has no named columns.")
+        if aside or is_cut or any(columns.values()):
+            raise click.UsageError("A file of series has no named columns, and is not cut.")
         return _read_series(path, options)
     if target is None:
         raise click.UsageError("Name the column to predict with --target.")
+    if is_cut:
+        return _read_recordings(path, target, options, sampling, columns)
     table = read_training_table(path, target, options, aside=aside, **columns)
+    is_asked = any(map(is_for_series, stumps))
+    is_series = is_asked or (not stumps and is_plainly_wide(table.features))
+    if (is_asked or not stumps) and not has_steps(table.features):
+        _refuse_long_table(table, path, is_asked, sampling)
     X, y, groups = with_targets(table.features, table.target, table.copied, table.notes)
     others = with_targets(table.features, table.target, table.others, [])[2]
     reading = Reading(y.name, list(options.na), table.habits)
     dataset = Dataset(path.name, X, y, reading, groups, table.columns, table.notes)
     if sampling.weight is not None:
         dataset = replace(dataset, weight=_weights(_column(others, sampling.weight, path)))
-    return _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
+    dataset = _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
+    if not is_series:
+        return dataset
+    read = read_recordings(dataset.X, time=False)
+    return _described(replace(dataset, X=read.X), read, table)
+
+
+def is_for_series(stump: str) -> bool:
+    """Tell whether a registered stump takes series, and no table."""
+    kinds = find_registered("stump", stump).offer.data_types
+    return DATA_TYPE_TS in kinds and DATA_TYPE_TABULAR not in kinds
 
 
 def read_test_rows(
@@ -92,9 +132,10 @@ def read_calibration_rows(
     source: ModelInput, target: str | None, sampling: Sampling
 ) -> tuple[Labelled, pl.Series | None]:
     """Read labelled rows and their entities. Without any, refuse an identifier that repeats."""
-    if sampling.no_entity:
+    recording = source.reading.layout.unit_of_windows if source.reading.layout else None
+    if sampling.no_entity and not recording:
         return source.labelled(target), None
-    if entity := sampling.entity or source.reading.entity:
+    if entity := recording if sampling.no_entity else sampling.entity or source.reading.entity:
         data = source.labelled(target, [entity])
         return data, _entities(data.groups, entity, source.path)
     names = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
@@ -102,6 +143,96 @@ def read_calibration_rows(
     if data.groups.width:
         refuse_entities(data.groups[_different_rows(data.X, data.y)])
     return data, None
+
+
+def _refuse_long_table(
+    table: TrainingTable, path: Path, is_asked: bool, sampling: Sampling
+) -> None:
+    columns = pl.DataFrame([*table.others, *table.features])
+    if not (options := suspect_long_table(columns, table.target, is_asked)):
+        return
+    advice = f"Each row of {path} seems to be a time step. Pass {options} to learn from series"
+    if is_asked or not (sampling.entity or sampling.no_entity):
+        raise ValueError(f"{advice}, or --stump axis to predict from each row alone.")
+    table.notes.append(f"{advice}. This model predicts from each row alone.")
+
+
+def _read_recordings(
+    path: Path, target: str, options: ReadOptions, sampling: Sampling, columns: dict[str, Any]
+) -> Dataset:
+    """Read a table that ``--series`` or ``--window`` describes."""
+    aside = [
+        name for name in (sampling.series, sampling.entity, sampling.weight) if name is not None
+    ]
+    time_key = name_key(sampling.time or "")
+    dropped = [name for name in columns["drop"] if name_key(name) != time_key]
+    table = read_training_table(path, target, options, aside=aside, **columns | {"drop": dropped})
+    clocks = [c for c in table.features if CLOCK.format(c.name) in table.habits]
+    wanted = {*map(name_key, aside), time_key} - {""}
+    # Stamps that only count the rows were taken for an identifier.
+    unread = [c for c in table.others if name_key(c.name) in wanted or is_like_time(c)]
+    rows = pl.DataFrame([*table.features, *unread, table.target]).with_columns(
+        *map(as_duration, clocks), *(c.alias(_GROUP + c.name) for c in table.copied)
+    )
+    series, entity, weight, time = (
+        name and _column(rows, name, path).name
+        for name in (sampling.series, sampling.entity, sampling.weight, sampling.time)
+    )
+    grouped = [_GROUP + name for name in table.copied.columns]
+    read = read_recordings(
+        rows,
+        table.target.name,
+        series=series,
+        time=False if sampling.no_time else time,
+        window=sampling.window,
+        step=sampling.step,
+        entity=entity,
+        channels=[_column(rows, name, path).name for name in columns["number"]],
+        keep=[*grouped, *filter(None, [weight])],
+    )
+    layout, index = read.layout, read.index
+    y, groups = (
+        index[table.target.name],
+        pl.DataFrame({n[len(_GROUP) :]: index[n] for n in grouped}),
+    )
+    units, order = None if read.groups is None else pl.Series(read.groups.tolist()), None
+    if units is not None and units.n_unique() == 1 and layout.window and not entity:
+        if (layout.step or layout.window) < layout.window:
+            raise ValueError(
+                "With one recording, overlapping windows would be on both sides of a split. Leave "
+                "out --step here, and pass it to predict."
+            )
+        units, order = None, pl.Series(range(len(y)))
+    elif layout.columns and time:
+        order = index[time]
+    if not entity and not sampling.no_entity and layout.static:
+        first = np.unique(read.X.parts[DATA_TYPE_TS].ids, return_index=True)[1]
+        refuse_entities(read.X.parts[DATA_TYPE_TABULAR][first], y[first])
+    entity = entity or (None if units is None else layout.unit_of_windows)
+    reading = Reading(
+        y.name, list(options.na), table.habits, entity=entity, time=time if layout.columns else None
+    )
+    weights = _weights(index[weight]) if weight else None
+    dataset = Dataset(path.name, read.X, y, reading, groups, [], table.notes, units, order, weights)
+    return _described(dataset, read, table)
+
+
+def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dataset:
+    """Say how the table held the recordings. Of its columns, list those with a remark."""
+    steps = set(read.layout.measured if read.layout.columns else ())
+    remarked = [
+        c
+        for c in table.columns
+        if c.name not in steps and (c.missing or c.detail or c.role.startswith("left out"))
+    ]
+    return replace(
+        dataset,
+        reading=replace(dataset.reading, layout=read.layout),
+        columns=remarked,
+        notes=[*dataset.notes, *read.notes],
+        account=read.summary,
+        shape=(len(table.target), len(table.columns)),
+    )
 
 
 def _read_series(path: Path, options: ReadOptions) -> Dataset:

@@ -11,18 +11,21 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_clusterer
 
-from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Recordings
 from stumpworks.toolkit import Column, Schema, split_credit
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import data_types_of, extension, open_series
 from stumpworks_workbench.files.names import name_key, quoted
-from stumpworks_workbench.files.options import ReadOptions
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
+from stumpworks_workbench.modelling.recording_files import RecordingFile, find_layout
 from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.recordings.reading import join_inputs, overridden
 
 # In fewer rows, a column that had gaps in training may be empty by chance.
 _LEAST_ROWS_OF_KNOWN_GAPS = 20
+_AS_IN_TRAINING = SeriesOptions()
 
 
 class Labelled(NamedTuple):
@@ -35,12 +38,13 @@ class Labelled(NamedTuple):
 
 def read_series(
     path: Path, options: ReadOptions, labelled: bool = True
-) -> tuple[np.ndarray, pl.Series | None]:
+) -> tuple[Recordings, pl.Series | None]:
     """Read a file of series, and apply the user's markers of a missing value."""
-    X, labels = open_series(path, options, labelled)
+    values, labels = open_series(path, options, labelled)
     numbers = numbers_among(options.na)
     for marker in numbers:
-        X[marker == X] = np.nan
+        values[marker == values] = np.nan
+    X = Recordings(values, ids=range(1, len(values) + 1))
     if labels is None:
         return X, None
     markers = {*options.na, *numbers}
@@ -59,20 +63,47 @@ def with_targets(X: Any, y: pl.Series, groups: pl.DataFrame, notes: list[str]) -
 
 
 class ModelInput:
-    """A file to which a fitted model is applied. ``notes`` grows as the file is read."""
+    """A file to which a fitted model is applied. ``notes`` grows as the file is read.
 
-    def __init__(self, path: Path, model: Any, reading: Reading, options: ReadOptions) -> None:
+    ``reading`` is that of training, with the user's options on recordings applied.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        model: Any,
+        reading: Reading,
+        options: ReadOptions,
+        given: SeriesOptions = _AS_IN_TRAINING,
+        target: str | None = None,
+    ) -> None:
         self.path, self.model, self.reading = path, model, reading
         self.options = replace(options, na=(*reading.na, *options.na))
         self.schema: Schema = estimator_of(model).schema_
         self.notes: list[str] = []
-        if reading.series_columns:
-            self.schema = Schema(tuple(map(Column, reading.series_columns)), named=True)
-        elif self.schema.bare_type not in (DATA_TYPE_TABULAR, DATA_TYPE_TS):
+        if self.schema.shapes.keys() - {DATA_TYPE_TABULAR, DATA_TYPE_TS}:
             kinds = " and ".join(self.schema.shapes)
             raise ValueError(f"The model takes {kinds} data, which only Python can give it.")
-        if self.schema.columns and DATA_TYPE_TABULAR not in data_types_of(path, options):
+        kinds, is_cut = data_types_of(path, options), given != _AS_IN_TRAINING
+        if self.schema.columns and DATA_TYPE_TABULAR not in kinds:
             raise ValueError(f"{path} holds series, but the model was fitted on a table.")
+        self.has_recordings = (
+            DATA_TYPE_TS in self.schema.shapes
+            and DATA_TYPE_TABULAR in kinds
+            and bool(reading.layout or is_cut or self.schema.columns or DATA_TYPE_TS not in kinds)
+        )
+        if self.has_recordings:
+            known = reading.layout or find_layout(
+                path, self.schema, self.options, given, target or reading.target
+            )
+            time = False if given.no_time else given.time
+            layout = overridden(known, given.series, time, given.window, given.step)
+            entity = reading.entity if reading.entity != known.series else None
+            self.reading = replace(reading, layout=layout, entity=entity or layout.unit_of_windows)
+        elif is_cut:
+            raise ValueError(
+                "--series, --time, --window and --step need a model of series, and a table."
+            )
 
     def batches(
         self,
@@ -86,7 +117,18 @@ class ModelInput:
 
         With ``only_read``, the file may lack the columns on which no answer depends.
         """
-        if self.schema.columns:
+        if self.has_recordings:
+            assert self.reading.layout is not None
+            file = RecordingFile(
+                self.path,
+                self.reading.layout,
+                self.schema.columns,
+                self.options,
+                self.reading.habits,
+            )
+            yield from self._counting_short(file.batches(copy, target, optional))
+            self.notes += file.notes
+        elif self.schema.columns:
             unread = self._unread_columns() if only_read else []
             reader = SchemaReader(
                 self.path,
@@ -103,7 +145,7 @@ class ModelInput:
         elif copy:
             raise ValueError(f"A file of series has no column {copy[0]!r}.")
         else:
-            yield Batch(*self._series(labelled), pl.DataFrame())
+            yield from self._counting_short([Batch(*self._series(labelled), pl.DataFrame())])
 
     def labelled(
         self, target: str | None, groups: Sequence[str] = (), optional: Sequence[str] = ()
@@ -117,13 +159,13 @@ class ModelInput:
             raise ValueError("The model finds clusters, so it has no target to compare with.")
         if getattr(estimator_of(self.model), "n_outputs_", 1) > 1:
             raise ValueError("The model has several targets, which only Python can give it.")
-        if name is None and self.schema.columns:
+        if name is None and (self.schema.columns or self.has_recordings):
             raise ValueError("The model does not record its target's name. Pass --target.")
         column = Column(name or "", "category" if classes else "number", tuple(classes or ()))
         inputs, targets, copies = zip(*self.batches(groups, column, True, optional), strict=True)
         if targets[0] is None:
             raise ValueError(f"{self.path} has no labels.")
-        X = inputs[0] if len(inputs) == 1 else pl.concat(inputs, how="vertical_relaxed")
+        X = join_inputs(inputs)
         X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
         return Labelled(X, _like_classes(y, classes), copied)
 
@@ -132,14 +174,14 @@ class ModelInput:
         reads_more = groups not in (None, "auto", "leaf", "class") or getattr(
             self.model, "tie_break", None
         )
-        if reads_more or self.reading.series_columns or not self.schema.named:
+        if reads_more or not self.schema.named:
             return []
         used = {column.name for column in _used_columns(self.model)}
         return [name for name in self.schema.names if name not in used]
 
     def _watching_gaps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Count the rows whose gaps the model never met, and refuse a column that is all gaps."""
-        used = [] if self.reading.series_columns else _used_columns(self.model)
+        used = _used_columns(self.model)
         complete = [column.name for column in used if not column.has_missing]
         allowed = set(map(name_key, self.options.allow_empty))
         empty = [column for column in used if name_key(column.name) not in allowed]
@@ -165,7 +207,18 @@ class ModelInput:
                 "the model reads and which had none in training. No training row was like them."
             )
 
-    def _series(self, labelled: bool | None) -> tuple[np.ndarray, pl.Series | None]:
+    def _counting_short(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        n_short = 0
+        for batch in batches:
+            n_short += estimator_of(self.model).is_too_short(batch.X).sum()
+            yield batch
+        if n_short:
+            self.notes.append(
+                f"{n_short:,} series are empty or, in some channel, far shorter than those of "
+                "training. They get no prediction, and a set or interval that holds every outcome."
+            )
+
+    def _series(self, labelled: bool | None) -> tuple[Recordings, pl.Series | None]:
         X, y = read_series(self.path, self.options, labelled is not False)
         if labelled is not None or extension(self.path) != ".tsv":
             return X, y

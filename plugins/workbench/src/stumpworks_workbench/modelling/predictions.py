@@ -7,7 +7,7 @@ import polars as pl
 from sklearn.base import is_classifier
 
 from stumpworks import Rule
-from stumpworks.toolkit import format_levels, format_premise
+from stumpworks.toolkit import format_levels, format_premise, take_rows
 from stumpworks_workbench.modelling.parts import (
     answers_by_rule,
     estimator_of,
@@ -31,7 +31,19 @@ class Predictor:
         self.answers = answers_by_rule(model, self.rules)
 
     def __call__(self, X: Any) -> pl.DataFrame:
-        """Answer each row. If a rule's rows all get one answer, a row is only routed once."""
+        """Answer each row. A series that is too short gets only a set or an interval, of all."""
+        table = self._answer(X)
+        if not (is_short := estimator_of(self.model).is_too_short(X)).any():
+            return table
+        rows = np.flatnonzero(is_short)
+        widest = self._ask_model(take_rows(X, rows))
+        for name in table.columns:
+            is_kept = name in ("set", "decision") or name.startswith(("lower", "upper"))
+            table = table.with_columns(table[name].scatter(rows, widest[name] if is_kept else None))
+        return table
+
+    def _answer(self, X: Any) -> pl.DataFrame:
+        """If a rule's rows all get one answer, a row is only routed once."""
         if not self.rules:
             return self._ask_model(X)
         rules, positions = estimator_of(self.model).match_rules(X, rules=self.rules)

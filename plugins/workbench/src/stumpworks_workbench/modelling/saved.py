@@ -1,12 +1,14 @@
 """A model file, which for the commands also records how the training file was read."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from stumpworks import ModelFileError, load
 from stumpworks_workbench.modelling.parts import is_calibrated
+from stumpworks_workbench.recordings.layout import Layout
 
 KEY, VERSION = "workbench", 1
 
@@ -23,8 +25,8 @@ class Reading:
         The user's own markers of a missing value.
     habits : dict
         The decimal mark and the order of dates, if the file showed them, and its columns' units.
-    series_columns : list of str
-        The columns that make up a series, if a model of series was fitted on a table.
+    layout : Layout or None
+        How the table held its recordings, if a model of series was fitted on one.
     entity, time : str or None
         The columns by which the rows were kept together, and put in order.
     """
@@ -32,7 +34,7 @@ class Reading:
     target: str | None = None
     na: list[str] = field(default_factory=list)
     habits: dict[str, str] = field(default_factory=dict)
-    series_columns: list[str] = field(default_factory=list)
+    layout: Layout | None = None
     entity: str | None = None
     time: str | None = None
 
@@ -58,9 +60,16 @@ def load_model(path: Path, alpha: float | None = None) -> tuple[Any, Reading]:
             "target": str() | None as target,
             "na": list(na),
             "habits": dict(habits),
-            "series_columns": list(names),
-        } if all(isinstance(text, str) for text in [*na, *habits.values(), *names]):
+        } if all(isinstance(text, str) for text in [*na, *habits.values()]):
             entity, time = entry.get("entity"), entry.get("time")
             if isinstance(entity, str | None) and isinstance(time, str | None):
-                return model, Reading(target, na, habits, names, entity, time)
+                with suppress(KeyError, TypeError, ValueError):
+                    return model, Reading(target, na, habits, _layout(entry), entity, time)
     raise ModelFileError(f"The {KEY!r} entry of {path} is damaged, or is from a newer release.")
+
+
+def _layout(entry: dict[str, Any]) -> Layout | None:
+    state = entry.get("layout")
+    if names := entry.get("series_columns"):  # Files before format 3 have one channel.
+        state = {"channels": [], "static": [], "columns": [names]}
+    return None if state is None else Layout.from_state(state)

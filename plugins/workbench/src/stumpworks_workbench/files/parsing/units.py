@@ -57,6 +57,11 @@ def check_unit(parser: Parser, cells: Cells, values: pl.Series, unit: str, like:
     return None
 
 
+def as_duration(hours: pl.Series) -> pl.Series:
+    """Type the hours that were read from a clock's notation."""
+    return (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
+
+
 def in_zone(values: pl.Series, zoned: bool) -> pl.Series:
     """Give times, which `check_unit` has passed, the zone UTC or none, as a model expects."""
     if values.dtype not in (pl.Date, pl.Datetime) or (values.dtype == pl.Date and not zoned):

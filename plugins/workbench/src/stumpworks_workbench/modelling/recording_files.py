@@ -1,0 +1,179 @@
+"""A later file of recordings, streamed as the series that a model takes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from stumpworks import DATA_TYPE_TS
+from stumpworks.toolkit import Column, Schema
+from stumpworks_workbench.files.by_schema import Batch, SchemaReader
+from stumpworks_workbench.files.formats.opening import open_table
+from stumpworks_workbench.files.names import name_key, quoted
+from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
+from stumpworks_workbench.recordings import account
+from stumpworks_workbench.recordings.cutting import Cutter
+from stumpworks_workbench.recordings.layout import Layout
+from stumpworks_workbench.recordings.ordering import ID, TICK, in_order, with_keys
+from stumpworks_workbench.recordings.reading import (
+    as_input,
+    at_rate,
+    lengthened,
+    locate,
+    with_unit,
+    written_once,
+)
+from stumpworks_workbench.recordings.stamps import is_like_time
+from stumpworks_workbench.recordings.wide import find_channels, has_steps, wide_series
+
+# A column may be wanted both typed and as it is written.
+_WRITTEN = "\0written {}".format
+
+
+@dataclass
+class RecordingFile:
+    """A long or wide table. ``notes`` grows as it is read.
+
+    A long table takes memory for one batch and the unfinished windows, if each recording's rows
+    are in order of time. Otherwise it is read whole.
+    """
+
+    path: Path
+    layout: Layout
+    static: tuple[Column, ...]
+    options: ReadOptions
+    habits: Mapping[str, str]
+    notes: list[str] = field(default_factory=list)
+
+    def batches(
+        self, copy: Sequence[str], target: Column | None, optional: Sequence[str]
+    ) -> Iterator[Batch]:
+        """Yield the series. Their copied columns start with the id and a window's ends."""
+        layout, ids = self.layout, [self.layout.series] if self.layout.series else []
+        clock = [layout.time] if layout.time else []
+        needed, wanted = ([], ids) if layout.columns else ([*ids, *clock], [])
+        columns = (*map(Column, layout.measured), *self.static)
+        reader = self._reader(columns, target, [*needed, *copy], [*wanted, *optional])
+        asked = {*copy, *optional}
+        copied = [name for name in reader.copied if name in asked and name not in ids]
+        if layout.columns and not layout.window:
+            for table in self._tables(reader):
+                lead = [table[name] for name in ids if name in table]
+                yield self._batch(wide_series(table, layout), table, lead, copied, target)
+        else:
+            yield from self._cut(reader, copied, target)
+        self.notes += reader.notes
+
+    def _cut(
+        self, reader: SchemaReader, copied: list[str], target: Column | None
+    ) -> Iterator[Batch]:
+        carried = [*self.layout.static, *map(_WRITTEN, copied), *([target.name] if target else [])]
+        tables, ends, cutter, seen = self._tables(reader), None, None, {}
+        if not self.layout.columns and (target or (ends := self._last_batches()) is None):
+            tables = iter([pl.concat(tables, how="vertical_relaxed")])
+        n_rows = 0
+        for number, batch in enumerate(tables):
+            table, layout = lengthened(
+                batch, cutter.layout if ends and cutter else self.layout, n_rows + 1
+            )
+            n_rows += len(batch)
+            table, scale = with_keys(
+                table, layout := layout if cutter else with_unit(table, layout)
+            )
+            if ends and not layout.time:
+                table = table.with_columns(
+                    pl.col(TICK) + table[ID].replace_strict(seen, default=0, return_dtype=pl.Int64)
+                )
+                seen |= dict(table.group_by(ID).agg(pl.col(TICK).max() + 1).iter_rows())
+            if cutter is None:
+                layout, notes = at_rate(in_order(table), layout, scale)
+                cutter, self.notes = Cutter(layout, scale, carried), [*self.notes, *notes]
+            else:
+                table = pl.concat([cutter.rest, table], how="vertical_relaxed")
+            unfinished = {n for n in table[ID].unique() if ends[n] > number} if ends else set()
+            table = written_once(in_order(table), [target.name] if target else [])
+            stamps = _WRITTEN(layout.time) if layout.time else None
+            for cut in cutter.cut(table, unfinished):
+                yield self._batch(
+                    cut.series, cut.columns, locate(cut, layout, stamps), copied, target
+                )
+        assert cutter is not None
+        self.notes += account.count_repairs(cutter.counts, self.layout)
+
+    def _batch(
+        self,
+        series: Any,
+        table: pl.DataFrame,
+        lead: list[pl.Series],
+        copied: list[str],
+        target: Any,
+    ) -> Batch:
+        if clash := set(copied) & {column.name for column in lead}:
+            raise ValueError(f"Cannot keep {clash.pop()!r}: the output has such a column.")
+        static = pl.DataFrame([table[name] for name in self.layout.static])
+        columns = pl.DataFrame([*lead, *(table[_WRITTEN(name)].alias(name) for name in copied)])
+        return Batch(as_input(series, static), table[target.name] if target else None, columns)
+
+    def _reader(self, columns: tuple[Column, ...], *others: Any) -> SchemaReader:
+        clock = [self.layout.time] if self.layout.time else []
+        schema = Schema((*columns, *map(Column, clock)), named=True)
+        untyped = [*clock, *([] if self.layout.columns else self.layout.channels)]
+        return SchemaReader(self.path, schema, self.options, self.habits, *others, untyped=untyped)
+
+    def _tables(self, reader: SchemaReader) -> Iterator[pl.DataFrame]:
+        for X, y, copied in reader:
+            ids = [column for column in copied if column.name == self.layout.series]
+            written = [column.alias(_WRITTEN(column.name)) for column in copied]
+            targets = [] if y is None else [y]
+            yield pl.DataFrame([*X, *ids, *written, *targets])
+
+    def _last_batches(self) -> dict[str, int] | None:
+        """Return the last batch of each recording; None if some recording's time goes back."""
+        layout, ends, latest = self.layout, {}, {}
+        if not layout.time and not layout.series:
+            return {"1": sum(1 for _ in self._reader(())) - 1}
+        reader = self._reader((), None, [layout.series] if layout.series else [])
+        tick = pl.col(TICK).drop_nulls()
+        for number, table in enumerate(self._tables(reader)):
+            table = with_keys(table, with_unit(table, layout) if not number else layout)[0]
+            spans = table.group_by(ID).agg(
+                first=tick.first(), last=tick.last(), back=(tick < tick.shift()).any()
+            )
+            for name, first, last, goes_back in spans.iter_rows():
+                ends[name] = number
+                if layout.time and first is not None:
+                    if goes_back or first < latest.get(name, first):
+                        return None
+                    latest[name] = last
+        return ends
+
+
+def find_layout(
+    path: Path, schema: Schema, options: ReadOptions, given: SeriesOptions, target: str | None
+) -> Layout:
+    """Match a table to a model of series that was not fitted on one."""
+    named, static = schema.series.channels, tuple(schema.names)
+    known = [name for name in (given.series, given.time, target, *static) if name]
+    names = open_table(path, [*known, *named], options).tidy_names()
+    others = pl.DataFrame({n: [0.5] for n in names if name_key(n) not in map(name_key, known)})
+    layout = Layout(static=static, interval=schema.series.interval)
+    has_channels = named and set(map(name_key, named)) <= set(map(name_key, names))
+    if not has_channels and (has_steps(others) or not (given.series or given.window)):
+        layout = replace(find_channels(others, layout), static=static, interval=None)
+        channels = list(layout.channels or range(len(layout.columns)))
+    elif not given.series and not given.window:
+        raise ValueError(f"Each row of {path} is a time step. Pass --series, --window, or both.")
+    else:
+        clocks = [c.name for c in others if is_like_time(c) and c.name not in named]
+        time = clocks[0] if len(clocks) == 1 and not given.time else None
+        channels = list(named or (name for name in others.columns if name != time))
+        unit = 1.0 if layout.interval else None
+        layout = replace(layout, time=time, channels=tuple(channels), unit=unit)
+    if not named and len(channels) != (count := schema.shapes[DATA_TYPE_TS][0]):
+        raise ValueError(
+            f"The model's {count} channel(s) have no names, so {path} needs exactly so many, in "
+            f"the order of training. It has {quoted(channels)}."
+        )
+    return layout

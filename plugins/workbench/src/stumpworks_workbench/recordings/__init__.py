@@ -1,0 +1,1 @@
+"""Long and wide tables of recordings, as evenly sampled series and windows."""

@@ -1,0 +1,105 @@
+"""The rows of a long table, in order of recording and time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from stumpworks_workbench.files.values import as_text, is_text
+from stumpworks_workbench.recordings.layout import Layout
+from stumpworks_workbench.recordings.stamps import as_ticks
+
+# Working columns, with names that no table has.
+ID, TICK, RECORDING = "\0id", "\0tick", "\0recording"
+_MOST_CLASHES, _FEW_CLASHES = 0.1, 2
+
+
+def with_keys(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, float]:
+    """Add each row's id and exact stamp. Return also the time that those stamps count as 1."""
+    ids = pl.lit("1") if layout.series is None else read_ids(table[layout.series])
+    table = table.with_columns(ids.alias(ID))
+    if layout.time is None:
+        return table.with_columns(
+            pl.int_range(pl.len()).over(ID).alias(TICK)
+        ), layout.interval or 1.0
+    ticks, scale = as_ticks(table[layout.time], layout.unit)
+    return table.with_columns(ticks.alias(TICK)), scale
+
+
+def read_ids(column: pl.Series) -> pl.Series:
+    """Return the recordings' ids as text, and refuse a row that has none."""
+    ids = as_text(column)
+    if is_text(column) and not (distinct := ids.unique()).equals(distinct.str.strip_chars()):
+        ids = ids.str.strip_chars()
+    if n_blank := ids.null_count() + (ids == "").sum():
+        raise ValueError(
+            f"{n_blank:,} row(s) have no {column.name!r}, so they are in no recording. Fill the "
+            "column in every row."
+        )
+    return ids
+
+
+def in_order(table: pl.DataFrame, by_id: bool = False) -> pl.DataFrame:
+    """Sort keyed rows, and number their recordings: by id, or else as they first appear."""
+    ids = table[ID].rle().struct.field("value").unique(maintain_order=True)
+    if by_id:
+        numbers = ids.cast(pl.Float64, strict=False)
+        ids = ids.sort() if numbers.has_nulls() else ids[np.lexsort([ids.rank(), numbers])]
+    table = table.with_columns(table[ID].cast(pl.Enum(ids)).to_physical().alias(RECORDING))
+    goes_back = (pl.col(TICK) < pl.col(TICK).shift()) & (pl.col(RECORDING).diff() == 0)
+    is_sorted = table[RECORDING].is_sorted() and not table[TICK].has_nulls()
+    if is_sorted and not table.select(goes_back.any()).item():
+        return table
+    return table.sort(RECORDING, TICK, nulls_last=True, maintain_order=True)
+
+
+def merge_repeats(
+    ticks: np.ndarray, values: np.ndarray, name: str, time: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each stamp of a recording, and the (channels, stamps) means.
+
+    Many stamps with different values are no accident, and are refused.
+    """
+    firsts = np.flatnonzero(np.append(True, ticks[1:] != ticks[:-1]))
+    if len(firsts) == len(ticks):
+        return firsts, values
+    low, high = (end.reduceat(values, firsts, axis=1) for end in (np.fmin, np.fmax))
+    if (n_clashes := (low < high).any(axis=0).sum()) > _FEW_CLASHES + _MOST_CLASHES * len(firsts):
+        raise ValueError(
+            f"In recording {name!r}, {n_clashes:,} of {len(firsts):,} values of {time!r} repeat "
+            "with other readings. If several recordings share that id, name a column that tells "
+            "them apart with --series. If each row holds one sensor, give each sensor a column. "
+            "If the clock is coarser than the sampling, take the file's order with --no-time."
+        )
+    counts = np.add.reduceat(~np.isnan(values), firsts, axis=1, dtype=np.intp)
+    means = np.add.reduceat(np.nan_to_num(values), firsts, axis=1) / np.maximum(counts, 1)
+    return firsts, np.where(low < high, means, low)
+
+
+def varying_columns(table: pl.DataFrame, names: Sequence[str]) -> list[str]:
+    """Return those columns of ordered rows that have two values within some recording."""
+
+    def varies(name: str) -> bool:
+        rows = table.select(RECORDING, name).drop_nulls()
+        changes = rows[name].ne(rows[name].shift()) & rows[RECORDING].eq(rows[RECORDING].shift())
+        return bool(changes.any())
+
+    return list(filter(varies, names))
+
+
+def commonest(
+    column: pl.Series, starts: np.ndarray, stops: np.ndarray, skip_nulls: bool
+) -> pl.Series:
+    """Return the commonest value of each stretch of rows; of equals, that nearest to its middle."""
+    low, high = int(starts.min()), int(stops.max())
+    column, starts, stops = column[low:high], starts - low, stops - low
+    runs, rows = column.rle_id().to_numpy(), starts.copy()
+    if (mixed := np.flatnonzero(runs[starts] != runs[stops - 1])).size:
+        codes = as_text(column).rank("dense").fill_null(0).to_numpy()
+    for k in mixed.tolist():
+        part = codes[starts[k] : stops[k]]
+        _, kinds, counts = np.unique(part, return_inverse=True, return_counts=True)
+        votes = counts[kinds] * (part > 0 if skip_nulls else 1)
+        best = np.flatnonzero(votes == votes.max())
+        rows[k] += best[np.abs(best - len(part) // 2).argmin()]
+    return column.gather(rows)

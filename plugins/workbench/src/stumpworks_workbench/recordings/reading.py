@@ -1,0 +1,335 @@
+"""From a table of recordings to what a model takes."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from stumpworks import Modalities, Recordings
+from stumpworks_workbench.files.names import find_columns
+from stumpworks_workbench.modelling.saved import load_model
+from stumpworks_workbench.recordings import account
+from stumpworks_workbench.recordings.cutting import Cut, Cutter, check_size, join
+from stumpworks_workbench.recordings.frames import as_table
+from stumpworks_workbench.recordings.layout import Layout
+from stumpworks_workbench.recordings.ordering import (
+    ID,
+    RECORDING,
+    TICK,
+    in_order,
+    varying_columns,
+    with_keys,
+)
+from stumpworks_workbench.recordings.roles import find_roles, find_time, suspect_long_table
+from stumpworks_workbench.recordings.stamps import (
+    SLOWER,
+    estimate_interval,
+    format_rate,
+    guess_unit,
+)
+from stumpworks_workbench.recordings.wide import as_long, find_channels, has_steps, wide_series
+
+ROW = "row"
+_FAR_TOO_SHORT = 0.1
+
+
+@dataclass(frozen=True)
+class SeriesTable:
+    """A table's recordings, with a row for each recording or window. Printing it tells how.
+
+    Attributes
+    ----------
+    X : Recordings or Modalities
+        A model's input: the series, beside any static columns.
+    y : ndarray or None
+        The targets.
+    groups : ndarray or None
+        For ``cv_groups``: each row's entity, or else each window's recording.
+    index : polars.DataFrame
+        Each row's id, the ``start`` and ``end`` of a window, and the columns that were named.
+    layout : Layout
+        How the table was read. Pass it as ``like`` to read another in the same way.
+    summary, notes : list of str
+        The same in words, and what was merged, resampled or left out.
+    """
+
+    X: Any
+    y: np.ndarray | None
+    groups: np.ndarray | None
+    index: pl.DataFrame
+    layout: Layout
+    summary: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return "\n".join([*self.summary, *self.notes])
+
+
+def read_recordings(
+    table: Any,
+    target: str | None = None,
+    *,
+    series: str | None = None,
+    time: str | bool | None = None,
+    window: int | None = None,
+    step: int | None = None,
+    entity: str | None = None,
+    channels: Collection[str] = (),
+    keep: Sequence[str] = (),
+    like: Layout | str | PathLike[str] | None = None,
+) -> SeriesTable:
+    """Read a long or a wide table as evenly sampled series, as ``stumpworks fit`` does.
+
+    Parameters
+    ----------
+    table : frame, or list or dict of frames
+        A row for each time step, in any order; or for each recording, with numbered columns.
+    target : str, optional
+        The column to predict. With it, series without a target or far too short are left out.
+    series : str, optional
+        The column of the recordings' ids. The result is sorted by it.
+    time : str or False, optional
+        The column of time stamps. By default one is looked for. False keeps the rows' order.
+    window, step : int, optional
+        The time steps in a window, and from one window to the next: by default as many.
+    entity : str, optional
+        The column of the people or machines that have several recordings each.
+    channels : collection of str
+        Columns that are channels, even if they look constant or like a counter.
+    keep : sequence of str
+        Columns to copy to ``index``, and not to learn from.
+    like : Layout or path, optional
+        The layout of training, or a model that ``stumpworks fit`` saved.
+
+    Returns
+    -------
+    SeriesTable
+    """
+    like = like if like is None or isinstance(like, Layout) else _saved_layout(Path(like))
+    layout = overridden(like or Layout(), series, time, window, step)
+    table, series = as_table(table, layout.series)
+    if not len(table):
+        raise ValueError("The table has no rows.")
+    carried = [name for name in (target, entity, *keep) if name is not None]
+    wanted = [series, layout.time, *carried, *channels, *layout.measured, *layout.static]
+    wanted = list(dict.fromkeys(name for name in wanted if name is not None))
+    found = find_columns(table.columns, wanted, "The table")
+    table = table.rename({table.columns[j]: name for j, name in zip(found, wanted, strict=True)})
+    features = [name for name in table.columns if name not in (series, layout.time, *carried)]
+    layout, left_out = replace(layout, series=series), {}
+    if like is None and _is_wide(table, layout, features, target):
+        carried += filter(None, [layout.time])  # It dates whole recordings.
+        columns = pl.DataFrame([table[name] for name in features])
+        layout = find_channels(columns, replace(layout, time=None))
+    elif like is None and time is None:
+        layout = replace(layout, time=find_time(table, series, features))
+        features = [name for name in features if name != layout.time]
+    if layout.columns and not layout.window:
+        X, notes = wide_series(table, layout), []
+        index = pl.DataFrame([table[name] for name in dict.fromkeys([series, *carried]) if name])
+        static = pl.DataFrame([table[name] for name in layout.static])
+    else:
+        table, long = lengthened(table, layout)
+        table, scale = with_keys(table, long := with_unit(table, long))
+        table = in_order(table, by_id=True)
+        if not long.channels:
+            long, left_out = find_roles(table, long, features, channels)
+        _check_constant(table, long, target, entity)
+        long, notes = at_rate(table, long, scale)
+        layout = layout if layout.columns else long
+        X, static, index, more = _cut_all(table, long, scale, target, carried)
+        notes += more
+    rows = _usable_rows(X, index[target], layout, notes) if target else np.arange(len(X))
+    if len(rows) < len(X):
+        X, index, static = X[rows], index[rows], static[rows] if static.width else static
+    return SeriesTable(
+        as_input(X, static),
+        index[target].to_numpy() if target else None,
+        _groups(X, index[entity] if entity else None, layout),
+        index,
+        layout,
+        account.describe(X, layout, left_out),
+        notes,
+    )
+
+
+def overridden(
+    layout: Layout,
+    series: str | None,
+    time: str | bool | None,
+    window: int | None,
+    step: int | None,
+) -> Layout:
+    """Apply the user's options to the layout of training. Its windows' length has to stay."""
+    if window and layout.window and window != layout.window:
+        raise ValueError(
+            f"The model was fitted on windows of {layout.window:,} steps, and neither its rules "
+            f"nor its guarantee hold for {window:,}. Only --step may change."
+        )
+    if time is False or (isinstance(time, str) and time != layout.time):
+        layout = replace(layout, time=time or None)
+    given = {"series": series, "window": window, "step": step}
+    return replace(layout, **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+
+
+def lengthened(table: pl.DataFrame, layout: Layout, first: int = 1) -> tuple[pl.DataFrame, Layout]:
+    """Return a long table as it is, and a wide one with a row for each step."""
+    if not layout.columns:
+        return table, layout
+    if layout.series not in table.columns:
+        table, layout = table.with_row_index(ROW, first), replace(layout, series=ROW)
+    return as_long(table, layout)
+
+
+def with_unit(table: pl.DataFrame, layout: Layout) -> Layout:
+    """Add the unit of this table's stamps, which need not be that of training."""
+    if layout.time is None:
+        return layout
+    stamps = table[layout.time]
+    unit = guess_unit(stamps)
+    if layout.interval is None or (layout.unit is None and stamps.dtype.is_temporal()):
+        return replace(layout, unit=unit, interval=None)
+    return replace(layout, unit=layout.unit and (unit or layout.unit))
+
+
+def written_once(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Spread a value that is written only once in each recording over all of its rows."""
+    for name in dict.fromkeys(names):
+        if (
+            table[name].has_nulls()
+            and table[ID].filter(table[name].is_not_null()).is_unique().all()
+        ):
+            table = table.with_columns(
+                pl.nth(table.get_column_index(name)).drop_nulls().first().over(RECORDING)
+            )
+    return table
+
+
+def at_rate(table: pl.DataFrame, layout: Layout, scale: float) -> tuple[Layout, list[str]]:
+    """Learn the interval of ordered rows, or else check theirs against that of training."""
+    timed = table.select(RECORDING, TICK).drop_nulls()
+    ticks = estimate_interval(
+        timed[RECORDING].to_numpy(), timed[TICK].to_numpy(), layout.interval is None
+    )
+    if layout.time is None or ticks is None:
+        return layout, []
+    interval = float(f"{ticks * scale:.5g}")
+    if layout.interval is None:
+        return replace(layout, interval=interval), []
+    found, known = (format_rate(each, layout.unit) for each in (interval, layout.interval))
+    if interval > SLOWER * layout.interval:
+        raise ValueError(
+            f"By {layout.time!r}, the samples come at {found}, and the model's came at {known}. "
+            "Resampling cannot restore the detail that its rules read. If the stamps are in "
+            "another unit, convert them; otherwise fit a model at this rate."
+        )
+    is_other = abs(interval / layout.interval - 1) > 0.05
+    return layout, [f"The samples come at {found}, and were resampled to {known}."] * is_other
+
+
+def as_input(series: Recordings, static: pl.DataFrame) -> Any:
+    """Return series, beside their static columns if they have any."""
+    return Modalities(tabular=static, ts=series) if static.width else series
+
+
+def join_inputs(inputs: Sequence[Any]) -> Any:
+    """Put the batches of any input that a file gives one after another."""
+    if len(inputs) == 1:
+        return inputs[0]
+    if isinstance(inputs[0], Modalities):
+        parts = inputs[0].parts
+        return Modalities(**{kind: join_inputs([X.parts[kind] for X in inputs]) for kind in parts})
+    is_table = isinstance(inputs[0], pl.DataFrame)
+    return pl.concat(inputs, how="vertical_relaxed") if is_table else join(inputs)
+
+
+def locate(cut: Cut, layout: Layout, time: str | None) -> list[pl.Series]:
+    """Return each series' id, and the stamps of a window's first and last samples."""
+    columns = [] if layout.series is None else [cut.first[layout.series]]
+    if layout.window:
+        columns += [cut.first[time or TICK].alias("start"), cut.last[time or TICK].alias("end")]
+    return columns
+
+
+def _saved_layout(path: Path) -> Layout:
+    if (layout := load_model(path)[1].layout) is None:
+        raise ValueError(f"{path} was not fitted on a table of recordings.")
+    return layout
+
+
+def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: str | None) -> bool:
+    if layout.series is not None:
+        return (
+            table[layout.series].head(1000).is_unique().all()
+            and table[layout.series].is_unique().all()
+        )
+    columns = pl.DataFrame([table[name] for name in features])
+    if layout.time is not None and layout.window:
+        return False
+    if has_steps(columns):
+        return True
+    if not layout.window:
+        y = table[target] if target else pl.zeros(len(table), eager=True)
+        others = table.drop(target) if target else table
+        if options := suspect_long_table(others, y, is_asked=True):
+            raise ValueError(f"Each row of the table seems to be a time step. Pass {options}.")
+    return not layout.window
+
+
+def _check_constant(
+    table: pl.DataFrame, layout: Layout, target: str | None, entity: str | None
+) -> None:
+    if entity and varying_columns(table, [entity]):
+        raise ValueError(
+            f"The entity {entity!r} changes within a value of {layout.series!r}. --series needs a "
+            "column in which each recording has an id of its own."
+        )
+    if target and not layout.window and varying_columns(table, [target]):
+        raise ValueError(
+            f"The target {target!r} changes within a recording. Pass --window with the number of "
+            "time steps from which to predict it."
+        )
+
+
+def _cut_all(
+    table: pl.DataFrame, layout: Layout, scale: float, target: str | None, carried: list[str]
+) -> tuple[Recordings, pl.DataFrame, pl.DataFrame, list[str]]:
+    if layout.window:
+        n_windows = len(table) // (layout.step or layout.window)
+        if layout.window <= len(table) // (table[RECORDING][-1] + 1) // 2:
+            check_size((n_windows, len(layout.channels), layout.window))
+    table = written_once(table, [*layout.static, *carried])
+    cutter = Cutter(layout, scale, [*layout.static, *carried])
+    parts = [
+        (cut.series, pl.DataFrame(locate(cut, layout, layout.time)), cut.columns)
+        for cut in cutter.cut(table)
+    ]
+    X, places, columns = map(join_inputs, zip(*parts, strict=True))
+    index = pl.DataFrame(
+        [*places, *(c for c in columns if c.name in set(carried) - {*places.columns})]
+    )
+    static = pl.DataFrame([columns[name] for name in layout.static])
+    return X, static, index, account.count_repairs(cutter.counts, layout)
+
+
+def _usable_rows(X: Recordings, y: pl.Series, layout: Layout, notes: list[str]) -> np.ndarray:
+    counts = np.count_nonzero(~np.isnan(X.values).all(axis=1), axis=1)
+    usual = np.median(counts[counts > 0]) if counts.any() else 1
+    is_short = counts < max(2, layout.window / 2 if layout.window else _FAR_TOO_SHORT * usual)
+    is_unlabelled = y.is_null().to_numpy() & ~is_short
+    notes += account.count_left_out(X, is_short, is_unlabelled, y.name, layout)
+    if (is_short | is_unlabelled).all():
+        hint = f" Is any recording {layout.window:,} steps long?" if layout.window else ""
+        raise ValueError(f"No series has both values and a target {y.name!r}.{hint}")
+    return np.flatnonzero(~is_short & ~is_unlabelled)
+
+
+def _groups(X: Recordings, entity: pl.Series | None, layout: Layout) -> np.ndarray | None:
+    if entity is None:
+        return X.ids if layout.window else None
+    own = "\0" + pl.Series(range(len(X)) if X.ids is None else X.ids.tolist()).cast(pl.String)
+    return entity.cast(pl.String).fill_null(own).to_numpy()

@@ -1,0 +1,166 @@
+"""Which columns of a long table are channels, which are static, and which is the time."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from stumpworks_workbench.files.names import quoted
+from stumpworks_workbench.recordings.layout import Layout
+from stumpworks_workbench.recordings.ordering import RECORDING, TICK, varying_columns
+from stumpworks_workbench.recordings.stamps import is_like_time
+
+_SAMPLE = 100_000
+_FEWEST_IDS, _SHORTEST = 5, 20
+_NEARLY_ALL = 0.9
+
+
+def find_time(table: pl.DataFrame, series: str | None, names: Sequence[str]) -> str | None:
+    """Return the one column that is named or typed like stamps and acts like them, if any."""
+    found = [n for n in names if is_like_time(table[n]) and _step(table, series, n) is not None]
+    unsorted = [name for name in found if not _is_sorted(table, series, name)]
+    if unsorted and len(found) > 1:
+        raise ValueError(f"Any of {quoted(found)} may hold the time. Name one with --time.")
+    # A clock tells the rate, and a counter does not.
+    return min(
+        found, key=lambda name: table[name].dtype.is_integer() or _counts(table[name]), default=None
+    )
+
+
+def find_roles(
+    table: pl.DataFrame, layout: Layout, features: Sequence[str], numbers: Collection[str]
+) -> tuple[Layout, dict[str, str]]:
+    """Add the channels and the static columns of ordered rows. Say why others are left out.
+
+    The ``numbers`` are channels, whatever they look like.
+    """
+    varying, channels, static, left_out = set(varying_columns(table, features)), [], [], {}
+    n_recordings = table[RECORDING][-1] + 1
+    for name in features:
+        column = table[name]
+        is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
+        if name in numbers or (name in varying and is_number and not _is_clock(table, name)):
+            channels.append(name)
+        elif name in varying:
+            is_time = is_number or column.dtype.is_temporal()
+            left_out[name] = "a clock or counter" if is_time else "text that changes in a recording"
+        elif column.dtype.is_temporal() or not column.count():
+            left_out[name] = "a date" if column.count() else "empty"
+        elif (n_values := column.drop_nulls().n_unique()) == 1:
+            left_out[name] = "constant"
+        elif not is_number and n_values == n_recordings >= _FEWEST_IDS:
+            left_out[name] = "another id"
+        else:
+            static.append(name)
+    if not channels:
+        raise ValueError(
+            f"No column of numbers changes within a value of {layout.series!r}, so the table has "
+            "no channel. --series names the column that the rows of one recording share."
+        )
+    return replace(layout, channels=tuple(channels), static=tuple(static)), left_out
+
+
+def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool) -> str | None:
+    """Return the options that would read a table as recordings, if it seems to hold some.
+
+    Unless series are asked for, that needs a target that holds for many steps on end, and steps
+    that are no days or months. Otherwise the rows are a panel, which is an ordinary table.
+    """
+    target = target.alias("\0target")
+    times = [column.name for column in columns if is_like_time(column)][:3]
+    table = columns.with_columns(target)
+    head = table.head(_SAMPLE)
+    ids = [c.name for c in head if c.name not in (*times, target.name) and _may_be_ids(c, times)]
+    for time in times:
+        for series in [*sorted(ids, key=lambda name: head[name].n_unique())[:8], None]:
+            if _is_sampled(table, series, time, target.name, is_asked):
+                return (
+                    f"--series {series!r} --time {time!r}"
+                    if series
+                    else f"--time {time!r} --window N"
+                )
+    for series in ids:
+        runs = head[series].rle_id()
+        n_runs = runs[-1] + 1
+        is_blocks = _FEWEST_IDS <= n_runs <= min(head[series].n_unique(), len(head) / _SHORTEST)
+        may_be_ids = is_blocks and n_runs > 2 * head[target.name].n_unique()
+        if may_be_ids and (head[target.name].rle_id().diff() <= runs.diff()).all():
+            return f"--series {series!r}"
+    return None
+
+
+def _may_be_ids(column: pl.Series, times: Sequence[str]) -> bool:
+    if column.dtype.is_float() and ((head := column.head(100)) != head.floor()).any():
+        return False
+    # Without a time, only rows that follow one another can be a recording.
+    count = (
+        column.n_unique() if times else column.head(2 * _SHORTEST).rle_id()[-1] * len(column) / 60
+    )
+    return column.dtype != pl.Boolean and count <= len(column) / _SHORTEST
+
+
+def _is_sampled(
+    table: pl.DataFrame, series: str | None, time: str, target: str, is_asked: bool
+) -> bool:
+    if (step := _step(table, series, time, _SHORTEST)) is None:
+        return False
+    if is_asked:
+        return True
+    stamps = table[time]
+    is_calendar = any(word in time.lower() for word in ("day", "hour", "hr"))
+    is_quick = step < 60e6 if stamps.dtype.is_temporal() else not is_calendar
+    if series is None:  # One clock: only a rate of several samples a second tells.
+        is_quick &= step < (1e6 if stamps.dtype.is_temporal() else 1)
+    rows = _some_recordings(table, series, [time, target]).sort(*filter(None, [series]), time)
+    n_runs = rows[target].rle_id()[-1] + 1
+    return is_quick and n_runs <= len(rows) / (_SHORTEST / 2)
+
+
+def _some_recordings(table: pl.DataFrame, series: str | None, names: list[str]) -> pl.DataFrame:
+    rows = pl.DataFrame([table[name] for name in dict.fromkeys(filter(None, [series, *names]))])
+    if series is None or len(rows) <= _SAMPLE:
+        return rows
+    ids = rows[series].head(_SAMPLE).unique(maintain_order=True).head(_SHORTEST)
+    return rows.filter(rows[series].is_in(ids.implode()))
+
+
+def _step(table: pl.DataFrame, series: str | None, time: str, shortest: int = 2) -> float | None:
+    """Return the usual step of a column, if it acts like the time within each recording."""
+    rows = _some_recordings(table, series, [time]).drop_nulls()
+    stamps = rows[time]
+    if stamps.dtype.is_temporal():
+        stamps = (stamps - stamps.first()).dt.total_microseconds()
+    ids = rows[series].rank("dense").to_numpy() if series else np.zeros(len(rows))
+    order = np.lexsort([values := stamps.cast(pl.Float64).to_numpy(), ids])
+    steps = np.diff(values[order])[np.diff(ids[order]) == 0]
+    if not steps.size or len(rows) < shortest * (len(rows) - len(steps)):
+        return None
+    usual = np.median(steps)
+    # A reading named t, for temperature, has steps of every size between its sorted values.
+    is_even = np.mean(np.abs(steps - usual) <= usual / 2) > 0.6
+    is_stamps = np.mean(steps > 0) > _NEARLY_ALL and (is_even or _is_sorted(rows, series, time))
+    return float(usual) if is_stamps else None
+
+
+def _is_sorted(table: pl.DataFrame, series: str | None, time: str) -> bool:
+    rows = _some_recordings(table, series, [time]).drop_nulls()
+    parts = rows.partition_by(series) if series else [rows]
+    return all(part[time].is_sorted() for part in parts[:100])
+
+
+def _counts(column: pl.Series) -> bool:
+    return column.dtype.is_float() and bool(((head := column.head(100)) == head.floor()).all())
+
+
+def _is_clock(table: pl.DataFrame, name: str) -> bool:
+    """Tell whether a column rises by the same amount with each row, or with each tick."""
+    rows = table.head(_SAMPLE).select(RECORDING, TICK, name).drop_nulls().cast(pl.Float64)
+    recording, ticks, values = np.diff(rows.to_numpy(), axis=0).T
+    is_step = (recording == 0) & (ticks > 0)
+    if is_step.sum() < _SHORTEST:
+        return False
+    return any(
+        np.mean(np.abs(rise - np.median(rise)) < 0.05 * np.median(rise)) > _NEARLY_ALL
+        for rise in (values[is_step], values[is_step] / ticks[is_step])
+    )
