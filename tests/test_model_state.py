@@ -7,10 +7,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeRegressor
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
-from stumpworks.toolkit import model_digest, predicts_leaf_values
+from stumpworks.toolkit import model_digest
 from stumpworks_cluster import RuleTreeCluster
 from stumpworks_ensembles import AdditiveRegressor, BoostingClassifier, ForestRegressor
 from stumpworks_workbench import export_graphviz, to_sql, tree_svg
@@ -84,10 +83,8 @@ def test_a_subclass_with_its_own_predictions_says_so(model):
     own = type("Own", (type(model),), {"predict": predict})
     mixed = type("Mixed", (type("Mixin", (), {"predict_proba": predict}), type(model)), {})
     vouched = type("Vouched", (own,), {"predicts_leaf_values": True})
-    assert predicts_leaf_values(model)
-    assert predicts_leaf_values(type("Plain", (type(model),), {})())
-    assert predicts_leaf_values(vouched())
-    assert not any(map(predicts_leaf_values, [own(), mixed(), DecisionTreeRegressor()]))
+    assert all(m.follows_rules for m in (model, type("Plain", (type(model),), {})(), vouched()))
+    assert not any(m.follows_rules or m.has_constant_leaves for m in (own(), mixed()))
 
 
 COPIES = [lambda model: model, reloaded, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]

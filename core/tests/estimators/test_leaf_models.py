@@ -4,7 +4,7 @@ import pytest
 
 from stumpworks import BaseLeafModel, PluginError, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.testing import CheckFailedError, check_component
-from stumpworks.toolkit import model_digest, predicts_leaf_values
+from stumpworks.toolkit import model_digest
 
 
 class Slope(BaseLeafModel):
@@ -90,7 +90,7 @@ def test_new_statistics_fit_the_leaves_again(model):
 
 def test_a_constant_leaf_model_sets_the_values():
     model = RuleTreeRegressor(max_depth=1, leaf_model=Rounded()).fit(X, y)
-    assert predicts_leaf_values(model)
+    assert model.has_constant_leaves
     assert set(model.predict(X)) == set(pd.Series(y).groupby(X.side).mean().round())
 
 
@@ -101,7 +101,7 @@ def test_the_kit_finds_a_wrong_leaf_model():
 
 
 def test_what_needs_constant_leaves_refuses_by_name(model):
-    assert not predicts_leaf_values(model)
+    assert not model.has_constant_leaves
     assert not hasattr(model, "partial_fit")
     with pytest.raises(ValueError, match="Slope"):
         model.subtree("Rl")

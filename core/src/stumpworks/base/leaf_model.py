@@ -1,4 +1,4 @@
-"""The contract of a leaf model."""
+"""The contract of a leaf model, and the default one."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
@@ -87,3 +87,9 @@ class BaseLeafModel(Saveable):
 
     def check_state(self, tree: "Tree", schema: Schema) -> None:
         """Raise a ValueError if a state that was loaded from a file does not fit this tree."""
+
+
+class ConstantLeaf(BaseLeafModel):
+    """Leaves that predict the constant which minimises the criterion on their training rows."""
+
+    is_constant = True

@@ -15,7 +15,7 @@ _KEYWORDS = {"X_ts": DATA_TYPE_TS, "X_img": DATA_TYPE_IMAGE, "X_txt": DATA_TYPE_
 
 
 def gather_inputs(X: Any, keywords: dict[str, Any], bare_type: str | None = None) -> dict[str, Any]:
-    """Key the inputs by data type. An ``X`` that comes alone is of ``bare_type``, if given."""
+    """Key the inputs by data type. A lone ``X`` is of ``bare_type``, or else as its shape says."""
     if unknown := keywords.keys() - _KEYWORDS.keys():
         raise TypeError(f"Unexpected argument {unknown.pop()!r}: inputs are X, X_ts, X_img, X_txt.")
     parts = {_KEYWORDS[name]: value for name, value in keywords.items() if value is not None}
@@ -24,7 +24,7 @@ def gather_inputs(X: Any, keywords: dict[str, Any], bare_type: str | None = None
             raise ValueError(f"The {repeated.pop()} input was given twice.")
         return Modalities(**X.parts, **parts).parts
     if X is not None and not parts:
-        return {bare_type or DATA_TYPE_TABULAR: X}
+        return {bare_type or _readings(X)[0]: X}
     return Modalities(**{DATA_TYPE_TABULAR: X}, **parts).parts
 
 

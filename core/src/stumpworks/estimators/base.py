@@ -12,25 +12,25 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from stumpworks.base.leaf_model import BaseLeafModel
+from stumpworks.base.leaf_model import BaseLeafModel, ConstantLeaf
 from stumpworks.base.target import Target
 from stumpworks.base.task import BaseTask
-from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.constants import MODEL_TYPE_CLF
 from stumpworks.data.schema import Data, Schema
 from stumpworks.engine.threads import count_threads
-from stumpworks.estimators.leaves import check_follows_rules, choose_leaf_model, with_leaf_values
+from stumpworks.estimators.batches import can_pool_batches, count_unsplit_rows, read_batch
+from stumpworks.estimators.fitting import (
+    choose_leaf_model,
+    read_search,
+    search_tree,
+    with_leaf_values,
+)
 from stumpworks.estimators.nodes import Node, flat_rules, nested_rules
 from stumpworks.estimators.parameters import check_number
-from stumpworks.estimators.reading import SchemaModel
-from stumpworks.estimators.searches import read_search, search_tree
-from stumpworks.estimators.stumps import Weighted, read_stumps
-from stumpworks.estimators.tidying import tidy_tree
-from stumpworks.estimators.training import make_training
-from stumpworks.estimators.unread_levels import without_unread_levels
-from stumpworks.estimators.updating import can_pool_batches, count_unsplit_rows, read_batch
+from stumpworks.estimators.readable_splits import with_readable_splits
+from stumpworks.estimators.schema_model import SchemaModel
 from stumpworks.refinement.partial_fit import absorb
-from stumpworks.rules import credit
+from stumpworks.rules import attribution
 from stumpworks.rules.missing import rules_for_missing_values
 from stumpworks.rules.records import Rule
 from stumpworks.rules.text import format_list, format_tree
@@ -124,21 +124,11 @@ class BaseRuleTree(SchemaModel):
     """
 
     predicts_leaf_values = True
-    task: Any
     tree_: Tree
     task_: BaseTask
     leaf_model_: BaseLeafModel
-    n_jobs: int | None
-    random_state: Any
-    # The values of the parameters that a subclass does not offer.
     criterion: str = "squared_error"
     class_weight: Any = None
-    ccp_alpha = min_impurity_decrease = min_weight_fraction_leaf = shrinkage = 0.0
-    base_stumps = leaf_quantile = max_bins = max_features = monotonic_cst = None
-    prune_useless_leaves = refine = False
-    leaf_model: Any = "constant"
-    search: Any = "greedy"
-    stump_selection = "best"
     _is_batch, _n_unsplit_rows = False, 0
 
     def fit(
@@ -202,7 +192,7 @@ class BaseRuleTree(SchemaModel):
                 model.fit(X, y, sample_weight, **others)
             tree, batch = read_batch(model, X, y, sample_weight, others, **announced)
             if not first:
-                tree = tidy_tree(absorb(tree, batch), batch, earlier=tree)
+                tree = with_readable_splits(absorb(tree, batch), batch, earlier=tree)
                 tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
             model._n_unsplit_rows = count_unsplit_rows(model._n_unsplit_rows, tree, batch)
             model.set_tree(model._prune_useless(tree), batch.schema)
@@ -290,7 +280,7 @@ class BaseRuleTree(SchemaModel):
         rules : sequence of Rule, optional
             The result of ``list_rules``, perhaps with notes. The returned list starts with these.
         """
-        check_follows_rules(self)
+        self.check_follows_rules()
         (data, leaves), tree = self._route(X, others), self.tree_
         if rules is None:
             rules = flat_rules(self.root, set(tree.paths(np.unique(leaves)).indices.tolist()))
@@ -298,7 +288,7 @@ class BaseRuleTree(SchemaModel):
 
     def local_interpretation(
         self, X: Any = None, *, joint: bool = False, **others: Any
-    ) -> credit.Interpretation:
+    ) -> attribution.Interpretation:
         """Return feature contributions: each step of a row's path goes to its split's columns.
 
         Parameters
@@ -306,9 +296,9 @@ class BaseRuleTree(SchemaModel):
         X : frame, array or Modalities
             The rows. `get_credited_names` names the columns of the result.
         joint : bool
-            Whether to credit each step to the set of all the columns met so far.
+            Whether to attribute each step to the set of all the columns met so far.
         """
-        check_follows_rules(self)
+        self.check_follows_rules()
         (data, leaves), tree, schema = self._route(X, others), self.tree_, self.schema_
         value, within = self._values(data, leaves), None
         if not self.leaf_model_.is_constant:
@@ -319,11 +309,11 @@ class BaseRuleTree(SchemaModel):
         slots = 0 if self.task_.name != MODEL_TYPE_CLF and value.shape[1] == 1 else slice(None)
         parts: Any
         if joint:
-            rows = credit.joint_contributions(tree, schema, leaves, within)
+            rows = attribution.joint_contributions(tree, schema, leaves, within)
             parts = [{key: part[slots] for key, part in row.items()} for row in rows]
         else:
-            parts = credit.contributions(tree, schema, leaves, within)[..., slots]
-        return credit.Interpretation(value[:, slots], tree.value[0 * leaves, slots], parts)
+            parts = attribution.contributions(tree, schema, leaves, within)[..., slots]
+        return attribution.Interpretation(value[:, slots], tree.value[0 * leaves, slots], parts)
 
     @property
     def root(self) -> Node:
@@ -339,12 +329,7 @@ class BaseRuleTree(SchemaModel):
         """Each column's share of the fall in impurity. `get_credited_names` names them."""
         check_is_fitted(self)
         in_leaves = self.leaf_model_.gains(self.schema_)
-        return credit.feature_importances(self.tree_, self.schema_, in_leaves)
-
-    def get_credited_names(self) -> list[str]:
-        """Name the entries of ``feature_importances_`` and the columns of contributions."""
-        check_is_fitted(self)
-        return credit.credited_names(self.schema_)
+        return attribution.feature_importances(self.tree_, self.schema_, in_leaves)
 
     def get_n_leaves(self) -> int:
         """Return the number of leaves."""
@@ -363,7 +348,7 @@ class BaseRuleTree(SchemaModel):
         -------
         dict
             ``leaves``, ``splits`` and ``depth``; ``mean_depth``, over the training weight;
-            ``columns`` that the splits are credited to; and ``conditions`` in the merged rules.
+            ``columns`` that the splits read; and ``conditions`` in the merged rules.
         """
         rules, tree = flat_rules(self.root), self.tree_
         return {
@@ -371,7 +356,7 @@ class BaseRuleTree(SchemaModel):
             "splits": len(rules) - 1,
             "depth": self.get_depth(),
             "mean_depth": float(tree.weight[1:].sum() / (tree.weight[0] or 1)),
-            "columns": len(np.unique(credit.split_credit(tree, self.schema_).nonzero()[1])),
+            "columns": len(np.unique(tree.split_shares(self.schema_).nonzero()[1])),
             "conditions": sum(len(rule.conditions) for rule in rules),
         }
 
@@ -392,12 +377,12 @@ class BaseRuleTree(SchemaModel):
         float_precision : int, optional
             Round thresholds to this many decimals. By default they are exact.
         """
-        check_follows_rules(self)
+        self.check_follows_rules()
         return nested_rules(self.root, float_precision)
 
     def list_rules(self) -> list[Rule]:
         """Return one `Rule` for each leaf, with the conditions on each column merged."""
-        check_follows_rules(self)
+        self.check_follows_rules()
         return flat_rules(self.root)
 
     def format_rules(self, rules: dict[str, Any] | None = None, *, style: str = "tree") -> str:
@@ -430,9 +415,8 @@ class BaseRuleTree(SchemaModel):
 
     def get_saved_state(self) -> dict[str, Any]:
         """Return the state without the category levels that no rule reads."""
-        in_leaves = self.leaf_model_.used_columns()
-        schema, (tree,) = without_unread_levels(self.schema_, [self.tree_], in_leaves)
-        return self.get_state() | {"schema": schema.get_state(), "tree": tree_state(tree)}
+        schema, (tree,) = self.saved_parts([self.tree_])
+        return self.get_state() | {"schema": schema, "tree": tree}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -459,9 +443,9 @@ class BaseRuleTree(SchemaModel):
     def make_task(self) -> BaseTask:
         """Return the unfitted task. This and the methods below are for subclasses."""
 
-    def read_stumps(self) -> Weighted:
-        """Resolve ``base_stumps`` for the task and the criterion."""
-        return read_stumps(self.base_stumps, self.task, self.criterion)
+    def stump_objective(self) -> tuple[str, str]:
+        """Return the task and the criterion for which the stumps are fitted."""
+        return self.task, self.criterion
 
     def read_target(self, y: Any, n_rows: int, weight: Any, **side_data: Any) -> Target:
         """Let a new task read the targets, and keep it as ``task_``."""
@@ -471,14 +455,21 @@ class BaseRuleTree(SchemaModel):
     def read_training(self, X: Any, y: Any, sample_weight: Any = None, **others: Any) -> Training:
         """Turn the arguments of `fit` into what a search takes."""
         side_data = {k: others.pop(k) for k in self.make_task().side_data if k in others}
-        training = make_training(
-            self, *self.read_arguments(X, y, sample_weight, others, **side_data)
-        )
+        arguments = self.read_arguments(X, y, sample_weight, others, **side_data)
+        training = self.make_training(*arguments)
         if all(each.stump is not None for each in training.stumps):
             for name in "max_features", "max_bins":
                 if getattr(self, name) is not None:
                     raise ValueError(f"{name} applies to the axis stump, which base_stumps lacks.")
         return training
+
+    def fit_training(self, training: Training) -> Self:
+        """Fit the tree and its leaves to what `read_training` returned, or to a sample of it."""
+        self.leaf_model_, self._n_unsplit_rows = choose_leaf_model(self, training.seed), 0
+        tree = with_readable_splits(self.grow(training), training)
+        self.leaf_model_.fit(tree, training)
+        self.set_tree(tree, training.schema)
+        return self
 
     def grow(self, training: Training) -> Tree:
         """Search for the tree, prune it, and give its nodes their values."""
@@ -503,11 +494,13 @@ class BaseRuleTree(SchemaModel):
         """Make the tree read-only."""
         self.tree_.freeze()
 
-    def used_columns(self) -> list[int] | None:
-        """Return the flat columns that the splits and leaves read; None if they may read any."""
-        if self.tree_.stumps or (in_leaves := self.leaf_model_.used_columns()) is None:
-            return None
-        return sorted({*self.tree_.used_columns, *in_leaves})
+    def split_columns(self) -> list[int] | None:
+        """Return the flat columns that the splits read; None if a stump may read any."""
+        return None if self.tree_.stumps else self.tree_.used_columns
+
+    def leaf_columns(self) -> list[int] | None:
+        """Return the flat columns that the leaves read; None if they may read any."""
+        return self.leaf_model_.used_columns()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "tree_":
@@ -521,11 +514,7 @@ class BaseRuleTree(SchemaModel):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, others: dict[str, Any]) -> Self:
         with self.atomic_update() as model:
-            training = model.read_training(X, y, sample_weight, **others)
-            model.leaf_model_, model._n_unsplit_rows = choose_leaf_model(model, training.seed), 0
-            tree = tidy_tree(model.grow(training), training)
-            model.leaf_model_.fit(tree, training)
-            model.set_tree(tree, training.schema)
+            model.fit_training(model.read_training(X, y, sample_weight, **others))
         return self
 
     def _route(self, X: Any, others: dict[str, Any]) -> tuple[Data, np.ndarray]:

@@ -13,7 +13,6 @@ from stumpworks.constants import MODEL_TYPE_REG
 from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.docstrings import inherit_parameters
 from stumpworks.estimators.parameters import check_number
-from stumpworks.estimators.stumps import Weighted, read_stumps
 from stumpworks.plugins.registry import resolve
 
 
@@ -91,11 +90,11 @@ class RuleTree(BaseRuleTree):
         """Return an unfitted copy of the task."""
         return seeded_clone(resolve("task", self.task, BaseTask, BUILTIN_TASKS), None)
 
-    def read_stumps(self) -> Weighted:
-        """Resolve ``base_stumps``. To stumps, a plugin's task is a regression."""
+    def stump_objective(self) -> tuple[str, str]:
+        """Return the stumps' task and criterion. To them, a plugin's task is a regression."""
         task = self.make_task()
         name = task.name if task.name in BUILTIN_TASKS else MODEL_TYPE_REG
-        return read_stumps(self.base_stumps, name, getattr(task, "criterion", self.criterion))
+        return name, getattr(task, "criterion", self.criterion)
 
     def read_target(self, y: Any, n_rows: int, weight: Any, **side_data: Any) -> Target:
         """Let the task read the target, and add the significance level."""

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from stumpworks.base.conditions import Condition
-from stumpworks.base.leaf_model import BaseLeafModel
+from stumpworks.base.leaf_model import BaseLeafModel, ConstantLeaf
 from stumpworks.base.stump import BaseStump
-from stumpworks.components.constant_leaf import ConstantLeaf
 from stumpworks.components.matrix import MatrixTransformer
 from stumpworks.components.splitters import EXACT_SPLITTERS, RegressionSplitter
 from stumpworks.components.stump import Stump

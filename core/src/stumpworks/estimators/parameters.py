@@ -11,12 +11,6 @@ from stumpworks.base.target import UNLIMITED, Limits, Target
 from stumpworks.data.column import CATEGORY
 from stumpworks.data.schema import Schema
 from stumpworks.data.tables import named_positions
-from stumpworks.engine.growth import most_leaves
-from stumpworks.engine.problem import kernel_spec
-
-# Up to this many classes, a tree's size is in proportion to its data's.
-_FEW_CLASSES = 100
-_MAX_SHARES_PER_TREE, _MAX_SHARES = 100_000_000, 400_000_000
 
 
 def check_number(
@@ -55,7 +49,7 @@ def read_limits(params: Any, schema: Schema, target: Target) -> Limits:
         min_weight_leaf=fraction * target.total_weight,
         min_impurity_decrease=decrease,
         monotonic_cst=_directions(params.monotonic_cst, schema, target),
-        excluded_columns=_excluded(getattr(params, "axis_features", None), schema),
+        excluded_columns=_excluded(params.axis_features, schema),
         ccp_alpha=check_number("ccp_alpha", params.ccp_alpha, 0),
     )
 
@@ -65,20 +59,6 @@ def _excluded(allowed: Any, schema: Schema) -> tuple[int, ...]:
         return ()
     positions = named_positions("axis_features", allowed, schema.names)
     return tuple(j for j in range(len(schema.columns)) if j not in positions)
-
-
-def check_tree_size(target: Target, limits: Limits, n_trees: int = 1) -> None:
-    """Refuse so many classes that their shares in every node of the trees could exhaust memory."""
-    if (n_classes := sum(target.n_classes)) <= _FEW_CLASSES:
-        return
-    most_shares = min(_MAX_SHARES_PER_TREE, _MAX_SHARES // n_trees)
-    allowed = most_shares // (2 * n_classes)
-    if most_leaves(kernel_spec(target, limits), len(target.y)) > allowed:
-        raise ValueError(
-            f"y has {n_classes:,} classes, and every node holds a share of each: the limit is "
-            f"{most_shares:,} shares in each of {n_trees} tree(s). Set max_leaf_nodes to at most "
-            f"{allowed:,}, or merge rare classes. For a numeric target, use a regressor."
-        )
 
 
 def _optional_count(name: str, value: Any) -> int:

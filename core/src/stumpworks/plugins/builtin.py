@@ -48,7 +48,7 @@ def stumpworks_tasks() -> Iterator[Offer]:
 @hookimpl
 def stumpworks_leaf_models() -> Iterator[Offer]:
     """Offer the default leaves."""
-    target = "stumpworks.components.constant_leaf:ConstantLeaf"
+    target = "stumpworks.base.leaf_model:ConstantLeaf"
     yield Offer("constant", target, "One prediction for each leaf", data_types=_ARRAYS)
 
 

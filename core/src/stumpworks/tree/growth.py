@@ -11,7 +11,7 @@ from stumpworks.base.search import BaseSearch
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.tree.builder import TreeBuilder
 from stumpworks.tree.compiled_growth import Grower, PresortedSearch
-from stumpworks.tree.split_selection import Candidate, select_split
+from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
@@ -53,11 +53,14 @@ def grow_tree(training: Training) -> Tree:
 
 
 def best_candidate(node: TreeBuilder, presorted: PresortedSearch | None = None) -> Candidate | None:
-    """Return a node's best split, unless its targets are all equal or it gains too little."""
+    """Return a node's best split, if it gains enough. The first stump listed wins a tie."""
     training, target = node.training, node.target
     if target.is_builtin and not np.count_nonzero(target.y != target.y[0]):
         return None
-    best = select_split(training, node.rows, node.path, presorted, target)
+    best = None
+    for each in ask_stumps(training, node.rows, node.path, presorted=presorted, target=target):
+        if best is None or each.gain * each.trust > best.gain * best.trust + TIE * each.impurity:
+            best = each
     least = training.limits.min_impurity_decrease * training.target.total_weight
     if best and (best.gain + TIE * best.impurity) * target.total_weight >= least:
         return best

@@ -1,4 +1,4 @@
-"""Asking the stumps for splits of one node, and selecting the best."""
+"""Asking the stumps for splits of one node."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from stumpworks.base.context import NodeContext
 from stumpworks.base.target import Target
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.rows import rows_of
-from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.search import Split, best_split, score_partition
 from stumpworks.errors import NoSplitFoundWarning
 from stumpworks.tree.builder import ColumnTest, Test, route
@@ -91,21 +90,6 @@ def ask_stumps(
         yield found
         if training.random_selection:
             return
-
-
-def select_split(
-    training: Training,
-    rows: np.ndarray,
-    path: str = "R",
-    presorted: Callable[[], Split | None] | None = None,
-    target: Target | None = None,
-) -> Candidate | None:
-    """Return the best split of `ask_stumps`, if there is any. The first listed wins a tie."""
-    best = None
-    for each in ask_stumps(training, rows, path, presorted=presorted, target=target):
-        if best is None or each.gain * each.trust > best.gain * best.trust + TIE * each.impurity:
-            best = each
-    return best
 
 
 def _search_columns(

@@ -16,11 +16,16 @@ from stumpworks.data.rows import rows_of
 from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.data.tables import unordered_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS
+from stumpworks.engine.growth import most_leaves
 from stumpworks.engine.preparing import PreparedColumns
+from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.threads import Threads
 
 _LAST_RESORT = 1e-6
 _MASK = 2**64 - 1
+# Up to this many classes, a tree's size is in proportion to its data's.
+_FEW_CLASSES = 100
+_MAX_SHARES_PER_TREE, _MAX_SHARES = 100_000_000, 400_000_000
 _T = TypeVar("_T")
 
 
@@ -181,6 +186,19 @@ class Training:
             seed ^= seed >> 31
         known[path] = seed
         return seed % 2**32
+
+    def check_size(self, n_trees: int = 1) -> None:
+        """Refuse so many classes that their shares in each node could exhaust memory."""
+        if (n_classes := sum(self.target.n_classes)) <= _FEW_CLASSES:
+            return
+        most = min(_MAX_SHARES_PER_TREE, _MAX_SHARES // n_trees)
+        allowed = most // (2 * n_classes)
+        if most_leaves(kernel_spec(self.target, self.limits), len(self.target.y)) > allowed:
+            raise ValueError(
+                f"y has {n_classes:,} classes, and every node holds a share of each: the limit is "
+                f"{most:,} shares in each of {n_trees} tree(s). Set max_leaf_nodes to at most "
+                f"{allowed:,}, or merge rare classes. For a numeric target, use a regressor."
+            )
 
     def threads(self) -> Threads:
         """Return a pool for the work on the columns: of one thread, if they are small."""

@@ -1,5 +1,6 @@
 """A fitted tree as flat arrays, and the routing of rows through it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.rows import rows_of
-from stumpworks.data.schema import Data, Schema
+from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.engine.kernels.finishing import breadth_first
 from stumpworks.engine.kernels.layout import LEAF
 from stumpworks.engine.kernels.paths import write_paths
@@ -162,6 +163,28 @@ class Tree:
         """Return the fall in weighted impurity at each node; 0 at a leaf."""
         loss = self.impurity * self.weight
         return np.where(self.is_leaf, 0.0, loss - loss[self.left] - loss[self.left + 1]).clip(min=0)
+
+    def split_shares(self, schema: Schema) -> sparse.csr_array:
+        """Return a (nodes, features) matrix in which the row of each split sums to 1.
+
+        A stump that does not name its sources is attributed evenly to all of its input.
+        """
+        plain = np.flatnonzero(self.column >= 0)
+        wholes = [data_type for data_type in schema.shapes if data_type not in FLAT_TYPES]
+        nodes, columns, shares = [plain], [self.column[plain]], [np.ones(len(plain))]
+        for node, (stump, data_type) in self.stumps.items():
+            if data_type in wholes:
+                sources, offset = {0: 1.0}, schema.n_flat_columns + wholes.index(data_type)
+            else:
+                width, offset = math.prod(schema.shapes[data_type]), schema.flat_offset(data_type)
+                sources = stump.source_columns() or dict.fromkeys(range(width), 1.0)
+            weights = np.fromiter(sources.values(), float)
+            nodes.append(np.full(len(sources), node))
+            columns.append(offset + np.fromiter(sources, int))
+            shares.append(weights / weights.sum())
+        places = np.concatenate(nodes), np.concatenate(columns)
+        shape = len(self), schema.n_flat_columns + len(wholes)
+        return sparse.csr_array((np.concatenate(shares), places), shape)
 
     def observed(self, node: int) -> tuple[float, ...] | None:
         """Return each class's unweighted share of a node's rows; None if it is not recorded."""

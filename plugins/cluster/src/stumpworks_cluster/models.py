@@ -16,7 +16,6 @@ from stumpworks.toolkit import (
     Training,
     Tree,
     check_number,
-    read_stumps,
 )
 from stumpworks_cluster.growing import grow_clusters
 from stumpworks_cluster.split_selection import CRITERION, SplitSelector
@@ -53,9 +52,9 @@ class _ClusterGrowth(BaseRuleTree):
         """Not offered: the components of a node depend on all of its rows."""
         raise AttributeError("A clustering tree has no partial_fit.")
 
-    def read_stumps(self) -> Any:
+    def stump_objective(self) -> tuple[str, str]:
         # Whatever the model predicts, its stumps are fitted to components, which are numbers.
-        return read_stumps(self.base_stumps, MODEL_TYPE_REG, CRITERION)
+        return MODEL_TYPE_REG, CRITERION
 
     def _grow_clusters(self, training: Training) -> tuple[Tree, np.ndarray]:
         for name, choices in (

@@ -1,13 +1,10 @@
 """What every ensemble is: a sum of trees, and a link from that sum to the prediction."""
 
 from abc import abstractmethod
-from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from stumpworks import RuleTreeRegressor
 from stumpworks.toolkit import (
     Data,
     Schema,
@@ -17,16 +14,8 @@ from stumpworks.toolkit import (
     TreeSum,
     count_rows,
     count_threads,
-    credited_names,
-    feature_importances,
-    make_training,
     take_rows,
-    tree_state,
-    without_unread_levels,
 )
-
-# For the parameters of a single tree that an ensemble does not have.
-_TREE_DEFAULTS = RuleTreeRegressor().get_params()
 
 
 class TreeEnsemble(SchemaModel):
@@ -48,9 +37,6 @@ class TreeEnsemble(SchemaModel):
 
     predicts_leaf_values = True
     task: ClassVar[str]
-    base_stumps: Any = None
-    n_jobs: int | None
-    random_state: Any
     _sum: TreeSum
 
     def fit(
@@ -73,8 +59,7 @@ class TreeEnsemble(SchemaModel):
         with self.atomic_update() as model:
             stumps, schema, data, target = model.read_arguments(X, y, sample_weight, others)
             is_used = np.ones(len(target.y), bool) if target.weight is None else target.weight > 0
-            params = SimpleNamespace(**_TREE_DEFAULTS | self.get_params(deep=False))
-            training = make_training(params, stumps, schema, data, target)
+            training = model.make_training(stumps, schema, data, target)
             model.schema_ = training.schema
             given = {name: values for name, values in by_row.items() if values is not None}
             if any(count_rows(values) != len(is_used) for values in given.values()):
@@ -103,10 +88,10 @@ class TreeEnsemble(SchemaModel):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each flat column's share of the fall in impurity, averaged over the trees."""
-        check_is_fitted(self)
-        total = np.zeros(len(credited_names(self.schema_)))
+        total = np.zeros(len(self.get_credited_names()))
         for tree in self.trees_:
-            total += feature_importances(tree, self.schema_)
+            gains = tree.gains()
+            total += gains / (gains.sum() or 1.0) @ tree.split_shares(self.schema_)
         return total / (total.sum() or 1.0)
 
     def get_state(self) -> dict[str, Any]:
@@ -117,8 +102,8 @@ class TreeEnsemble(SchemaModel):
         """Return the state, with its ``trees``, without the category levels that none reads."""
         if "trees" not in (state := self.get_state()):
             return state
-        schema, trees = without_unread_levels(self.schema_, self.trees_)
-        return state | {"schema": schema.get_state(), "trees": list(map(tree_state, trees))}
+        schema, trees = self.saved_parts(self.trees_)
+        return state | {"schema": schema, "trees": trees}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -138,8 +123,8 @@ class TreeEnsemble(SchemaModel):
         for array in self._sum.base, self._sum.slots:
             array.setflags(write=False)
 
-    def used_columns(self) -> list[int] | None:
-        """Return the flat columns that the trees read; None if a stump may read any."""
+    def split_columns(self) -> list[int] | None:
+        """Return the flat columns that the splits read; None if a stump may read any."""
         return self._sum.used_columns
 
     @abstractmethod

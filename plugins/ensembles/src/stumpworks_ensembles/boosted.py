@@ -13,7 +13,6 @@ from stumpworks.toolkit import (
     SamplingUnits,
     Training,
     check_number,
-    read_stumps,
 )
 from stumpworks_ensembles.base import TreeEnsemble
 from stumpworks_ensembles.booster import Booster, Patience, Stride, hold_out
@@ -78,9 +77,9 @@ class BoostedModel(TreeEnsemble):
     def _decide(self, scores: np.ndarray) -> np.ndarray:
         """Turn (rows, scores) into predictions."""
 
-    def read_stumps(self) -> Any:
-        """Resolve ``base_stumps`` for regression, since the trees are fitted to gradients."""
-        return read_stumps(self.base_stumps, MODEL_TYPE_REG, "squared_error")
+    def stump_objective(self) -> tuple[str, str]:
+        """Return least-squares regression, since the trees are fitted to gradients."""
+        return MODEL_TYPE_REG, "squared_error"
 
     def _start(
         self, training: Training, **by_row: Any

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.toolkit import (
     Threads,
@@ -12,8 +11,6 @@ from stumpworks.toolkit import (
     Tree,
     TreeSum,
     check_number,
-    credited_names,
-    split_credit,
     tree_from_state,
     tree_state,
 )
@@ -64,10 +61,9 @@ class BaseBoosting(BoostedModel):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each flat column's share of the gain of all splits."""
-        check_is_fitted(self)
-        total = np.zeros(len(credited_names(self.schema_)))
+        total = np.zeros(len(self.get_credited_names()))
         for tree in self.trees_:
-            total += tree.gains() @ split_credit(tree, self.schema_)
+            total += tree.gains() @ tree.split_shares(self.schema_)
         return total / (total.sum() or 1.0)
 
     def staged_predict(self, X: Any = None, **others: Any) -> Iterator[np.ndarray]:

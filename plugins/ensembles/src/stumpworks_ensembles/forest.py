@@ -1,24 +1,23 @@
 """Random forests."""
 
+from itertools import starmap
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from stumpworks import RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import BaseLeafModel, RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import (
     BaseRuleTree,
     Training,
-    Tree,
     TreeSum,
     check_number,
-    check_tree_size,
     count_threads,
-    read_stumps,
     tree_from_state,
     tree_state,
 )
-from stumpworks_ensembles.bagging import Bootstrap, grow_members
+from stumpworks_ensembles.bagging import Bootstrap, Member, grow_members
 from stumpworks_ensembles.base import TreeEnsemble
 from stumpworks_ensembles.out_of_bag import out_of_bag_score, out_of_bag_values
 from stumpworks_ensembles.sampling import random_integers
@@ -38,6 +37,9 @@ class BaseForest(TreeEnsemble):
         The size of a sample: a count, or a fraction of the rows. By default, as many as there are.
     oob_score : bool
         Whether to predict each training row with the trees that did not see it.
+    search, leaf_model : str or instance
+        As in a single tree. With any but the defaults, ``max_features`` columns are drawn once for
+        each tree, as in the random subspace method, and not at each node.
     n_jobs : int, optional
         The number of threads, or of workers of the active joblib backend. The forest does not
         depend on either.
@@ -46,6 +48,13 @@ class BaseForest(TreeEnsemble):
     ----------
     oob_score_ : float
         The accuracy or R² of the out-of-bag predictions.
+
+    References
+    ----------
+    Breiman (2001). Random forests. Machine Learning 45(1).
+
+    Ho (1998). The random subspace method for constructing decision forests. IEEE Transactions on
+    Pattern Analysis and Machine Intelligence 20(8).
     """
 
     link_: ClassVar[str] = "mean"
@@ -59,16 +68,20 @@ class BaseForest(TreeEnsemble):
     @property
     def estimators_(self) -> list[BaseRuleTree]:
         """The members as single trees, made on first use."""
-        if not self._members:
-            names = self._member_type().get_params().keys() & self.get_params(deep=False).keys()
-            params = {name: getattr(self, name) for name in names}
-            self._members.extend(
-                self._member_type(**params | {"random_state": seed}).set_state(
-                    self._member_state() | {"tree": tree_state(tree)}
-                )
-                for tree, seed in zip(self.trees_, self._seeds.tolist(), strict=True)
-            )
-        return self._members
+        if not self._estimators:
+            for (tree, leaves, *_), seed in zip(self._members, self._seeds.tolist(), strict=True):
+                state = self._member_state() | {"tree": tree_state(tree), "leaf_model": leaves}
+                self._estimators.append(self._unfitted_member(seed).set_state(state))
+        return self._estimators
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each flat column's share of the fall in impurity, averaged over the trees."""
+        check_is_fitted(self)
+        if not self._leaf_models:
+            return super().feature_importances_
+        total = np.sum([each.feature_importances_ for each in self.estimators_], axis=0)
+        return total / (total.sum() or 1.0)
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
@@ -85,7 +98,8 @@ class BaseForest(TreeEnsemble):
         """Return the schema, and the trees with their seeds."""
         trees = [tree_state(tree) for tree in self.trees_]
         score = getattr(self, "oob_score_", None)
-        return super().get_state() | {"trees": trees, "seeds": self._seeds, "oob_score": score}
+        state = super().get_state() | {"trees": trees, "seeds": self._seeds, "oob_score": score}
+        return state | ({"leaf_models": self._leaf_models} if self._leaf_models else {})
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -94,31 +108,64 @@ class BaseForest(TreeEnsemble):
         if state["seeds"].shape != (len(state["trees"]),) or state["seeds"].dtype != np.int64:
             raise ValueError("its seeds do not match its trees")
         trees = [tree_from_state(tree, self.schema_, width) for tree in state["trees"]]
-        self._set_trees(trees, state["seeds"])
+        leaf_models = state.get("leaf_models", [None] * len(trees))
+        self._set_members(
+            list(starmap(Member, zip(trees, leaf_models, strict=True))), state["seeds"]
+        )
+        for tree, leaves in zip(trees, state.get("leaf_models", ()), strict=False):
+            if not isinstance(leaves, BaseLeafModel) or leaves.is_constant:
+                raise ValueError("its leaf models are of another kind")
+            leaves.check_state(tree, self.schema_)
         if state["oob_score"] is not None:
             self.oob_score_ = float(state["oob_score"])
         return self
 
+    def leaf_columns(self) -> list[int] | None:
+        """Return the flat columns that the leaves read; None if they may read any."""
+        used: list[Any] = [each.used_columns() for each in self._leaf_models]
+        return None if None in used else sorted(set().union(*used))
+
+    def _scores(self, X: Any, others: dict[str, Any]) -> np.ndarray:
+        if not self._leaf_models:
+            return super()._scores(X, others)
+        data, schema = self.encode(X, **others), self.schema_
+        parts = (m.values(data, schema, m.tree.apply(data, schema)) for m in self._members)
+        return sum(parts, self.base_score_)
+
+    def _unfitted_member(self, seed: int | None) -> BaseRuleTree:
+        names = self._member_type().get_params().keys() & self.get_params(deep=False).keys()
+        params = {name: getattr(self, name) for name in names}
+        return self._member_type(**params | {"random_state": seed})
+
+    def _template(self) -> BaseRuleTree | None:
+        """Return a tree that is ready for ``fit_training``; None if the compiled growth serves."""
+        if self.search == "greedy" and self.leaf_model == "constant":
+            return None
+        tree, classes = self._unfitted_member(None), getattr(self, "classes_", None)
+        tree.task_ = tree.make_task().set_state({"classes": [classes]})
+        return tree
+
     def _member_state(self) -> dict[str, Any]:
         return {"schema": self.schema_.get_state(), "n_outputs": 1}
 
-    def read_stumps(self) -> Any:
-        """Resolve ``base_stumps`` for the task and the criterion."""
-        return read_stumps(self.base_stumps, self.task, self.criterion)
+    def stump_objective(self) -> tuple[str, str]:
+        """Return the task and the criterion."""
+        return self.task, self.criterion
 
     def _fit(self, training: Training, is_used: np.ndarray) -> None:
         count = check_number("n_estimators", self.n_estimators, 1, whole=True)
-        check_tree_size(training.target, training.limits, count)
+        training.check_size(count)
         seeds, self._given_rows = random_integers(training.seed, count), np.flatnonzero(is_used)
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
         self._bootstrap = Bootstrap.of(training, self.max_samples) if self.bootstrap else None
-        members = grow_members(training, self._bootstrap, seeds, self.oob_score, self.n_jobs)
-        self._set_trees([member.tree for member in members], seeds)
+        job = training, self._template(), self._bootstrap, seeds
+        members = grow_members(*job, self.oob_score, self.n_jobs)
+        self._set_members([Member(*member[:2]) for member in members], seeds)
         for stale in "oob_score_", "oob_prediction_", "oob_decision_function_":
             self.__dict__.pop(stale, None)
         if self.oob_score:
-            values = out_of_bag_values(members, len(training.target.y))
+            values = out_of_bag_values(members, training)
             self.oob_score_ = out_of_bag_score(values, training.target)
             padded = np.full((len(is_used), values.shape[1]), np.nan)
             padded[is_used] = values
@@ -127,10 +174,12 @@ class BaseForest(TreeEnsemble):
             else:
                 self.oob_prediction_ = _by_row(padded)
 
-    def _set_trees(self, trees: list[Tree], seeds: np.ndarray) -> None:
+    def _set_members(self, members: list[Member], seeds: np.ndarray) -> None:
+        trees = [member.tree for member in members]
         self._sum = TreeSum(trees, np.zeros(trees[0].value.shape[1]), np.zeros(len(trees), int))
-        self._seeds = seeds
-        self._members: list[BaseRuleTree] = []
+        self._members, self._seeds = members, seeds
+        self._leaf_models = [member.leaf_model for member in members if member.leaf_model]
+        self._estimators: list[BaseRuleTree] = []
 
 
 class ForestClassifier(BaseForest, EnsembleClassifier):
@@ -140,6 +189,12 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
     ----------
     oob_decision_function_ : ndarray of shape (rows, classes)
         Out-of-bag probabilities, with ``oob_score=True``; NaN for a row that has none.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> ForestClassifier(20, random_state=0).fit(X, y).predict([[2], [8]]).tolist()
+    ['a', 'b']
     """
 
     predicts_leaf_values = True
@@ -166,6 +221,8 @@ class ForestClassifier(BaseForest, EnsembleClassifier):
         max_bins: int | None = None,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        leaf_model: Any = "constant",
+        search: Any = "greedy",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -203,6 +260,12 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
     ----------
     oob_prediction_ : ndarray
         Out-of-bag predictions, with ``oob_score=True``; NaN for a row that has none.
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(40)], [0.0] * 20 + [10.0] * 20
+    >>> ForestRegressor(20, random_state=0).fit(X, y).predict([[5], [35]]).tolist()
+    [0.0, 10.0]
     """
 
     predicts_leaf_values = True
@@ -228,6 +291,8 @@ class ForestRegressor(BaseForest, EnsembleRegressor):
         max_bins: int | None = None,
         base_stumps: Any = None,
         stump_selection: str = "best",
+        leaf_model: Any = "constant",
+        search: Any = "greedy",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:

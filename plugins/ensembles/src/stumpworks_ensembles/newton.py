@@ -16,10 +16,10 @@ from stumpworks.toolkit import (
     ExactSplitter,
     Limits,
     NodeContext,
+    RegressionTask,
     Target,
     Tree,
     check_number,
-    count_repeats,
     read_values,
     read_weights,
 )
@@ -108,9 +108,9 @@ class XGBoostSplitter(ExactSplitter):
         self, y: np.ndarray, weight: np.ndarray | None, context: NodeContext | None
     ) -> Target:
         """Describe the penalised squared error of the Newton steps."""
-        repeats = context.target.repeats if context else count_repeats(weight)
+        plain = context.target if context else RegressionTask().read_target(y, len(y), weight)
         penalty = check_number("reg_lambda", self.reg_lambda, 0)
-        return Target(y, "squared_error", (), weight, repeats, penalty)
+        return Target(y, "squared_error", (), weight, plain.repeats, penalty)
 
     def limits_at(self, context: NodeContext | None) -> Limits:
         """Add the least cover to the tree's limits."""

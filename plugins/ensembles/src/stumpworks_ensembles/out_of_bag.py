@@ -4,17 +4,20 @@ import warnings
 
 import numpy as np
 
-from stumpworks.toolkit import Target
+from stumpworks.toolkit import Target, Training
 from stumpworks_ensembles.bagging import Member
+from stumpworks_ensembles.base import take_data
 
 
-def out_of_bag_values(members: list[Member], n_rows: int) -> np.ndarray:
+def out_of_bag_values(members: list[Member], training: Training) -> np.ndarray:
     """Average, for each row, the members that did not see it; NaN if every member did."""
+    n_rows = len(training.target.y)
     sums, counts = np.zeros((n_rows, members[0].tree.value.shape[1])), np.zeros((n_rows, 1))
-    for tree, unseen, leaves in members:
-        if unseen is not None:
-            rows = np.flatnonzero(unseen)
-            sums[rows] += tree.value[leaves]
+    for member in members:
+        if member.unseen is not None and member.leaves is not None:
+            rows = np.flatnonzero(member.unseen)
+            data = take_data(training.data, rows) if member.leaf_model else {}
+            sums[rows] += member.values(data, training.schema, member.leaves)
             counts[rows] += 1
     if n_unknown := np.count_nonzero(counts == 0):
         warnings.warn(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG, Rule
-from stumpworks.toolkit import BaseRuleTree, follows_rules, format_list, format_tree
+from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.models.calibrated import SPLIT
@@ -28,7 +28,7 @@ class CertifiedRules(Answering):
         self._check_calibrated()
         level = self._read_alpha(alpha)
         last = final_step(self.estimator_)
-        has_bounds = isinstance(last, BaseRuleTree) and follows_rules(last) and self._bounds_rates
+        has_bounds = isinstance(last, BaseRuleTree) and last.follows_rules and self._bounds_rates
         sure = read_alpha(confidence, name="confidence") if has_bounds else None
         return describe_guarantee(self, level, self.promised_coverage(alpha), sure)
 

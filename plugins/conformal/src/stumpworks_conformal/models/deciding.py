@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stumpworks import BaseScorer, Rule
-from stumpworks.toolkit import SamplingUnits, SaveableModel, predicts_leaf_values
+from stumpworks.toolkit import SamplingUnits, SaveableModel
 from stumpworks_conformal.calibration.checks import check_probabilities
 from stumpworks_conformal.calibration.ranks import CalibrationWarning
 from stumpworks_conformal.calibration.rows import Rows
@@ -253,7 +253,8 @@ class Deciding(BaseConformal):
 
     @property
     def _has_leaf_probabilities(self) -> bool:
-        return is_tree(self.estimator_) and predicts_leaf_values(final_step(self.estimator_))
+        last = final_step(self.estimator_)
+        return is_tree(last) and getattr(last, "has_constant_leaves", False)
 
     def _training_shares(self) -> np.ndarray:
         tree = final_step(self.estimator_)

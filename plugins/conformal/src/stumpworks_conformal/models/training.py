@@ -18,7 +18,6 @@ from stumpworks.toolkit import (
     SamplingUnits,
     call_with,
     check_number,
-    predicts_leaf_values,
     take_rows,
 )
 from stumpworks_conformal.scorers.learned import LeafScorer
@@ -34,7 +33,8 @@ class Member(NamedTuple):
     @property
     def is_leafwise(self) -> bool:
         """Whether it is a stumpworks tree whose leaf is all that the scorer uses of a row."""
-        if not (is_tree(self.estimator) and predicts_leaf_values(final_step(self.estimator))):
+        last = final_step(self.estimator)
+        if not (is_tree(last) and getattr(last, "has_constant_leaves", False)):
             return False
         if isinstance(self.scorer, LeafScorer):
             return self.scorer.is_leafwise

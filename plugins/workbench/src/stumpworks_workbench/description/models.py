@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, MODEL_TYPE_REG
-from stumpworks.toolkit import BaseRuleTree, Formula, Node, check_follows_rules, format_levels
+from stumpworks.toolkit import BaseRuleTree, Formula, Node, format_levels
 from stumpworks_workbench.description.inputs import series_of
 from stumpworks_workbench.description.records import Description, Lookup, Variable, call, walk
 from stumpworks_workbench.description.trees import (
@@ -56,11 +56,11 @@ def describe_model(
     """
     check_is_fitted(model)
     estimator = model.estimator_ if is_calibrated(model) else model
-    if not hasattr(estimator, "predicts_leaf_values"):
+    if not hasattr(estimator, "follows_rules"):
         raise ValueError(
             f"{type(estimator).__name__} has no {form} form: it is no stumpworks model."
         )
-    check_follows_rules(estimator)
+    estimator.check_follows_rules()
     _refuse_other_data(estimator, form, series)
     program = _Program(model, estimator, form)
     is_tree = isinstance(estimator, BaseRuleTree)
@@ -109,10 +109,13 @@ class _Program:
         if ensemble.link_ not in ("identity", "mean", "logistic", "softmax"):
             raise ValueError(f"The link {ensemble.link_!r} has no {self.form} form.")
         terms: list[list[Any]] = [[base] for base in ensemble.base_score_.tolist()]
-        for tree, first_slot in zip(ensemble.trees_, ensemble.tree_slots_, strict=True):
+        for number, tree in enumerate(ensemble.trees_):
             nodes = describe_tree(Node(tree, ensemble.schema_, MODEL_TYPE_REG, []), self.form)
             leaves = [index for index, node in enumerate(nodes) if node is None]
-            for slot, added in enumerate(tree.value[leaves].T.tolist(), first_slot):
+            by_slot = tree.value[leaves].T.tolist()
+            if not ensemble.has_constant_leaves:
+                by_slot = self._leaf_values(ensemble.estimators_[number], leaves)
+            for slot, added in enumerate(by_slot, ensemble.tree_slots_[number]):
                 terms[slot].append(Lookup(nodes, dict(zip(leaves, added, strict=True))))
         scores = self.let_each("score", [call("+", *each) for each in terms])
         values: list[Any] = list(scores)
@@ -129,15 +132,28 @@ class _Program:
             values = self._normalised("softmax", [call("exp", gap) for gap in gaps])
         return self._classification(values, best)
 
+    def _leaf_scores(self, tree: Any, rules: list[Any]) -> tuple[str, list[Any]]:
+        """Return the link of a tree's formulas, and each one's value or, for classes, log-odds."""
+        if not all(isinstance(rule.formula, Formula) for rule in rules):
+            name = type(tree.leaf_model_).__name__
+            raise ValueError(f"{name} has no {self.form} form: its leaves give no toolkit.Formula.")
+        link = rules[0].formula.link
+        sums = [linear_predictor(rule.formula, tree.schema_) for rule in rules]
+        return link, [call("exp", x) for x in sums] if link == "log" else sums
+
+    def _leaf_values(self, member: Any, leaves: list[int]) -> list[list[Any]]:
+        """Return, slot by slot, what these leaves of a forest's member add."""
+        rules = {rule.leaf: rule for rule in member.list_rules()}
+        link, scores = self._leaf_scores(member, [rules[leaf] for leaf in leaves])
+        if link != "logit":
+            return [scores]
+        return [[call("-", 1.0, _logistic(x)) for x in scores], list(map(_logistic, scores))]
+
     def _of_formulas(
         self, rules: list[Any], by_leaf: Any, routing: dict[str, Any]
     ) -> dict[str, Any]:
-        if not all(isinstance(rule.formula, Formula) for rule in rules):
-            name = type(self.estimator.leaf_model_).__name__
-            raise ValueError(f"{name} has no {self.form} form: its leaves give no toolkit.Formula.")
-        link = rules[0].formula.link
-        sums = [linear_predictor(rule.formula, self.estimator.schema_) for rule in rules]
-        value = by_leaf([call("exp", x) for x in sums] if link == "log" else sums)
+        link, scores = self._leaf_scores(self.estimator, rules)
+        value = by_leaf(scores)
         if link != "logit" and not is_calibrated(self.model):
             return {"prediction": value} | routing
         first = {"leaf": routing["leaf"], "score": value}

@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.base import is_clusterer
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Recordings
-from stumpworks.toolkit import Column, Schema, split_credit
+from stumpworks.toolkit import Column, Schema
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import data_types_of, extension, open_series
 from stumpworks_workbench.files.names import name_key, quoted
@@ -240,12 +240,11 @@ def _used_columns(model: Any) -> list[Column]:
     estimator = estimator_of(model)
     columns = estimator.schema_.columns
     if trees := [estimator.tree_] if is_tree(model) else getattr(estimator, "trees_", None):
-        credit: Any = sum(split_credit(tree, estimator.schema_).sum(axis=0) for tree in trees)
+        credit: Any = sum(tree.split_shares(estimator.schema_).sum(axis=0) for tree in trees)
     else:
         credit = np.ones(len(columns))
-    if leaf_model := getattr(estimator, "leaf_model_", None):
-        in_leaves = leaf_model.used_columns()
-        credit[slice(None) if in_leaves is None else list(in_leaves)] = 1
+    in_leaves = estimator.leaf_columns()
+    credit[slice(None) if in_leaves is None else list(in_leaves)] = 1
     return [c for c, share in zip(columns, credit, strict=False) if share and c.kind != "empty"]
 
 

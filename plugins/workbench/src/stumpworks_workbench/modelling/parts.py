@@ -11,8 +11,6 @@ from stumpworks import Rule
 from stumpworks.toolkit import (
     BaseRuleTree,
     Tree,
-    check_follows_rules,
-    credited_names,
     format_levels,
 )
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor, positive_class
@@ -30,8 +28,8 @@ def estimator_of(model: Any) -> Any:
     """
     check_is_fitted(model)
     estimator = model.estimator_ if is_calibrated(model) else model
-    if hasattr(estimator, "predicts_leaf_values"):
-        check_follows_rules(estimator)
+    if hasattr(estimator, "follows_rules"):
+        estimator.check_follows_rules()
     return estimator
 
 
@@ -84,7 +82,7 @@ def ranked_importances(model: Any, limit: int) -> list[tuple[str, float]]:
     """Return the name and share of the columns that matter most."""
     estimator = estimator_of(model)
     shares = sorted(enumerate(getattr(estimator, "feature_importances_", ())), key=lambda p: -p[1])
-    names = credited_names(estimator.schema_)
+    names = estimator.get_credited_names()
     return [(names[j], share) for j, share in shares[:limit] if share]
 
 

@@ -18,7 +18,6 @@ from stumpworks.toolkit import (
     count_rows,
     fingerprint_rows,
     gather_inputs,
-    guess_data_type,
     is_frame,
     read_labels,
     read_seed,
@@ -141,7 +140,7 @@ class _AutoTree(Saveable):
         -------
         self
         """
-        schema, data = Schema.learn(gather_inputs(X, {}, guess_data_type(X, [])))
+        schema, data = Schema.learn(gather_inputs(X, {}))
         y = column_or_1d(y, warn=True) if getattr(y, "shape", ())[1:] == (1,) else y
         y, groups = self._read_target(y, count_rows(X)), dict(groups or {})
         X = X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)

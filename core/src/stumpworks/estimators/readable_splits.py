@@ -18,7 +18,7 @@ from stumpworks.tree.tree import Tree
 _BETWEEN_TWO_LEVELS = 0.5
 
 
-def tidy_tree(tree: Tree, training: Training, earlier: Tree | None = None) -> Tree:
+def with_readable_splits(tree: Tree, training: Training, earlier: Tree | None = None) -> Tree:
     """Give whole numbers whole thresholds, and a column of two levels one spelling.
 
     Every training row keeps its leaf. A table without names keeps the midpoints, which are

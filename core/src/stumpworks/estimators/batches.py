@@ -4,7 +4,6 @@ from typing import Any
 
 from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.targets import read_weights
-from stumpworks.estimators.training import make_training
 from stumpworks.refinement.partial_fit import can_grow
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
@@ -44,7 +43,7 @@ def read_batch(
     model.task_ = task.set_state(model.task_.get_state())
     weight = read_weights(sample_weight, n_rows)
     tree, target = task.read_batch(model.tree_, y, n_rows, weight, **for_task)
-    return tree, make_training(model, model.read_stumps(), schema.with_gaps_of(data), data, target)
+    return tree, model.make_training(model.read_stumps(), schema.with_gaps_of(data), data, target)
 
 
 def count_unsplit_rows(before: int, tree: Tree, batch: Training) -> int:

@@ -1,4 +1,4 @@
-"""What the leaves hold, and whether a model's rules give its predictions."""
+"""The steps of fitting that a tree hands to its search and to its leaf model."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,15 +6,56 @@ from typing import Any
 import numpy as np
 
 from stumpworks.base.calling import seeded_clone
-from stumpworks.base.leaf_model import BaseLeafModel
-from stumpworks.components.constant_leaf import ConstantLeaf
+from stumpworks.base.leaf_model import BaseLeafModel, ConstantLeaf
+from stumpworks.base.search import BaseSearch
 from stumpworks.estimators.parameters import check_number
 from stumpworks.plugins.registry import resolve
+from stumpworks.refinement.refining import refined_tree
+from stumpworks.tree.growth import GreedySearch
 from stumpworks.tree.leaf_values import count_classes, with_quantiles, with_shrinkage
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
-_PREDICTING = frozenset({"predict", "predict_proba", "decision_function"})
+
+def read_search(search: Any) -> BaseSearch:
+    """Resolve a name or an instance. The default needs no scan of the installed plugins."""
+    return resolve("search", search, BaseSearch, {"greedy": GreedySearch})
+
+
+def search_tree(
+    given: Any, training: Training, refine: bool, leaf_model: BaseLeafModel
+) -> tuple[Tree, dict[str, Any]]:
+    """Return the tree that a search finds, refined if asked, and the search's report."""
+    search = seeded_clone(read_search(given), training.seed)
+    stumps = (each.stump for each in training.stumps)
+    constrained = next((s for s in stumps if s is not None and not s.refinable), None)
+    if constrained is not None and refine:
+        raise ValueError(
+            f"refine=True could break the constraints of {constrained!r}. Pass refine=False."
+        )
+    if (task := training.target.custom_task) and not search.serves_any_task:
+        raise ValueError(f"search={given!r} does not serve the task {task!r}.")
+    if not search.keeps_constraints:
+        if training.limits.monotonic_cst is not None:
+            raise ValueError(f"search={given!r} cannot be combined with monotonic_cst.")
+        if constrained is not None:
+            raise ValueError(f"search={given!r} could break the constraints of {constrained!r}.")
+
+    def find(rows: Training) -> Tree:
+        if not isinstance(tree := search.search(rows), Tree):
+            raise TypeError(
+                f"{type(search).__name__}.search must return a Tree, as TreeBuilder.build does; "
+                f"it returned {type(tree).__name__}."
+            )
+        return tree
+
+    if not refine and type(search) is GreedySearch and (grown := leaf_model.grow(training)):
+        return grown, {}
+    if (refine or search.defers_to_leaves) and (refined := leaf_model.refine(training, find)):
+        return refined, {}
+    if refine:  # The search's report would be of other rows, and of another tree.
+        return refined_tree(training, find), {}
+    return find(training), dict(getattr(search, "report_", {}))
 
 
 def read_leaf_model(given: Any, seed: int | None = None) -> BaseLeafModel:
@@ -67,36 +108,3 @@ def with_leaf_values(params: Any, tree: Tree, training: Training) -> Tree:
         leaves = tree.apply(training.data, training.schema, training.n_threads)
         tree = replace(tree, counts=count_classes(tree, leaves, target))
     return tree
-
-
-def follows_rules(model: Any) -> bool:
-    """Tell whether the rules of a tree or an ensemble give its predictions.
-
-    It is false for a subclass that overrides ``predict``, ``predict_proba`` or
-    ``decision_function``, unless that class sets ``predicts_leaf_values = True``, and for any
-    other kind of model. The model need not be fitted.
-    """
-    for cls in type(model).__mro__:
-        if "predicts_leaf_values" in vars(cls):
-            return bool(model.predicts_leaf_values)
-        if _PREDICTING & vars(cls).keys():
-            break
-    return False
-
-
-def predicts_leaf_values(model: Any) -> bool:
-    """Tell whether a model `follows_rules` and each of its leaves predicts a constant."""
-    if not follows_rules(model):
-        return False
-    given = getattr(model, "leaf_model_", None) or getattr(model, "leaf_model", "constant")
-    return read_leaf_model(given).is_constant
-
-
-def check_follows_rules(model: Any) -> None:
-    """Raise unless `follows_rules`."""
-    if not follows_rules(model):
-        raise ValueError(
-            f"{type(model).__name__} makes its own predictions, so rules, pictures, SQL and the "
-            "commands, which read the values in its leaves, would not describe it. If it does "
-            "predict those values, set predicts_leaf_values = True on the class."
-        )
