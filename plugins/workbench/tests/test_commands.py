@@ -456,7 +456,7 @@ def test_markers_apply_to_series_and_are_saved(series_file, tmp_path):
     data, model = series_file("a.tsv", *rows, (-999, 1, 1, 1)), tmp_path / "model.json"
     result = run("fit", data, "--na", "-999", "--stump", "axis", "-o", model)
     assert "Left out 1 row" in result.output
-    assert "among the training rows" in result.output
+    assert "numbered from 1" in result.output
     assert load(model).estimator_.get_n_leaves() == 2
     assert run_json("evaluate", model, data)["scores"]["accuracy"] == 1
 

@@ -245,7 +245,8 @@ def _read_series(path: Path, options: ReadOptions) -> Dataset:
         raise ValueError(f"{path} has no labels to learn from.")
     notes: list[str] = []
     X, y, _ = with_targets(X, y, pl.DataFrame(), notes)
-    return Dataset(path.name, X, y, Reading(na=list(options.na)), notes=notes)
+    account = ["Recordings: numbered from 1, in the order of the file."]
+    return Dataset(path.name, X, y, Reading(na=list(options.na)), notes=notes, account=account)
 
 
 def _with_entity(dataset: Dataset, others: pl.DataFrame, sampling: Sampling) -> Dataset:
