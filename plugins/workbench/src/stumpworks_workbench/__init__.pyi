@@ -12,6 +12,7 @@ from .pictures.coverage import plot_coverage as plot_coverage
 from .pictures.graphviz import export_graphviz as export_graphviz
 from .pictures.matches import plot_matches as plot_matches
 from .pictures.shapes import plot_shapes as plot_shapes
+from .pictures.splits import plot_splits as plot_splits
 from .pictures.tree import plot_tree as plot_tree
 from .pictures.tree import tree_svg as tree_svg
 from .recipe.estimators import AutoTreeClassifier as AutoTreeClassifier

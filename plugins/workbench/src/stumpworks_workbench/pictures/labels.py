@@ -2,13 +2,20 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from stumpworks import Rule
-from stumpworks.toolkit import Node, format_estimate, format_levels, format_prediction, format_value
+from stumpworks import Condition, Rule
+from stumpworks.toolkit import (
+    Node,
+    format_condition,
+    format_estimate,
+    format_levels,
+    format_prediction,
+    format_value,
+)
 
 _BEFORE_TERM = re.compile(r" (?=[+-] \S+ \* )")
 
@@ -22,6 +29,16 @@ def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
     text = format_prediction(leaf.prediction, leaf.value, spreads)
     remark = getattr(leaf, "annotations", {}).get("decision") or leaf.adjustment
     return f"{text} ({remark})" if remark else text
+
+
+def format_test(test: Condition | str, names: Mapping[str, str]) -> str:
+    """Write a condition or a feature, with patterns under their short names, and drawn signs."""
+    text = format_value(test) if isinstance(test, str) else format_condition(test)
+    for name, short in names.items():
+        text = text.replace(format_value(name), short)
+    for sign, drawn in ("<=", "≤"), (">=", "≥"), (">", ">"):
+        text = text.replace(f" {sign} ", f" {drawn}\xa0")
+    return text.replace(" missing)", "\xa0missing)")
 
 
 def format_promise(rule: Rule) -> str:

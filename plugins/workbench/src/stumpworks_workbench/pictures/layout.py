@@ -1,17 +1,19 @@
 """Where each branch of a tree goes, in points: the root at the left, and a row for each leaf."""
 
-from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from dataclasses import dataclass, field
+from itertools import islice
 
 from stumpworks import Condition, Pattern
-from stumpworks.toolkit import Node, format_condition
+from stumpworks.toolkit import Node
 from stumpworks_workbench.modelling.parts import splits_by_gain
-from stumpworks_workbench.pictures.labels import format_outcome
-from stumpworks_workbench.pictures.patterns import patterns_of
+from stumpworks_workbench.pictures.labels import format_outcome, format_test
+from stumpworks_workbench.pictures.patterns import grouped_patterns, short_names
 from stumpworks_workbench.pictures.style import FONT_SIZE, text_width, wrap
 
 LINE_HEIGHT = 1.25 * FONT_SIZE
-THUMBNAIL = (58.0, 30.0)
+THUMBNAIL = (84.0, 30.0)
+# Room for a thumbnail's scale at its left, and for its caption above.
+SCALE_WIDTH, CAPTION_HEIGHT = 25.0, 15.0
 _ROW, _PADDING = 25.0, 6.0
 _WRAPPING = (44, 32, 24, 18)
 _COMFORTABLE_WIDTH = 640.0
@@ -23,12 +25,12 @@ class Branch:
     """A node, with the line that leads to it, which carries its condition.
 
     The line runs from ``start`` to ``fork`` at the height ``y``, counted downwards. Any patterns
-    sit just before the fork.
+    sit just before the fork, one above the other, under their short names.
     """
 
     node: Node
     condition: str
-    patterns: list[Pattern] = field(default_factory=list)
+    patterns: dict[str, list[Pattern]] = field(default_factory=dict)
     children: list["Branch"] = field(default_factory=list)
     label: str = ""
     start: float = 0.0
@@ -41,7 +43,8 @@ class Branch:
         """The room that the label and the patterns need."""
         outcome = "" if self.children else format_outcome(self.node)
         lines = max(self.label.count("\n"), outcome.count("\n")) + 1
-        return max(_ROW, lines * LINE_HEIGHT + 9, (THUMBNAIL[1] + 16) * bool(self.patterns))
+        stack = (THUMBNAIL[1] + CAPTION_HEIGHT) * len(self.patterns)
+        return max(_ROW, lines * LINE_HEIGHT + 9, stack + 8)
 
 
 def lay_out(root: Node, max_leaves: int) -> tuple[list[Branch], float, float]:
@@ -50,16 +53,15 @@ def lay_out(root: Node, max_leaves: int) -> tuple[list[Branch], float, float]:
     Only the splits that gain most are kept, up to ``max_leaves`` ends.
     """
     shown = set(islice(splits_by_gain(root.tree), max_leaves - 1))
-    names = (f"P{number}" for number in count(1))
+    names = short_names(root)
     branches, pending = [], [Branch(root, "")]
     while pending:
         branches.append(branch := pending.pop())
         if branch.node.index in shown:
-            texts = [_wording(condition) for condition in branch.node.conditions]
-            for pattern in patterns_of(branch.node):  # Its picture stands in for its long name.
-                short = next(names)
-                texts = [text.replace(pattern.name, short, 1) for text in texts]
-                branch.patterns.append(replace(pattern, name=short))
+            groups = grouped_patterns(branch.node)
+            own = {name: names[name] for name in groups}  # A picture stands in for a long name.
+            branch.patterns = {own[name]: group for name, group in groups.items()}
+            texts = [_wording(condition, own) for condition in branch.node.conditions]
             branch.children = list(map(Branch, branch.node.children, texts))
             pending += reversed(branch.children)
     for characters in _WRAPPING:
@@ -68,13 +70,11 @@ def lay_out(root: Node, max_leaves: int) -> tuple[list[Branch], float, float]:
     return branches, width, _place_down(branches)
 
 
-def _wording(condition: Condition) -> str:
-    text = format_condition(condition)
+def _wording(condition: Condition, names: dict[str, str]) -> str:
+    text = format_test(condition, names)
     if len(text) > _LONGEST_LABEL:  # The end, which has the threshold, must stay.
         text = f"{text[: _LONGEST_LABEL - 40]} … {text[-35:]}"
-    for sign, drawn in ("<=", "≤"), (">=", "≥"), (">", ">"):
-        text = text.replace(f" {sign} ", f" {drawn}\xa0")
-    return text.replace(" missing)", "\xa0missing)")
+    return text
 
 
 def _place_across(branches: list[Branch], characters: int) -> float:
@@ -83,7 +83,8 @@ def _place_across(branches: list[Branch], characters: int) -> float:
         branch.label_end = (
             branch.start + text_width(branch.label) + (3 if branch.label else 0.5) * _PADDING
         )
-        branch.fork = branch.label_end + len(branch.patterns) * (THUMBNAIL[0] + _PADDING)
+        room = SCALE_WIDTH + THUMBNAIL[0] + 1.5 * _PADDING
+        branch.fork = branch.label_end + room * bool(branch.patterns)
         for child in branch.children:
             child.start = branch.fork
     return max(branch.fork for branch in branches)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import matplotlib
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -18,13 +19,14 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 FONT_SIZE = 9.0
 # A "$" in a column's name must not start a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+LABEL: dict[str, Any] = {"fontsize": FONT_SIZE, "color": INK, **LITERAL}
 
 
 def colour(position: int) -> Any:
     """Return the colour of a class or a pattern."""
     if position < len(_COLOURS):
         return _COLOURS[position]
-    return matplotlib.colormaps["tab20b"]((position - len(_COLOURS)) * 7 % 20)
+    return to_hex(matplotlib.colormaps["tab20b"]((position - len(_COLOURS)) * 7 % 20))
 
 
 def new_figure(width: float, height: float, managed: bool = True, **options: Any) -> Figure:

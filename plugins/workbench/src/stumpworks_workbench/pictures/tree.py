@@ -8,9 +8,15 @@ from matplotlib.figure import Figure
 from stumpworks.toolkit import Node, check_number, format_estimate
 from stumpworks_workbench.modelling.parts import path_of, tree_of
 from stumpworks_workbench.pictures import style
-from stumpworks_workbench.pictures.layout import THUMBNAIL, Branch, lay_out
+from stumpworks_workbench.pictures.layout import (
+    CAPTION_HEIGHT,
+    SCALE_WIDTH,
+    THUMBNAIL,
+    Branch,
+    lay_out,
+)
 from stumpworks_workbench.pictures.leaves import Leaves, Mark
-from stumpworks_workbench.pictures.patterns import draw_pattern
+from stumpworks_workbench.pictures.patterns import draw_pattern, format_extent, tests_series
 
 _MARGIN, _HEADER, _GAP, _BAR, _LEGEND_LINE = 8.0, 20.0, 12.0, 110.0, 15.0
 _POINTS_PER_INCH = 72
@@ -100,27 +106,38 @@ class _Drawing:
         for branch in self.branches:
             on_path, parent = branch.node.index in self.path, parents.get(id(branch), branch)
             end = branch.fork if branch.children else self.tips
+            stop = branch.label_end if branch.patterns else end
             lines[on_path].append(
-                [(branch.start, parent.y), (branch.start, branch.y), (end, branch.y)]
+                [(branch.start, parent.y), (branch.start, branch.y), (stop, branch.y)]
             )
             if branch.label:
                 fill, edge = ("#fdeee2", style.HIGHLIGHT) if on_path else (style.FAINT, "none")
                 box = {"boxstyle": "round,pad=0.3", "facecolor": fill, "edgecolor": edge}
                 self._text(branch.start + 9, branch.y, branch.label, bbox=box)
             self._draw_patterns(branch)
+            if branch.children and tests_series(branch.node):  # As in `plot_splits`.
+                ring = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": style.LINE}
+                self._text(end, branch.y, str(branch.node.index), 0.7, ha="center", bbox=ring)
         for on_path, colour, width in (False, style.LINE, 1), (True, style.HIGHLIGHT, 2):
             widths = width * self.scale
             self.ax.add_collection(LineCollection(lines[on_path], colors=colour, linewidths=widths))
 
     def _draw_patterns(self, branch: Branch) -> None:
-        width, height = THUMBNAIL
-        for position, pattern in enumerate(branch.patterns):
-            x = branch.label_end + position * (width + 6)
-            bounds = x, branch.y - height / 2, width, height
-            inset = self.ax.inset_axes(bounds, transform=self.ax.transData)
+        (width, height), x = THUMBNAIL, branch.label_end + SCALE_WIDTH
+        if branch.patterns:
+            stack = (height + CAPTION_HEIGHT) * len(branch.patterns) + 2
+            self._box(branch.label_end, branch.fork, branch.y, stack, "#f6f7f9")
+        for position, (name, group) in enumerate(branch.patterns.items()):
+            place = position - (len(branch.patterns) - 1) / 2
+            top = branch.y + place * (height + CAPTION_HEIGHT) - height / 2
+            top += CAPTION_HEIGHT / 3
+            inset = self.ax.inset_axes((x, top, width, height), transform=self.ax.transData)
             inset.spines[:].set_color(style.LINE)
-            draw_pattern(inset, pattern)
-            self._text(x + width / 2, branch.y - height / 2 - 6, pattern.name, ha="center")
+            draw_pattern(inset, group, position, 0.7 * style.FONT_SIZE * self.scale)
+            extent = format_extent(group, branch.node.schema.series)
+            self._text(
+                x + width / 2, top - 6, ": ".join(filter(None, [name, extent])), 0.8, ha="center"
+            )
 
     def _draw_leaves(self) -> None:
         leaves, bar = self.leaves, self.lefts[3]
