@@ -48,6 +48,7 @@ STUMPS = {
     "shapelet": Stump(ts.ShapeletTransformer(4, **QUICK)),
     "manhattan": Stump(ts.ShapeletTransformer(4, metric="manhattan", **QUICK)),
     "proximity": Stump(ts.ProximityTransformer(8, **QUICK)),
+    "sum": Stump(ts.ShapeletSumTransformer(12, polish_steps=0)),
     "axis": "axis",
 }
 
@@ -92,6 +93,8 @@ def with_thresholds_on_rows(tree, below):
 def test_a_tree_agrees_on_awkward_series(form, stump):
     tree = RuleTreeRegressor(base_stumps=STUMPS[stump], max_depth=5, random_state=0).fit(X, NOISE)
     assert len(set(tree.apply(NEW))) > 4
+    if stump == "sum":
+        assert any(len(each.series_feature().terms) > 1 for each, _ in tree.tree_.stumps.values())
     assert_agrees(form, tree)
     for below in (False, True) if stump not in ("axis", "proximity") else ():
         assert_agrees(form, with_thresholds_on_rows(tree, below))

@@ -9,7 +9,7 @@ import polars as pl
 
 from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, Modalities
 from stumpworks_workbench.commands.console import Console
-from stumpworks_workbench.commands.options import Deciding
+from stumpworks_workbench.commands.options import Deciding, given_flags
 from stumpworks_workbench.commands.printing import (
     describe_model,
     print_broken_promise,
@@ -138,9 +138,9 @@ def save(outcome: Outcome, console: Console, output: Path | None, report: Path |
         title = f"Predicting {dataset.y.name} from {dataset.name}"
         facts = outcome.summary + dataset.notes
         cautions = [note for note in console.notes if note not in facts]
-        page = render_page(
-            outcome.model, outcome.test, title, facts, dataset.columns, cautions, study
-        )
+        told = title, facts, dataset.columns, cautions, study
+        rows = dataset.X, outcome.y
+        page = render_page(outcome.model, outcome.test, *told, rows=rows, flags=given_flags())
         write_text(page, report)
     console.clear()
 

@@ -1,12 +1,14 @@
 """The arguments and options that several commands share."""
 
 import functools
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 
@@ -161,6 +163,24 @@ class Deciding:
         if self.positive is not None:
             given["positive"] = find_class(self.positive, classes)
         return dict.fromkeys(_CUTOFFS) | given if given.keys() & set(_CUTOFFS) else given
+
+
+def given_flags() -> str:
+    """Write the options that the running command was given, with files by their names only."""
+    context, words = click.get_current_context(), []
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if not isinstance(option, click.Option) or source != ParameterSource.COMMANDLINE:
+            continue
+        value, flag = context.params[option.name or ""], max(option.opts, key=len)
+        if option.is_flag:
+            words.append(flag if value or not option.secondary_opts else option.secondary_opts[0])
+            continue
+        for each in value if option.multiple else [value]:
+            if isinstance(each, tuple):  # A column with its levels in order.
+                each = f"{each[0]}={','.join(each[1])}"
+            words += flag, each.name if isinstance(each, Path) else str(each)
+    return shlex.join(words)
 
 
 def _flag(name: str) -> str:

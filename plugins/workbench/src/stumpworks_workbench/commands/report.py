@@ -45,13 +45,16 @@ def report(
         from stumpworks_workbench.report.page import render_page
 
         model, reading = load_model(model_file, alpha)
-        evaluation, facts = None, []
+        evaluation, rows, facts = None, None, []
         if data:
             source = ModelInput(data, model, reading, options, recorded, target)
             (X, y, columns), units = read_test_rows(source, target, groups, entity)
             console.note(*source.notes)
             evaluation = evaluate_model(model, X, y, columns.to_dict(), units)
+            rows = X, y
             facts = [f"The test rows are those of {data.name}."]
         title = title or (f"Predicting {reading.target}" if reading.target else model_file.name)
-        write_text(render_page(model, evaluation, title, facts, cautions=console.notes), output)
+        flags, notes = shared.given_flags(), console.notes
+        page = render_page(model, evaluation, title, facts, cautions=notes, rows=rows, flags=flags)
+        write_text(page, output)
         console.say(f"Wrote {output}.")

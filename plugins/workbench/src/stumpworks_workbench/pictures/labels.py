@@ -18,6 +18,7 @@ from stumpworks.toolkit import (
 )
 
 _BEFORE_TERM = re.compile(r" (?=[+-] \S+ \* )")
+_TERM = re.compile(r"([+-] \S+ \* )?distance to P")
 
 
 def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
@@ -36,6 +37,8 @@ def format_test(test: Condition | str, names: Mapping[str, str]) -> str:
     text = format_value(test) if isinstance(test, str) else format_condition(test)
     for name, short in names.items():
         text = text.replace(format_value(name), short)
+    if len(names) > 1:  # A line breaks only between the terms of a sum.
+        text = _TERM.sub(lambda term: term[0].replace(" ", "\xa0"), text)
     for sign, drawn in ("<=", "≤"), (">=", "≥"), (">", ">"):
         text = text.replace(f" {sign} ", f" {drawn}\xa0")
     return text.replace(" missing)", "\xa0missing)")

@@ -79,7 +79,8 @@ def _wording(condition: Condition, names: dict[str, str]) -> str:
 
 def _place_across(branches: list[Branch], characters: int) -> float:
     for branch in branches:
-        branch.label = wrap(branch.condition, characters)
+        kept_whole = [len(x) for x in branch.condition.split(" ") if "distance\xa0" in x]
+        branch.label = wrap(branch.condition, max([characters, *kept_whole]))
         branch.label_end = (
             branch.start + text_width(branch.label) + (3 if branch.label else 0.5) * _PADDING
         )

@@ -15,8 +15,8 @@ from stumpworks_workbench.pictures.labels import format_outcome, format_test
 from stumpworks_workbench.pictures.patterns import (
     draw_image,
     patterns_of,
+    reads_series,
     short_names,
-    tests_series,
 )
 from stumpworks_workbench.pictures.series import SeriesTest
 
@@ -43,12 +43,12 @@ def plot_matches(model: Any, row: Any) -> Figure:
     steps = [
         (nodes[index], nodes[index].conditions[child - tree.tree_.left[index]])
         for index, child in pairwise(path)
-        if patterns_of(nodes[index]) or tests_series(nodes[index])
+        if patterns_of(nodes[index]) or reads_series(nodes[index])
     ]
     if not steps:
         raise ValueError("No test on this row's path looks at a series or an image.")
     data = tree.encode(row)
-    if on_series := [(node, test) for node, test in steps if tests_series(node)]:
+    if on_series := [(node, test) for node, test in steps if reads_series(node)]:
         figure = _draw_series(on_series, data[DATA_TYPE_TS][0], short_names(tree.root))
     else:
         figure = _draw_images(steps, data)
@@ -66,7 +66,7 @@ def _draw_series(steps: list[_Step], series: np.ndarray, names: dict[str, str]) 
     for test, (_, condition) in zip(tests, steps, strict=True):
         test.draw(axes := [next(remaining) for _ in test.channels], series)
         title = style.wrap(format_test(condition, names), 100, 4)
-        axes[0].set_title(title, loc="left", pad=16, **style.LABEL)
+        axes[0].set_title(title, loc="left", pad=20, **style.LABEL)
     return figure
 
 

@@ -33,7 +33,7 @@ def short_names(root: Node) -> dict[str, str]:
     return {name: f"P{number}" for number, name in enumerate(names, 1)}
 
 
-def tests_series(node: Node) -> bool:
+def reads_series(node: Node) -> bool:
     """Tell whether a node compares a number that it computes from series with a threshold."""
     stump, data_type = node.tree.stumps.get(node.index, (None, None))
     if data_type != DATA_TYPE_TS or not isinstance(stump, Stump):

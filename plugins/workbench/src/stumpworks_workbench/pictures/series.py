@@ -89,11 +89,14 @@ class SeriesTest:
             ax.set_ylabel(
                 style.wrap(format_value(label), 22 if len(axes) == 1 else 12, 2), **style.LABEL
             )
+            ax.xaxis.get_major_locator().set_params(integer=not form.interval)
             style.tidy_axes(ax)
             if ax.get_legend_handles_labels()[0] and (len(known) <= len(order) or ax is axes[0]):
                 place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
                 ax.legend(
                     ncols=4,
+                    handlelength=1.4,
+                    columnspacing=1,
                     fontsize=style.FONT_SIZE - 1,
                     facecolor=style.FAINT,
                     edgecolor="none",

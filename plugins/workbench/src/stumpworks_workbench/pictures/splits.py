@@ -12,7 +12,7 @@ from stumpworks.toolkit import Node, check_number, count_rows, format_value, tak
 from stumpworks_workbench.modelling.parts import classes_of, splits_by_gain, tree_of
 from stumpworks_workbench.pictures import style
 from stumpworks_workbench.pictures.labels import format_outcome, format_test
-from stumpworks_workbench.pictures.patterns import short_names, tests_series
+from stumpworks_workbench.pictures.patterns import reads_series, short_names
 from stumpworks_workbench.pictures.series import SeriesTest
 
 MOST_SPLITS = 16
@@ -61,7 +61,7 @@ def split_figures(model: Any, X: Any, y: Any) -> list[Figure]:
 
 def series_splits(model: Any) -> list[Node]:
     """Return the nodes that test series, each before its left and then its right branch."""
-    return list(filter(tests_series, tree_of(model).root.walk()))
+    return list(filter(reads_series, tree_of(model).root.walk()))
 
 
 class _Rows(NamedTuple):
@@ -101,6 +101,12 @@ def _row_names(X: Any, positions: np.ndarray) -> np.ndarray:
     return np.array([f"{name} from {t:.6g} {unit}" if t else name for name, t in pairs])
 
 
+def _class_name(label: Any) -> str:
+    """Write a class so that it is not taken for a count or a node."""
+    text = format_value(label)
+    return f"class {text}" if text.lstrip("-")[:1].isdigit() else text
+
+
 class _Panel:
     """The picture of one node."""
 
@@ -131,7 +137,7 @@ class _Panel:
         left, right = body.subfigures(1, 2, width_ratios=[1, 2.1])
         examples = self._examples()
         self._draw_values(left.add_subplot(), examples)
-        grid = right.subplots(len(self.test.channels), 2, sharey="row", squeeze=False)
+        grid = right.subplots(len(self.test.channels), 2, sharex="col", sharey="row", squeeze=False)
         for side, (axes, row) in enumerate(zip(grid.T.tolist(), examples, strict=True)):
             title = f"{_SIDES[side].capitalize()}: none of these rows"
             if row is None:
@@ -140,7 +146,7 @@ class _Panel:
             else:
                 self.test.draw(axes, self.rows.series[row])
                 title = self._title(side, row)
-            axes[0].set_title(style.wrap(title, 54, 1), loc="left", pad=16, **style.LABEL)
+            axes[0].set_title(style.wrap(title, 54, 1), loc="left", pad=20, **style.LABEL)
         return figure
 
     def _title(self, side: int, row: int) -> str:
@@ -149,7 +155,7 @@ class _Panel:
         if (float(value) > self.threshold) != side:  # Rounding must not cross the threshold.
             value = format_value(float(self.values[row]))
         test = f"{value} {'≤>'[side]} {format_value(self.threshold)}"
-        outcome = format_value(y) if self.classes else f"target {y:.4g}"
+        outcome = _class_name(y) if self.classes else f"target {y:.4g}"
         return f"{_SIDES[side].capitalize()} ({test}): {outcome}, {name}"
 
     def _texts(self) -> tuple[str, str]:
@@ -197,6 +203,7 @@ class _Panel:
             ax.axvline(self.threshold, color=style.INK, linewidth=1, linestyle="--")
         for child, answer, place in zip(node.children, _SIDES, ("left", "right"), strict=True):
             goal = format_outcome(child).split("\n")[0] if child.is_leaf else f"node {child.index}"
+            goal = _class_name(goal) if self.classes else goal
             ax.set_title(f"{answer} → {style.wrap(goal, 16, 1)}", loc=place, **style.LABEL)
         short = [self.test.names[name] for name in self.test.pattern_names]
         name = "weighted sum of the distances" if len(short) > 1 else None
@@ -217,11 +224,11 @@ class _Panel:
             if label in classes:
                 colours[rows] = style.colour(classes.index(label))
             counts = f"{np.sum(rows & went_left):,} | {np.sum(rows & ~went_left):,}"
-            ticks.append(f"{style.wrap(format_value(label), 16, 1)}  {counts}")
+            ticks.append(f"{style.wrap(_class_name(label), 16, 1)} ({counts})")
         ax.set_yticks(range(len(ticks)), ticks, **style.LITERAL)
         ax.set_ylim(len(ticks) - 0.5, -0.5)
         others = "" if len(np.unique(y)) == len(ticks) else f"{len(ticks)} commonest, "
-        ax.set_ylabel(f"{others}rows: yes | no", **style.LABEL)
+        ax.set_ylabel(f"{others}rows (yes | no)", **style.LABEL)
         return lines, colours
 
     def _draw_means(self, ax: Any, y: np.ndarray) -> None:

@@ -16,7 +16,7 @@ from stumpworks_workbench.pictures.layout import (
     lay_out,
 )
 from stumpworks_workbench.pictures.leaves import Leaves, Mark
-from stumpworks_workbench.pictures.patterns import draw_pattern, format_extent, tests_series
+from stumpworks_workbench.pictures.patterns import draw_pattern, format_extent, reads_series
 
 _MARGIN, _HEADER, _GAP, _BAR, _LEGEND_LINE = 8.0, 20.0, 12.0, 110.0, 15.0
 _POINTS_PER_INCH = 72
@@ -115,7 +115,7 @@ class _Drawing:
                 box = {"boxstyle": "round,pad=0.3", "facecolor": fill, "edgecolor": edge}
                 self._text(branch.start + 9, branch.y, branch.label, bbox=box)
             self._draw_patterns(branch)
-            if branch.children and tests_series(branch.node):  # As in `plot_splits`.
+            if branch.children and reads_series(branch.node):  # As in `plot_splits`.
                 ring = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": style.LINE}
                 self._text(end, branch.y, str(branch.node.index), 0.7, ha="center", bbox=ring)
         for on_path, colour, width in (False, style.LINE, 1), (True, style.HIGHLIGHT, 2):

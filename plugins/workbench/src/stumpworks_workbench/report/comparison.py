@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from stumpworks import DATA_TYPE_TABULAR
-from stumpworks.toolkit import Schema, take_rows
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
+from stumpworks.toolkit import Schema, gather_inputs, take_rows
 from stumpworks_workbench.modelling.evaluation import Answers, Evaluation
 from stumpworks_workbench.modelling.scores import score_rows
 from stumpworks_workbench.recipe.sample import Sample
@@ -20,6 +20,7 @@ TREES = 50
 _MOST_ROWS, _MOST_CELLS, _MOST_LEVELS, _RESAMPLES = 20_000, 1_000_000, 30, 100
 # What one tree of the forest draws from the training rows.
 _ROWS_OF_TREE = 10_000
+_PARTS_OF_SERIES = 1, 2, 4
 
 
 class Fold(NamedTuple):
@@ -117,24 +118,36 @@ def _rivals(y: np.ndarray, has_classes: bool, seed: int) -> Iterator[tuple[str, 
     yield "Random forest", RandomForestClassifier(**forest)
 
 
+def _as_table(schema: Schema, columns: list[int], X: Any) -> np.ndarray:
+    """Return the table's columns, followed by statistics of any series."""
+    data = schema.encode(gather_inputs(X, {}, schema.bare_type), "The comparison", columns)
+    blocks = [data[DATA_TYPE_TABULAR]] if schema.columns else []
+    if DATA_TYPE_TS in data:
+        series, length = data[DATA_TYPE_TS], schema.shapes[DATA_TYPE_TS][1]
+        series = np.ma.masked_invalid(
+            np.pad(series, [(0, 0), (0, 0), (0, length)], constant_values=np.nan)
+        )
+        for count in (count for count in _PARTS_OF_SERIES if 2 * count <= max(length, 2)):
+            for part in np.array_split(series[..., : max(length, 2)], count, axis=2):
+                change = np.abs(np.ma.diff(part)).mean(axis=2)
+                found = part.mean(axis=2), part.std(axis=2), np.ma.ptp(part, axis=2), change
+                blocks += [each.filled(np.nan) for each in found]
+    return np.hstack(blocks)
+
+
 def _design(schema: Schema, columns: list[int], X: Any, X_test: Any) -> list[np.ndarray]:
     """Return standardised numbers, and indicators of gaps and of the commonest levels.
 
     Only the training rows decide. Numbers are cut to their range, so that no outlier ruins a score.
     """
-    table = np.vstack(
-        [
-            schema.encode({DATA_TYPE_TABULAR: each}, "The comparison", columns)[DATA_TYPE_TABULAR]
-            for each in (X, X_test)
-        ]
-    )
+    table = np.vstack([_as_table(schema, columns, each) for each in (X, X_test)])
     features = [np.zeros(len(table))]  # There may be no other.
-    for j in columns:
+    for j in *columns, *range(len(schema.columns), table.shape[1]):
         values, is_missing = table[:, j], np.isnan(table[:, j])
         known = values[: len(X)][np.isfinite(values[: len(X)])]
         if is_missing[: len(X)].any():
             features.append(is_missing)
-        if schema.columns[j].levels:
+        if j < len(schema.columns) and schema.columns[j].levels:
             levels, counts = np.unique(known, return_counts=True)
             features += [values == level for level in levels[np.argsort(-counts)[:_MOST_LEVELS]]]
         elif known.size and known.std():

@@ -18,6 +18,7 @@ from stumpworks.toolkit import (
     format_premise,
     format_value,
 )
+from stumpworks_workbench.description.inputs import series_of, series_text
 from stumpworks_workbench.modelling.curves import list_cutoffs
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
 from stumpworks_workbench.modelling.parts import (
@@ -36,6 +37,7 @@ from stumpworks_workbench.pictures.labels import (
 )
 from stumpworks_workbench.pictures.performance import gains_figure
 from stumpworks_workbench.pictures.shapes import shapes_figure
+from stumpworks_workbench.pictures.splits import series_splits, split_figures
 from stumpworks_workbench.pictures.style import to_svg
 from stumpworks_workbench.pictures.tree import tree_svg
 from stumpworks_workbench.report.comparison import TREES
@@ -90,7 +92,7 @@ def html_report(
     test = evaluate_model(model, X, y, groups or {}, units)
     is_seen = is_calibrated(model) and model.was_fitted_on(X, y)
     cautions = ["These are the rows on which the model was fitted, so they flatter it."] * is_seen
-    return render_page(model, test, title, cautions=cautions)
+    return render_page(model, test, title, cautions=cautions, rows=(X, y))
 
 
 def render_page(
@@ -101,17 +103,21 @@ def render_page(
     columns: Sequence[Any] = (),
     cautions: Sequence[str] = (),
     study: Study | None = None,
+    *,
+    rows: tuple[Any, Any] | None = None,
+    flags: str = "",
 ) -> str:
     """Fill the template.
 
     ``facts`` and ``columns`` tell how the data was read and used; ``cautions`` join the verdict.
+    The tests on series are drawn with the labelled ``rows``. ``flags`` are those of the command.
     """
     estimator, calibrated = estimator_of(model), is_calibrated(model)
     if not hasattr(estimator, "schema_"):
         raise ValueError(f"A report needs a stumpworks model, not a {type(estimator).__name__}.")
     rules = model.list_rules() if is_tree(model) else []
     cutoffs = list_cutoffs(test.answers, test.positive) if test and "auc" in test.scores else None
-    folder = files(__package__)
+    folder, series = files(__package__), series_of(estimator.schema_)
     script = (folder / "sorting.js").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -139,13 +145,16 @@ def render_page(
         measures=MEASURES,
         n_trees=TREES,
         n_resamples=RESAMPLES,
-        record=_record(model, study),
+        record=_record(model, study) | ({"Options of the command": flags} if flags else {}),
         has_classes=classes_of(model) is not None,
         level=format_coverage_level(model) if calibrated else None,
         target=model.promised_coverage() if calibrated else None,
         guarantee=model.guarantee() if calibrated else None,
         test=test,
         tree=tree_svg(model) if rules else None,
+        n_series_splits=len(series_splits(model)) if rules else 0,
+        splits=[to_svg(each) for each in split_figures(model, *rows)] if rules and rows else None,
+        series=series and f"{series_text(series)}. Channels: {', '.join(series.channels)}",
         shapes=to_svg(shapes_figure(model)) if getattr(estimator, "shapes_", None) else None,
         importances=[] if rules else ranked_importances(model, 30),
         n_rules=len(rules),

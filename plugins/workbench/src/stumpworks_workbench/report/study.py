@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.toolkit import SamplingUnits, read_weights
 from stumpworks_workbench.modelling.dataset import Dataset
 from stumpworks_workbench.modelling.evaluation import Evaluation
@@ -29,7 +30,7 @@ def study_fit(
     units = SamplingUnits.read(dataset.X, y, dataset.entity)
     sample = Sample(dataset.X, y, read_weights(dataset.weight, len(y)), units)
     used = sample if sample.weight is None else sample.take(np.flatnonzero(sample.weight))
-    if schema.columns:
+    if schema.shapes.keys() <= {DATA_TYPE_TABULAR, DATA_TYPE_TS}:
         folds = [Fold(sample.take(rest), sample.take(rows).X) for rest, rows in recipe.folds_]
         unread = [*recipe.sensitive, *recipe.fixed_times_]
         comparison = compare(folds or [Fold(used, test_inputs)], test, schema, unread, seed)
