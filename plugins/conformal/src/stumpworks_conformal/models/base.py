@@ -18,6 +18,7 @@ from stumpworks.toolkit import (
     SaveableModel,
     SchemaModel,
     call_with,
+    check_number,
     count_rows,
     fingerprint_rows,
     has_fingerprint,
@@ -29,12 +30,12 @@ from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds
 from stumpworks_conformal.labels import read_groups
 from stumpworks_conformal.models import training
-from stumpworks_conformal.models.calibrated import CV_PLUS, OUT_OF_BAG, SPLIT, Sampling
+from stumpworks_conformal.models.calibrated import CROSS, CV_PLUS, OUT_OF_BAG, SPLIT, Sampling
 from stumpworks_conformal.models.certified import CertifiedRules
 from stumpworks_conformal.models.evaluation import Evaluation
 from stumpworks_conformal.models.grouping import Grouping
 from stumpworks_conformal.models.training import Member, Recipe, pick_rows
-from stumpworks_conformal.scorers.classification import LACScorer
+from stumpworks_conformal.scorers.classification import LACScorer, TopKScorer
 from stumpworks_conformal.scorers.learned import NormalisedScorer
 from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.scorers.regression import AbsoluteScorer
@@ -170,6 +171,53 @@ class BaseConformal(CertifiedRules, Evaluation):
             model._calibrate_on(model._score(model._member, X, known), levels)
         return self
 
+    def cross_calibrate(
+        self, X: Any, y: Any, predictions: Any, n_folds: int, *, cv_groups: Any = None
+    ) -> Self:
+        """Calibrate a copy of a fitted estimator on out-of-fold predictions of its own rows.
+
+        This is cross-conformal prediction in which one model answers, so a tree's rules keep
+        their sets or intervals. Unlike CV+, it assumes that this model errs no more than those of
+        the folds. For classes, "auto" means the score "top-k" and no groups.
+
+        Parameters
+        ----------
+        X, y
+            The rows on which the estimator was fitted.
+        predictions : array-like
+            Those of ``cross_val_predict``; for classes, with ``method="predict_proba"``.
+        n_folds : int
+            The number of folds, which divided the rows equally and at random.
+        cv_groups : array-like, optional
+            Each row's entity, which the folds kept together. One random row of each is scored.
+
+        References
+        ----------
+        Vovk, "Cross-conformal predictors", 2015.
+        """
+        if self.cv is not None or not training.is_fitted(self._estimator):
+            raise ValueError("cross_calibrate needs a fitted estimator, and cv=None.")
+        X, predictions = training.as_indexable(X), np.asarray(predictions, np.float64)
+        if predictions.shape[:1] != (n_rows := count_rows(X),):
+            raise ValueError(f"Each of {n_rows} rows needs a prediction; got {predictions.shape}.")
+        with self.atomic_update() as model:
+            model.estimator_ = copy.deepcopy(self.estimator)
+            model._n_folds = int(check_number("n_folds", n_folds, 2, whole=True))
+            model.scorer_ = scorer = model._plan(model.estimator_, CROSS)
+            if type(scorer).predict is not BaseScorer.predict:
+                raise ValueError(f"{type(scorer).__name__} needs more than the predictions.")
+            targets = model._read_calibration_targets(
+                y, n_rows, True, None if self.task == MODEL_TYPE_REG else y
+            )
+            call_with(scorer.fit, model.estimator_, None, None, alpha=model._alpha_per_target)
+            known, levels = model._read_known(X, targets, None, None, None)
+            units = model._read_units(X, y, cv_groups, None)
+            rows = units.one_row_each(np.arange(n_rows), read_seed(self.random_state))
+            member = Member(training.StandIn(model.estimator_, predictions[rows]), scorer)
+            model.fingerprint_ = fingerprint_rows(X, y, model._column_names)
+            model._calibrate_on(model._score(member, pick_rows(X, rows), known.take(rows)), levels)
+        return self
+
     def was_fitted_on(self, X: Any, y: Any) -> bool:
         """Tell whether these are the rows that `fit`, or a stumpworks estimator's, was given."""
         last = final_step(self.estimator_)
@@ -233,7 +281,7 @@ class BaseConformal(CertifiedRules, Evaluation):
                 "or RuleTreeRegressor."
             )
         if _is_auto(self.groups):
-            by_class = not is_regressor and isinstance(last, BaseRuleTree)
+            by_class = not is_regressor and isinstance(last, BaseRuleTree) and scheme != CROSS
             by_leaf = is_regressor and isinstance(estimator, BaseRuleTree) and scheme == SPLIT
             grouping = Grouping(by_leaf, by_class, None, by_class) if groups is None else Grouping()
         else:
@@ -246,7 +294,8 @@ class BaseConformal(CertifiedRules, Evaluation):
             return read_scorer(self.scorer, self.task)
         if is_regressor:
             return NormalisedScorer(signed=True) if grouping.leaf else AbsoluteScorer()
-        return LACScorer()
+        # A rank means the same in each fold's model and in the final one; a probability may not.
+        return TopKScorer() if scheme == CROSS else LACScorer()
 
     def _read_known(
         self, X: Any, y: np.ndarray, groups: Any, ratio: Any, uniforms: Any

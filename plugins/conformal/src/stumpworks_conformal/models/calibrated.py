@@ -10,7 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from stumpworks import MODEL_TYPE_REG, BaseScorer
-from stumpworks.toolkit import SaveableModel, model_digest
+from stumpworks.toolkit import SaveableModel, check_number, model_digest
 from stumpworks_conformal.calibration.checks import check_held
 from stumpworks_conformal.calibration.grid import count_alike, repeat_alike
 from stumpworks_conformal.calibration.ranks import read_alpha
@@ -26,7 +26,7 @@ from stumpworks_conformal.scorers.lookup import read_scorer
 from stumpworks_conformal.trees.pooling import Pooling
 from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree, tree_shape
 
-SPLIT, CV_PLUS, OUT_OF_BAG = "split", "cv+", "oob"
+SPLIT, CV_PLUS, OUT_OF_BAG, CROSS = "split", "cv+", "oob", "cross"
 
 
 class Sampling(NamedTuple):
@@ -54,6 +54,7 @@ class Calibrated(SaveableModel, ABC):
     fingerprint_: str | None
     classes_: np.ndarray
     _fitted_alpha: float  # The alpha that the pools were made for.
+    _n_folds: int  # Of cross-conformal scores.
     _grouping: Grouping
     _sampling: Sampling
     _held: Rows
@@ -89,7 +90,7 @@ class Calibrated(SaveableModel, ABC):
     def get_state(self) -> dict[str, Any]:
         """Return the fitted estimators and scorers, and the counts of the calibration scores."""
         self._check_calibrated()
-        return {
+        return ({"n_folds": self._n_folds} if self.scheme_ == CROSS else {}) | {
             "members": [[self.estimator_, self.scorer_], *map(list, self.folds_)],
             "digest": _digests([self._member, *self.folds_]),
             "fingerprint": self.fingerprint_,
@@ -108,8 +109,10 @@ class Calibrated(SaveableModel, ABC):
         (self.estimator_, self.scorer_), *self.folds_ = members
         self.scheme_, self._fitted_alpha = state["scheme"], state["alpha"]
         self.n_outputs_, self._grouping = state["n_outputs"], Grouping(**state["grouping"])
-        if self.scheme_ not in ([CV_PLUS] if self.folds_ else [SPLIT, OUT_OF_BAG]):
+        if self.scheme_ not in ([CV_PLUS] if self.folds_ else [SPLIT, OUT_OF_BAG, CROSS]):
             raise ValueError(f"its scheme {self.scheme_!r} is unknown, or does not fit its folds")
+        if self.scheme_ == CROSS:
+            self._n_folds = check_number("its number of folds", state["n_folds"], 2, whole=True)
         if not all(callable(getattr(member.estimator, "predict", None)) for member in members):
             raise ValueError("it holds no estimator")
         if state["digest"] != _digests(members):

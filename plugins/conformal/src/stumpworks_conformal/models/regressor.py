@@ -66,7 +66,7 @@ class ConformalRegressor(RegressorMixin, BaseConformal):
         The fitted scorer.
     folds_ : list of (estimator, scorer)
         Those of each fold, under CV+.
-    scheme_ : {"split", "cv+", "oob"}
+    scheme_ : {"split", "cv+", "oob", "cross"}
         Where the scores came from.
     fingerprint_ : str or None
         That of all the rows that `fit` was given, by which `calibrate` refuses them.

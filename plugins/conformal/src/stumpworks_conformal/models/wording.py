@@ -8,8 +8,9 @@ import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
 from stumpworks.toolkit import format_estimate, format_levels, format_value
+from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.strata import Strata
-from stumpworks_conformal.models.calibrated import OUT_OF_BAG, SPLIT, Calibrated
+from stumpworks_conformal.models.calibrated import CROSS, OUT_OF_BAG, SPLIT, Calibrated
 
 
 def describe_interval(found: dict[str, Any], bounds: Any = None) -> str:
@@ -66,6 +67,8 @@ def describe_guarantee(
 ) -> str:
     """Write what a model guarantees and assumes. ``confidence`` is that of any rates' bounds."""
     sentences = [_claim(model, promised), _scope(model._strata)]
+    if model.scheme_ == CROSS:
+        sentences.append(_stronger_claim(model, alpha))
     if model.task != MODEL_TYPE_REG:
         sentences.append(_unknown_classes(model, alpha, promised))
     if confidence is not None:
@@ -95,6 +98,8 @@ def _claim(model: Calibrated, promised: float) -> str:
         )
     if model.scheme_ == SPLIT:
         return f"For {row}, the probability is at least {_percent(promised)} that {event}."
+    if model.scheme_ == CROSS:
+        return f"{aim} {_cross_claim(model, promised)}"
     if model.scheme_ == OUT_OF_BAG:
         return (
             f"{aim} Out-of-bag scores give no finite-sample guarantee: each comes from a part of "
@@ -108,6 +113,29 @@ def _claim(model: Calibrated, promised: float) -> str:
     return (
         f"{aim} CV+ guarantees {least}, less at most sqrt(2/n) for n scored rows{own}, if its "
         f"{len(model.folds_)} folds divide the rows equally and at random."
+    )
+
+
+def _cross_claim(model: Calibrated, promised: float) -> str:
+    units = "entities" if model._sampling.by_entity else "rows"
+    n, k = len(model._held), model._n_folds
+    # Barber, Candès, Ramdas and Tibshirani, "Predictive inference with the jackknife+", theorem 4.
+    slack = min(2 * (1 - 1 / k) / (n / k + 1), max(1 - k / n, 0) / (k + 1))
+    least = max(math.floor(100 * (2 * promised - 1 - slack) + 1e-9), 0)
+    return (
+        f"The calibration is cross-conformal: each of the {n:,} {units} was scored by a model "
+        f"fitted without it. That guarantees {least}%, provided that the {k} folds are equal and "
+        "random, and that this model, fitted on all of them, errs no more than any fold's."
+    )
+
+
+def _stronger_claim(model: Calibrated, alpha: Fraction) -> str:
+    units = "entities" if model._sampling.by_entity else "labelled rows"
+    needed = rows_needed(model._threshold_alpha(alpha, model.scorer_))
+    each = "" if model.task == MODEL_TYPE_REG else f" ({needed:,} of each class, to cover each)"
+    return (
+        f"To guarantee {_percent(1 - alpha)} outright, calibrate it on at least "
+        f"{needed:,} more {units}{each}."
     )
 
 

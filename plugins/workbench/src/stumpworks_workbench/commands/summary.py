@@ -13,7 +13,15 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
     tree, rows = recipe.model_.estimator_, recipe.rows_
     parts = f"Rows: {rows['training']:,} for training, {rows['calibration']:,} for calibration"
     lines = [*dataset.account, f"Task: {task.name} of {dataset.y.name!r} ({task.reason})."]
-    if test.n_folds:
+    if recipe.model_.scheme_ == "cross":
+        lines.append(f"Rows: all {rows['training']:,} for training; cross-validation calibrates.")
+        lines.append(
+            f"Test: each of {test.n_folds} folds was answered by a tree grown without it, of the "
+            "kind and size that the other folds chose."
+            if test.n_folds
+            else f"Test: {test.n_rows:,} other rows."
+        )
+    elif test.n_folds:
         lines += [
             f"{parts}.",
             f"Test: the whole recipe was run again for {test.n_folds} folds, each a fifth of the "

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from stumpworks import Stump, import_optional
+from stumpworks import DATA_TYPE_TS, Stump, import_optional
 from stumpworks.toolkit import Schema, find_registered
 from stumpworks_leaf_models import LinearLeaf
 from stumpworks_search import DistilledSearch
 
+_SERIES_STUMPS = "interval", "shapelet-sum"
 _DATES = ("date", "datetime")
 # With more, a teacher takes long, and real rows teach as well.
 _MOST_DISTILLED_ROWS, _MOST_DISTILLED_CLASSES = 20_000, 10
@@ -64,8 +65,8 @@ def stump_sets(schema: Schema, names: Sequence[Any]) -> list[list[Any]]:
     """Return the user's stumps, or else the sets of them that suit the data, the plainest first."""
     if names:
         return [list(names)]
-    if not schema.columns:
-        return [["shapelet"]]
+    if DATA_TYPE_TS in schema.shapes:
+        return [["axis", name] if schema.columns else [name] for name in _SERIES_STUMPS]
     has_dates = any(column.kind in _DATES for column in schema.columns)
     return [["axis"], ["axis", "calendar"]] if has_dates else [["axis"]]
 

@@ -29,7 +29,9 @@ from stumpworks_conformal import positive_class
 from stumpworks_workbench.modelling.calibration import calibrator_for
 from stumpworks_workbench.recipe.building import Recipe
 from stumpworks_workbench.recipe.candidates import fair_stumps, fixed_time_columns, stump_sets
+from stumpworks_workbench.recipe.cross_conformal import build_from_every_row, needs_every_row
 from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.series import SeriesRecipe, are_series, series_settings
 from stumpworks_workbench.recipe.validation import build_and_test
 
 LEAST_ROWS = 5
@@ -52,7 +54,7 @@ _PARAMETERS = """alpha : float, default=0.1
         The least number of training rows in a rule. By default, what calibration needs.
     stumps : sequence of str, default=()
         The kinds of split. By default ``axis``, with ``calendar`` if that validates better; for
-        series, ``shapelet``.
+        series, ``interval``, or ``shapelet-sum`` if that validates better.
     refine : bool, default=True
         Whether to go beyond the greedy search.
     increasing, decreasing : sequence of str, default=()
@@ -163,7 +165,9 @@ class _AutoTree(Saveable):
                 f"Fitting needs {LEAST_ROWS} {kind}, and there are {len(sample.units)} sample(s)."
             )
         recipe, sample = self._plan(schema, sample, progress or (lambda _: None))
-        if self.test:
+        if needs_every_row(recipe, sample):
+            built, evaluation, folds = build_from_every_row(recipe, sample, groups, self.test)
+        elif self.test:
             built, evaluation, folds = build_and_test(recipe, sample, groups, self.n_jobs)
         else:
             built, evaluation, folds = recipe.build(sample), None, []
@@ -229,11 +233,13 @@ class _AutoTree(Saveable):
         if sensitive:
             sets = [fair_stumps(names, sensitive, self.penalty) for names in sets]
         model = self._make_model(sample, settings).set_params(random_state=settings["random_state"])
+        if is_series := are_series(schema, _listed(self.stumps)):
+            model.estimator.set_params(**series_settings(model.estimator, sample))
         self.max_leaves_ = self.n_leaves or self.max_leaves or model.estimator.max_leaf_nodes
         model.estimator.set_params(max_leaf_nodes=self.max_leaves_)
         improve, linear = self.refine and not sensitive, getattr(self, "linear_leaves", False)
         choices = not self.n_leaves, improve, linear, bool(schema.columns), self.min_leaf
-        return Recipe(model, sets, *choices, progress), sample
+        return (SeriesRecipe if is_series else Recipe)(model, sets, *choices, progress), sample
 
 
 class AutoTreeClassifier(ClassifierMixin, _AutoTree):

@@ -64,15 +64,30 @@ def _cross_validate(
 
     with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
         parts = Parallel(n_jobs, prefer="threads")(delayed(answer)(*fold) for fold in folds)
+    return evaluate_folds(built, parts, folds, sample, groups), folds
+
+
+def evaluate_folds(
+    built: Built, parts: list[Answers], folds: Folds, sample: Sample, groups: Mapping[str, Any]
+) -> Evaluation:
+    """Summarise each fold's answers to its held-out rows, with bounds that allow for the model."""
     rows = np.concatenate([held_out for _, held_out in folds])
-    weights = [units.take(held_out).weights() for _, held_out in folds]
+    weights = [sample.units.take(held_out).weights() for _, held_out in folds]
     is_sets = parts[0].interval is None
     n_calibration = built.model.n_calibration_ / (_VARIANCE_OF_SETS if is_sets else 1)
-    evidence = _evidence([part.covered for part in parts], weights, n_calibration)
+    covered = [part.covered for part in parts]
+    if built.model.scheme_ == "cross":  # Its folds share their scores, so they count as one.
+        covered, weights = [np.concatenate(covered)], [np.concatenate(weights)]
+    evidence = _evidence(covered, weights, n_calibration)
     evaluation = _evaluate(built, Answers.of_folds(parts), sample, rows, groups, evidence)
     if evaluation.overall and evaluation.overall.high > 0.99:  # Its sets may hold every class.
         evaluation = replace(evaluation, overall=replace(evaluation.overall, high=1.0))
-    return replace(evaluation, n_folds=len(folds)), folds
+    return replace(evaluation, n_folds=len(folds))
+
+
+def is_certified(model: Any) -> bool:
+    """Tell whether a model is to certify a decision, which takes held-out rows."""
+    return any(getattr(model, name, None) for name in _CERTIFIED)
 
 
 def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: float) -> float:
@@ -96,7 +111,7 @@ def _build_fold(recipe: Recipe, sample: Sample) -> Any:
     try:
         return recipe.build(sample).model
     except ValueError:
-        if not any(getattr(recipe.model, name, None) for name in _CERTIFIED):
+        if not is_certified(recipe.model):
             raise
         model = clone(recipe.model).set_params(**dict.fromkeys(_CERTIFIED))
         return replace(recipe, model=model).build(sample).model

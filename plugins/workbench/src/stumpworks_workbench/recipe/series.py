@@ -1,0 +1,164 @@
+"""The recipe for series: which stumps and how many rules, by cross-validation."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone, is_classifier
+
+from stumpworks import DATA_TYPE_TS
+from stumpworks.toolkit import Schema
+from stumpworks_workbench.modelling.dataset import is_for_series
+from stumpworks_workbench.modelling.parts import splits_by_gain
+from stumpworks_workbench.recipe.building import Recipe
+from stumpworks_workbench.recipe.sample import Sample
+
+# With few series, a fold's tree needs nearly all of them to be like the final one.
+_FOLDS, _FOLDS_OF_FEW, _FEW_ROWS = 5, 10, 60
+_ENOUGH_VALIDATION_UNITS = 500
+# Enough to order a leaf's other classes, and too little to outvote a class of a few series.
+_SHRINKAGE = 2.0
+# A leaf needs a row for each so many; a mean needs more than a class.
+_ROWS_FOR_EACH, _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN = 100, 32, 5
+# More leaves, or a later stump, have to remove this share of the loss that a single leaf has.
+_WORTH_READING = 0.01
+_BETTER_THAN_NONE = 1.5  # In standard errors.
+
+
+def are_series(schema: Schema, stumps: Sequence[Any]) -> bool:
+    """Tell whether the input holds series, or is a matrix that the named stumps take for series."""
+    named = (name for name in stumps if isinstance(name, str))
+    return DATA_TYPE_TS in schema.shapes or any(map(is_for_series, named))
+
+
+def series_settings(tree: Any, sample: Sample) -> dict[str, Any]:
+    """Return the settings in which a tree of series differs from that of a table."""
+    if not is_classifier(tree):
+        return {}
+    weight = 1.0 if sample.weight is None else float(sample.weight.mean())
+    n_classes = np.count_nonzero(np.unique(sample.y, return_counts=True)[1] > 1)
+    return {
+        "shrinkage": _SHRINKAGE * weight if tree.shrinkage else 0.0,
+        "max_leaf_nodes": max(16, 2 * int(n_classes)),
+    }
+
+
+class Choice(NamedTuple):
+    """The position of a set of stumps, and a number of leaves."""
+
+    stumps: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What the trees of some folds made of the rows that they did not see.
+
+    Attributes
+    ----------
+    folds : list of (ndarray, ndarray)
+        The training and the held-out rows.
+    trees : list of list
+        For each fold, a tree of the largest size for each set of stumps.
+    losses : list of ndarray
+        For each fold, the (sets of stumps, sizes, held-out units) losses.
+    resize : bool
+        Whether the size is to be chosen.
+    """
+
+    folds: list[tuple[np.ndarray, np.ndarray]]
+    trees: list[list[Any]]
+    losses: list[np.ndarray]
+    resize: bool
+
+    def choose(self, without: int | None = None) -> Choice:
+        """Return the first stumps and the fewest leaves that do as well as any, or one leaf.
+
+        ``without`` is a fold whose rows have no say.
+        """
+        losses = np.dstack([each for fold, each in enumerate(self.losses) if fold != without])
+        means, none = losses.mean(axis=2), losses[0, 0]
+        if not self.resize:
+            means[:, :-1] = np.inf
+        stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
+        saved = none - losses[stumps, stage]
+        is_useful = saved.mean() > _BETTER_THAN_NONE * saved.std() / np.sqrt(len(saved))
+        return Choice(stumps, stage + 1 if is_useful or not self.resize else 1)
+
+    def tree(self, fold: int, choice: Choice) -> Any:
+        """Return a fold's tree, cut back to its first splits."""
+        model = copy.copy(self.trees[fold][choice.stumps])
+        is_leaf = np.ones(len(model.tree_), bool)
+        is_leaf[list(islice(splits_by_gain(model.tree_), choice.size - 1))] = False
+        model.set_tree(model.tree_.subtree(leaves=is_leaf), model.schema_)
+        return model
+
+
+@dataclass(frozen=True)
+class SeriesRecipe(Recipe):
+    """A `Recipe` whose trees are greedy, and are compared by their errors."""
+
+    def validate(self, sample: Sample, at_least: int | None = None) -> Validation:
+        """Grow each kind of tree on every fold, or on as many as hold ``at_least`` units."""
+        units, tree = sample.units, self.model.estimator
+        count = min(_FOLDS_OF_FEW if len(sample.y) <= _FEW_ROWS else _FOLDS, len(units))
+        needed = at_least and -(-at_least * count // len(units))
+        folds = list(islice(units.folds(count, tree.random_state), needed))
+        self.progress(f"Comparing the kinds of rule on {len(folds)} fold(s)")
+        own = {"n_jobs": 1} if len(folds) > 1 else {}
+        kinds = [
+            self.make_tree(sample, Choice(at, tree.max_leaf_nodes)).set_params(**own)
+            for at in range(len(self.stump_sets))
+        ]
+
+        def grow(rows: np.ndarray, held_out: np.ndarray) -> tuple[list[Any], np.ndarray]:
+            part = sample.take(rows)
+            trees = [clone(kind).fit(part.X, part.y, part.weight) for kind in kinds]
+            return trees, np.array([_losses(each, sample, held_out) for each in trees])
+
+        grown = Parallel(tree.n_jobs, prefer="threads")(delayed(grow)(*fold) for fold in folds)
+        return Validation(folds, [g[0] for g in grown], [g[1] for g in grown], self.resize)
+
+    def make_tree(self, sample: Sample, choice: Choice) -> Any:
+        """Return an unfitted tree for a sample."""
+        least = max(len(sample.y) // _ROWS_FOR_EACH, 1)
+        if not is_classifier(self.model):
+            least = max(len(sample.y) // _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN)
+        return clone(self.model.estimator).set_params(
+            base_stumps=self.stump_sets[choice.stumps],
+            max_leaf_nodes=choice.size,
+            min_samples_leaf=self.min_leaf or least,
+        )
+
+    def _choose(self, model: Any, training: Sample, n_calibration: int) -> Any:
+        choice = Choice(0, model.estimator.max_leaf_nodes)
+        if len(training.units) > 1 and (self.resize or len(self.stump_sets) > 1):
+            validation = self.validate(training, _ENOUGH_VALIDATION_UNITS)
+            choice = validation.choose() if validation.folds else choice
+        return self.make_tree(training, choice)
+
+
+def _losses(model: Any, sample: Sample, rows: np.ndarray) -> np.ndarray:
+    """Return each unit's loss under each size of a tree: the squared or the balanced error.
+
+    A log loss would be ruled by the few errors of pure leaves, and so prefer a single leaf.
+    """
+    held, tree = sample.take(rows), model.tree_
+    paths = model.decision_path(held.X).tocsc()
+    nodes = np.zeros((model.max_leaf_nodes, len(rows)), np.intp)
+    for size, node in enumerate(splits_by_gain(tree), 1):
+        for child in tree.left[node], tree.left[node] + 1:
+            nodes[size:, paths.indices[paths.indptr[child] : paths.indptr[child + 1]]] = child
+    weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
+    if is_classifier(model):
+        codes = np.unique(sample.y, return_inverse=True)[1]
+        weight = weight / np.bincount(codes, weight)[codes]
+        losses = 1.0 * (model.classes_[tree.value.argmax(axis=1)][nodes] != held.y)
+        losses[0] = 1 - 1 / (codes.max() + 1)  # The balanced error of any one class.
+    else:
+        losses = (tree.value[nodes, 0] - held.y) ** 2
+    return np.array([np.bincount(held.units.unit, each) for each in losses * weight[rows]])
