@@ -41,6 +41,8 @@ def awkward_series(n_rows, length, seed):
 
 X, NEW = awkward_series(90, 30, 0), awkward_series(120, 37, 1)
 NEW.values[0], NEW.values[1], NEW.values[2, :, 1:] = np.nan, 0.1, np.nan
+WHOLE = awkward_series(90, 30, 2)
+X.values[np.arange(30), np.arange(30) % 3] = np.nan  # So only an empty series is too short.
 NOISE = np.random.default_rng(0).normal(size=90)
 QUICK = {"polish_steps": 0, "changes": True}
 STUMPS = {
@@ -71,7 +73,7 @@ def assert_agrees(form, model, inputs=NEW, table=None, **settings):
     expected = expected if form == "python" else expected.drop("rule", strict=False)
     for (name, values), wanted in zip(found.items(), expected, strict=True):
         if name.startswith("probability"):
-            np.testing.assert_allclose(values, wanted, rtol=1e-12)
+            np.testing.assert_allclose(np.array(values, float), wanted, rtol=1e-12)
         else:
             assert values == wanted.to_list(), name
 
@@ -104,7 +106,11 @@ def test_a_tree_agrees_on_awkward_series(form, stump):
 @pytest.mark.parametrize(
     ("wrap", "cls", "y"),
     [
-        (lambda tree: ConformalRegressor(tree, alpha=0.3), RuleTreeRegressor, NOISE),
+        (
+            lambda tree: ConformalRegressor(tree, alpha=0.3, bounds=(-9, None)),
+            RuleTreeRegressor,
+            NOISE,
+        ),
         (ConformalClassifier, RuleTreeClassifier, np.digitize(NOISE, [-0.5, 0.5])),
         (
             lambda t: ConformalClassifier(t, probability="auto", cost=3),
@@ -117,7 +123,8 @@ def test_a_calibrated_tree_of_columns_and_series_agrees(form, wrap, cls, y):
     table = pl.DataFrame({"age": NOISE + np.arange(90) % 3, "site": ["a", "b", None] * 30})
     stumps = ["axis", Stump(ts.IntervalTransformer(200))]
     model = wrap(cls(base_stumps=stumps, max_leaf_nodes=10, random_state=0))
-    model.fit(Modalities(tabular=table, ts=X), y)
+    model.fit(Modalities(tabular=table, ts=WHOLE), y)
+    assert 2 < model.estimator_.is_too_short(Modalities(tabular=table, ts=NEW[:90])).sum() < 30
     tree = model.estimator_.tree_
     assert tree.stumps
     assert (tree.column >= 0).any()
@@ -130,7 +137,7 @@ def test_an_ensemble_and_a_single_leaf_agree(form):
     ensembles = pytest.importorskip("stumpworks_ensembles")
     stumps = [STUMPS["interval"], STUMPS["shapelet"]]
     forest = ensembles.ForestClassifier(3, base_stumps=stumps, max_depth=2, random_state=0)
-    assert_agrees(form, forest.fit(X, NOISE > 0))
+    assert_agrees(form, ConformalClassifier(forest, random_state=0).fit(WHOLE, NOISE > 0))
     assert_agrees(form, RuleTreeRegressor(base_stumps="interval", max_leaf_nodes=1).fit(X, NOISE))
 
 
@@ -179,7 +186,8 @@ def test_c_is_free_of_warnings_and_of_undefined_behaviour(tmp_path):
     text = "\n".join(" ".join(map(str, line)) for line in lines)
     done = subprocess.run([tmp_path / "a.out"], input=text, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert list(map(int, done.stdout.split())) == tree.apply(cut).tolist()
+    expected = np.where(np.isnan(cut).all(axis=(1, 2)), -1, tree.apply(cut))
+    assert list(map(int, done.stdout.split())) == expected.tolist()
 
 
 def test_python_names_a_channel_that_it_cannot_read():

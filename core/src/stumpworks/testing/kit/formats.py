@@ -109,6 +109,8 @@ def _compare(each: Registration, exporter: Any, content: Any, model: Any, X: Any
     expected = np.asarray(model.predict(X))
     names = [name for name in found if name.startswith("prediction")]
     predictions = np.column_stack([found[name] for name in names]).reshape(expected.shape)
+    is_short = getattr(model, "estimator_", model).is_too_short(X)  # These need no prediction.
+    expected, predictions = expected[~is_short], predictions[~is_short]
     difference = output_difference(
         {"predict": expected}, {"predict": predictions.astype(expected.dtype)}
     )

@@ -42,7 +42,7 @@ def series_of(schema: Schema) -> SeriesInput | None:
         return None
     n_channels, length = schema.shapes[DATA_TYPE_TS]
     names = tuple(map(schema.series.channel_name, range(n_channels)))
-    return SeriesInput(names, length, schema.series.interval)
+    return SeriesInput(names, length, schema.series.interval, schema.series.least_values)
 
 
 def series_text(series: SeriesInput) -> str:

@@ -1,5 +1,6 @@
 """A whole model as a description: its trees, their sums and links, and its calibration."""
 
+import math
 from collections.abc import Sequence
 from itertools import chain, takewhile
 from typing import Any
@@ -66,7 +67,8 @@ def describe_model(
     is_tree = isinstance(estimator, BaseRuleTree)
     outputs = program.of_tree(rule) if is_tree else program.of_ensemble()
     schema, steps = estimator.schema_, _needed(program.steps, outputs)
-    return Description(schema.columns, steps, outputs, series_of(schema))
+    if_too_short = _without_answer(model, outputs) if schema.series.least_values else {}
+    return Description(schema.columns, steps, outputs, series_of(schema), if_too_short)
 
 
 class _Program:
@@ -263,6 +265,18 @@ def _needed(steps: list[dict[str, Any]], outputs: dict[str, Any]) -> tuple[dict[
         if needed := {name: x for name, x in step.items() if name in read}:
             kept.insert(0, needed)
     return tuple(kept[:-1])
+
+
+def _without_answer(model: Any, outputs: dict[str, Any]) -> dict[str, Any]:
+    """Return the outputs that rule nothing out."""
+    low, high = getattr(model, "bounds", None) or (None, None)
+    widest = {
+        "lower": -math.inf if low is None else float(low),
+        "upper": math.inf if high is None else float(high),
+        "set": format_levels(model.classes_.tolist()) if "set" in outputs else None,
+        "decision": "refer",
+    }
+    return {name: widest.get(name) for name in outputs}
 
 
 def _logistic(score: Any) -> Any:

@@ -1,7 +1,7 @@
 """The records of a description: expressions, trees, and the whole model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from stumpworks import Condition
@@ -80,11 +80,25 @@ Expression: TypeAlias = Input | Measure | Variable | Operation | Lookup | float 
 
 
 class SeriesInput(NamedTuple):
-    """The channels' names, the samples in the longest training series, and the seconds between."""
+    """What a model expects of its series.
+
+    Attributes
+    ----------
+    channels : tuple of str
+        Their names, in order.
+    length : int
+        The samples in the longest training series.
+    interval : float or None
+        The seconds from one sample to the next.
+    least_values : tuple of int
+        Unless it is empty, a series is too short if it has no sample at all, or in some channel
+        fewer than these that are present.
+    """
 
     channels: tuple[str, ...]
     length: int
     interval: float | None
+    least_values: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,12 +116,15 @@ class Description:
         The expression of each output column, named as by ``stumpworks predict``.
     series : SeriesInput or None
         The series, if any, which a ``toolkit.Statistic`` or ``toolkit.Distance`` measures.
+    if_too_short : dict
+        Each output's constant for a series that is too short; None where it gets no answer.
     """
 
     columns: tuple[Column, ...]
     steps: tuple[dict[str, Expression], ...]
     outputs: dict[str, Expression]
     series: SeriesInput | None = None
+    if_too_short: dict[str, float | str | None] = field(default_factory=dict)
 
     def used_columns(self) -> dict[int, Column]:
         """Return the columns that the model reads, by position."""
@@ -115,7 +132,9 @@ class Description:
         return {position: self.columns[position] for position in sorted(used)}
 
     def used_channels(self) -> list[int]:
-        """Return the positions of the channels that the model reads."""
+        """Return the positions of the channels that the model reads, if only to count samples."""
+        if self.series and self.series.least_values:
+            return list(range(len(self.series.channels)))
         return sorted({part.channel for part in self._parts() if isinstance(part, Measure)})
 
     def _parts(self) -> Iterator[Any]:

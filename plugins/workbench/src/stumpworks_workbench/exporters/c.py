@@ -1,22 +1,16 @@
 """A model as one C99 file that allocates nothing."""
 
-import ctypes
 import math
 import re
-import shutil
-import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from stumpworks import BaseExporter
 from stumpworks.toolkit import Column, Statistic
 from stumpworks_workbench.description.inputs import (
     Markers,
-    as_double,
     double_text,
     series_text,
     takes_text,
@@ -31,6 +25,7 @@ from stumpworks_workbench.description.records import (
     SeriesInput,
     value_type,
 )
+from stumpworks_workbench.exporters.c_runner import run_source
 from stumpworks_workbench.exporters.source import (
     INDENT,
     SourceWriter,
@@ -40,6 +35,7 @@ from stumpworks_workbench.exporters.source import (
 )
 
 _TYPES = {float: "double ", int: "long long ", bool: "bool ", str: "const char *"}
+_BLANKS = {float: "NAN", int: "-1", bool: "false", str: "NULL"}
 _FUNCTIONS = {
     "abs": "fabs",
     "is_missing": "isnan",
@@ -87,6 +83,8 @@ class CExporter(BaseExporter):
                 f"const double *channel[{self.prefix.upper()}_CHANNELS];",
                 "long length;  /* The number of samples in each channel. */",
             ]
+            if series.least_values:
+                outputs.append(writer.check_length(series, names, description))
             expected = writer.expectations(series, description.used_channels())
             absent = "".join(f"series[t] == {writer.literal(x)} ? NAN : " for x in markers.numbers)
             writer.definitions.insert(0, render("c_series.tmpl", absent=absent).rstrip())
@@ -104,32 +102,7 @@ class CExporter(BaseExporter):
 
     def run(self, content: str, table: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]] | None:
         """Compile the source with ``cc``, if there is one, and predict each row."""
-        if (compiler := shutil.which("cc")) is None:
-            return None
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            library = str(Path(folder, "model.so"))
-            options = ["-std=c99", "-pedantic-errors", "-shared", "-fPIC", "-o", library]
-            command = [compiler, *options, "-x", "c", "-", "-lm"]
-            subprocess.run(command, input=content.encode(), check=True)
-            predict = getattr(ctypes.CDLL(library), f"{self.prefix}_predict")
-        (row_type, _), (result_type, names) = (_struct(content, end) for end in ("row", "result"))
-        cells = []
-        for field, kind in row_type._fields_:
-            if field == "channel":  # The channels are the table's last entries.
-                cells += _as_channels(kind, list(table.values())[-kind._length_ :])
-                break
-            values = list(table.values())[int(field.rpartition("_")[2])]
-            origin = re.search(rf"\b{field};  /\* an integer less (-?\d+)", content)
-            column = Column(field, origin=int(origin[1]) if origin else 0)
-            is_text = kind is ctypes.c_char_p
-            cells.append([_as_bytes(x) if is_text else as_double(x, column) for x in values])
-        results: dict[str, list[Any]] = {name: [] for name in names}
-        for row in zip(*cells, strict=True):
-            predict(ctypes.byref(row_type(*row)), ctypes.byref(result := result_type()))
-            for name, values in results.items():
-                value = getattr(result, name)
-                values.append(value.decode() if isinstance(value, bytes) else value)
-        return results
+        return run_source(content, self.prefix, table)
 
 
 class _CWriter(SourceWriter):
@@ -163,6 +136,26 @@ class _CWriter(SourceWriter):
         macros |= {"RATE_HZ": float(f"{1 / series.interval:.12g}")} if series.interval else {}
         lines = (f"#define {self.prefix.upper()}_{name} {value}" for name, value in macros.items())
         return "\n".join(["", *map(self.comment, notes), *lines, ""])
+
+    def check_length(self, series: SeriesInput, names: list[str], description: Description) -> str:
+        """Return early from a series that is too short, and return the field that tells."""
+        lines = []
+        for name, (output, value) in zip(names, description.if_too_short.items(), strict=True):
+            expression = description.outputs[output]
+            text = _BLANKS[value_type(expression)] if value is None else self.literal(value)
+            is_buffer = isinstance(expression, Operation) and expression.name == "set"
+            lines.append(
+                f"strcpy(result->set, {text});" if is_buffer else f"result->{name} = {text};"
+            )
+        arguments = f"row->channel, row->length, least, {len(series.channels)}"
+        self.statements[:0] = [
+            f"static const long least[] = {{{self.listed(series.least_values)}}};",
+            f"result->answered = !is_too_short({arguments});",
+            "if (!result->answered) {",
+            *(INDENT + line for line in [*lines, "return;"]),
+            "}",
+        ]
+        return "bool answered;  /* False if too few samples are present: there is no prediction. */"
 
     def measure(self, part: Measure) -> list[str]:
         series = f"row->channel[{part.channel}], row->length"
@@ -280,41 +273,3 @@ def _distinct(names: Iterable[str]) -> list[str]:
         return listed
     numbers = iter(range(1, len(listed) + 1))
     return [f"probability_{next(numbers)}" if x.startswith("probability") else x for x in listed]
-
-
-def _struct(content: str, end: str) -> tuple[Any, list[str]]:
-    """Read one of the source's two structs."""
-    kinds: dict[str, Any] = {
-        "double ": ctypes.c_double,
-        "long long ": ctypes.c_longlong,
-        "bool ": ctypes.c_bool,
-        "const char *": ctypes.c_char_p,
-        "char ": ctypes.c_char,
-        "const double *": ctypes.POINTER(ctypes.c_double),
-        "long ": ctypes.c_long,
-    }
-    for macro, value in re.findall(r"^#define (\w+_CHANNELS) (\d+)$", content, re.MULTILINE):
-        content = content.replace(f"[{macro}]", f"[{value}]")
-    body = re.findall(r"^typedef struct \{\n(.*?)^\}", content, re.DOTALL | re.MULTILINE)
-    members = re.findall(
-        r"^ +([a-z ]+[ *])(\w+)(?:\[(\d+)\])?;", body[end == "result"], re.MULTILINE
-    )
-    fields = [(name, kinds[kind] * int(n) if n else kinds[kind]) for kind, name, n in members]
-    return type(end, (ctypes.Structure,), {"_fields_": fields}), [name for name, _ in fields]
-
-
-def _as_channels(pointers: Any, channels: list[Any]) -> list[list[Any]]:
-    """Return each row's field ``channel``, padded to one length, and each row's ``length``."""
-    rows = list(zip(*channels, strict=True))
-    lengths = [max(map(len, row)) for row in rows]
-
-    def padded(series: Any, n: int) -> Any:
-        values = [math.nan if x is None else x for x in series]
-        return (ctypes.c_double * n)(*values, *[math.nan] * (n - len(values)))
-
-    arrays = [pointers(*(padded(x, n) for x in row)) for row, n in zip(rows, lengths, strict=True)]
-    return [arrays, lengths]
-
-
-def _as_bytes(value: Any) -> bytes | None:
-    return None if value is None else str(value).encode()

@@ -51,6 +51,17 @@ class PythonExporter(BaseExporter):
             reading = f" | read_channels(row, {channels}, [{absent}])"
             expected = f"\nA channel's value is a sequence of {series_text(series)}.\n"
             writer.definitions.append(render("python_series.tmpl").rstrip())
+        if series and series.least_values:
+            counts = f"[{writer.listed(series.least_values)}]"
+            writer.statements[:0] = [
+                f"if is_too_short([x[name] for name in {channels}], {counts}):",
+                f"{INDENT}return {{",
+                *(
+                    f"{INDENT * 2}{name!r}: {value if value is None else writer.literal(value)},"
+                    for name, value in description.if_too_short.items()
+                ),
+                f"{INDENT}}}",
+            ]
         return render(
             "python.tmpl",
             expected=expected,
