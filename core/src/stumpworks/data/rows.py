@@ -19,7 +19,8 @@ def is_frame(value: Any) -> bool:
     """Tell whether a value is a pandas, polars or Arrow table."""
     if isinstance(value, np.ndarray | list):
         return False
-    return _is_arrow(value, "RecordBatch") or nw.dependencies.is_into_dataframe(value)
+    checks = nw.dependencies.is_pandas_dataframe, nw.dependencies.is_into_dataframe  # Quick first.
+    return _is_arrow(value, "RecordBatch") or any(check(value) for check in checks)
 
 
 def as_narwhals(frame: Any) -> nw.DataFrame[Any]:

@@ -23,15 +23,15 @@ class MixtureBIC:
         self.pca = pca
         variances, axes = pca.numeric_axes(n_axes)
         self.scores = axes.T @ pca.numbers
-        # Each value is blurred by its rounding and by its column's gaps. Otherwise any split
+        # Rounding and missing values add to each column's variance. Otherwise any split
         # that leaves a column constant, as on a 0/1 flag, would look like a discovery.
-        blur = pca.space.rounding * reciprocal(pca.variances) + 1 - pca.present
-        self.blur = (axes.T * blur) @ axes
+        noise = pca.space.rounding * reciprocal(pca.variances) + 1 - pca.present
+        self.noise = (axes.T * noise) @ axes
         self.covariance = np.diag(variances)
         count, shares = len(variances), pca.level_shares[pca.level_shares > 0]
         self.n_parameters = count * (count + 3) / 2 + len(shares) - len(pca.levels)
         self.constant = count * math.log(2 * math.pi)
-        per_row = self.constant + np.linalg.slogdet(self.covariance + self.blur)[1] + count
+        per_row = self.constant + np.linalg.slogdet(self.covariance + self.noise)[1] + count
         per_row -= 2 * shares @ np.log(shares)
         self.whole = float(pca.size * per_row + self.n_parameters * math.log(pca.size))
 
@@ -43,7 +43,9 @@ class MixtureBIC:
         densities = self._numeric_densities(sides, sizes) + np.log(sizes / pca.size)[:, None]
         if len(pca.levels):
             for density, side, size in zip(densities, sides, sizes, strict=True):
-                shares = (pca.count_levels(side) + pca.level_shares) / (size + 1)
+                shares = (pca.count_levels(side, len(pca.level_shares)) + pca.level_shares) / (
+                    size + 1
+                )
                 density += np.log(np.where(shares, shares, 1))[pca.levels].sum(axis=0)
         likelihood = pca.weighted(np.logaddexp(*densities)).sum()
         bic = (2 * self.n_parameters + 1) * math.log(pca.size) - 2 * likelihood
@@ -54,8 +56,8 @@ class MixtureBIC:
         apart = self.scores - (sides @ self.scores.T / sizes[:, None])[:, :, None]
         scatter = (apart * sides[:, None]) @ apart.transpose(0, 2, 1)
         # Each side borrows one observation's worth of the whole, so a tiny one is not too sharp.
-        covariance = (scatter + self.covariance) / (sizes + 1)[:, None, None] + self.blur
+        covariance = (scatter + self.covariance) / (sizes + 1)[:, None, None] + self.noise
         precision = np.linalg.inv(covariance)
-        fixed = np.linalg.slogdet(covariance)[1] + (precision * self.blur).sum(axis=(1, 2))
+        fixed = np.linalg.slogdet(covariance)[1] + (precision * self.noise).sum(axis=(1, 2))
         distances = np.einsum("kij,kij->kj", precision @ apart, apart)
         return -0.5 * (distances + (fixed + self.constant)[:, None])

@@ -11,7 +11,7 @@ from stumpworks_cluster.models import (
 
 
 def numbers() -> ReferenceCase:
-    """Return a tree that the BIC stops, on numbers with gaps."""
+    """Return a tree that the BIC stops, on numbers with missing values."""
     X, y = sample_data()
     X[:, :3] += 8 * np.eye(3)[y]
     X[::11, 1] = np.nan

@@ -8,14 +8,19 @@ from stumpworks_cluster.space import Space
 from stumpworks_cluster.split_selection import SplitSelector
 
 
-def grow_clusters(training: Training, selector: SplitSelector) -> tuple[Tree, np.ndarray]:
-    """Return the tree, and each node's sum of the columns' spreads, as shares of the root's."""
+def grow_clusters(
+    training: Training, selector: SplitSelector
+) -> tuple[Tree, np.ndarray, np.ndarray]:
+    """Return the tree, each node's spread, and each row's leaf counted from the left.
+
+    A node's spread is the sum of its columns' variances or impurities, as shares of the root's.
+    """
     space, root = Space.learn(training), TreeBuilder(training)
     weight, spreads = space.weight, {}
 
     def describe(node: TreeBuilder) -> PrincipalComponents:
         rows = PrincipalComponents(space, node.rows)
-        spreads[node.path] = np.append(rows.variances, rows.ginis)
+        spreads[node.path] = np.concatenate([rows.variances, rows.ginis])
         return rows
 
     leaves = grow_best_first(
@@ -23,8 +28,10 @@ def grow_clusters(training: Training, selector: SplitSelector) -> tuple[Tree, np
         select=lambda node: selector.select(describe(node), node),
         priority=lambda node: len(node.rows) if weight is None else weight[node.rows].sum(),
     )
-    for leaf in leaves:
+    labels = np.empty(len(root.rows), np.intp)
+    for label, leaf in enumerate(sorted(leaves, key=lambda node: node.path)):
+        labels[leaf.rows] = label
         if leaf.path not in spreads:
             describe(leaf)
-    by_level = np.array([spreads[path] for path in sorted(spreads, key=lambda p: (len(p), p))])
-    return root.build(leaves), by_level @ reciprocal(by_level[0])
+    by_node = np.array([spreads[path] for path in sorted(spreads, key=lambda p: (len(p), p))])
+    return root.build(leaves), by_node @ reciprocal(by_node[0]), labels

@@ -56,7 +56,7 @@ class _ClusterGrowth(BaseRuleTree):
         # Whatever the model predicts, its stumps are fitted to components, which are numbers.
         return MODEL_TYPE_REG, CRITERION
 
-    def _grow_clusters(self, training: Training) -> tuple[Tree, np.ndarray]:
+    def _grow_clusters(self, training: Training) -> tuple[Tree, np.ndarray, np.ndarray]:
         for name, choices in (
             ("clus_impurity", ("r2", "bic")),
             ("component_split", ("best", "joint")),
@@ -153,8 +153,7 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
 
     def grow(self, training: Training) -> Tree:
         """Grow the tree, and label the training rows."""
-        tree, spreads = self._grow_clusters(training)
-        self.labels_ = tree.leaf_ranges[0][tree.apply(training.data, training.schema)]
+        tree, spreads, self.labels_ = self._grow_clusters(training)
         return replace(tree, impurity=spreads)
 
     def set_tree(self, tree: Tree, schema: Schema) -> None:

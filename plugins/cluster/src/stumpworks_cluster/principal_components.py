@@ -1,6 +1,7 @@
 """One node's points, and their principal components."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +12,7 @@ from stumpworks_cluster.space import Space
 RARE_SHARE = 0.01
 # Beyond this many coordinates, the covariance matrix costs more than iterating without it.
 MAX_DENSE = 300
+_FEW_CELLS = 2**15
 # A variance below this share of the largest is rounding noise.
 _NEGLIGIBLE = 1e-12
 
@@ -27,14 +29,14 @@ class PrincipalComponents:
     size : float
         The number of observations.
     numbers : ndarray of shape (numeric columns, rows)
-        Standardised, with gaps at the mean.
+        Standardised, with missing values at the mean.
     variances, present : ndarray
         Each numeric column's variance before that, and the share of its values that are present.
     levels : ndarray of shape (categorical columns, rows)
         Levels, numbered across the columns. The rare levels of a column count as one.
     level_shares, level_scales : ndarray
         Each level's share of the rows, and the length of its indicator: 0 for the rare ones.
-    ginis : list of float
+    ginis : ndarray
         The Gini impurity of each categorical column.
     """
 
@@ -53,10 +55,10 @@ class PrincipalComponents:
         """Multiply each row's values, which lie along the last axis, by its weight."""
         return values if self.weight is None else values * self.weight
 
-    def count_levels(self, weight: np.ndarray | None) -> np.ndarray:
+    def count_levels(self, weight: np.ndarray | None, n_levels: int) -> np.ndarray:
         """Return the total weight of each level."""
         repeated = None if weight is None else np.tile(weight, len(self.levels))
-        return np.bincount(self.levels.ravel(), repeated, len(self.level_scales))
+        return np.bincount(self.levels.ravel(), repeated, n_levels)
 
     def components(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the leading components' variances, and their (components, rows) scores."""
@@ -81,7 +83,7 @@ class PrincipalComponents:
 
     def _standardise(self, numbers: np.ndarray) -> None:
         # Measured from one of its own values, a constant column is exactly zero.
-        if self.space.has_gaps:
+        if self.space.has_missing:
             present = ~np.isnan(numbers)
             numbers = np.where(present, numbers - np.fmin.reduce(numbers, axis=1)[:, None], 0)
             self.present = self.mean(present)
@@ -95,16 +97,20 @@ class PrincipalComponents:
         self.numbers = numbers
 
     def _number_levels(self, codes: np.ndarray) -> None:
-        self.ginis, shares, scales = list[float](), list[float](), list[float]()
-        for column in codes:
-            own = np.bincount(column, self.weight) / self.size
-            common = own > RARE_SHARE
-            column[:] = (len(shares) + np.cumsum(common) * common)[column]
-            self.ginis.append(float(own @ (1 - own).clip(0)))
-            shares += [own[~common].sum(), *own[common]]
-            scales += [0.0, *own[common] ** -0.5]
-        self.levels = codes
-        self.level_shares, self.level_scales = np.array(shares), np.array(scales)
+        self.levels, starts = codes, self.space.first_codes
+        self.ginis = self.level_shares = self.level_scales = np.empty(0)
+        if not len(codes):
+            return
+        own = self.count_levels(self.weight, len(self.space.rare_codes)) / self.size
+        self.ginis = np.add.reduceat(own * (1 - own).clip(0), starts)
+        common = own > RARE_SHARE
+        own[starts] = np.add.reduceat(own * ~common, starts)
+        kept = common.copy()
+        kept[starts] = True
+        numbers = kept.cumsum() - 1
+        self.levels = np.where(common, numbers, numbers[self.space.rare_codes]).take(codes)
+        self.level_shares = own[kept]
+        self.level_scales = np.where(common, own, np.inf)[kept] ** -0.5
 
     @cached_property
     def _numeric_covariance(self) -> np.ndarray:
@@ -115,20 +121,24 @@ class PrincipalComponents:
         return _leading(self._numeric_covariance, len(self.numbers))
 
     @cached_property
-    def _indicators(self) -> sparse.csr_array:
-        """The scaled (rows, levels) indicators. They stay sparse, and are centred in use."""
+    def _indicators(self) -> Any:
+        """The scaled (rows, levels) indicators: sparse unless few, and centred in use."""
         levels, scales = self.levels.T.ravel(), self.level_scales
+        if len(self.rows) * len(scales) <= _FEW_CELLS:
+            dense = np.zeros((len(self.rows), len(scales)))
+            dense[np.arange(len(self.rows)), self.levels] = scales[self.levels]
+            return dense
         starts = np.arange(len(self.rows) + 1) * len(self.levels)
         return sparse.csr_array((scales[levels], levels, starts), (len(self.rows), len(scales)))
 
     def _covariance(self) -> np.ndarray:
-        weighted = self._indicators.T.tocsr()
-        if self.weight is not None:
-            weighted = weighted * self.weight
+        is_sparse = sparse.issparse(indicators := self._indicators)
+        weighted = self.weighted(indicators.T.tocsr() if is_sparse else indicators.T)
         means = self.level_shares * self.level_scales
-        levels = (weighted @ self._indicators).toarray() / self.size - np.outer(means, means)
+        pairs = (weighted @ indicators).toarray() if is_sparse else weighted @ indicators
+        levels = pairs / self.size - np.outer(means, means)
         both = weighted @ self.numbers.T / self.size
-        return np.block([[self._numeric_covariance, both.T], [both, levels]])
+        return np.vstack([np.hstack([self._numeric_covariance, both.T]), np.hstack([both, levels])])
 
     def _operator(self, width: int) -> LinearOperator:
         """Return the covariance of the numbers or, if as wide, of all the coordinates."""
@@ -141,7 +151,7 @@ class PrincipalComponents:
         return LinearOperator((width, width), times, dtype=np.float64)
 
     def _project(self, axes: np.ndarray) -> np.ndarray:
-        numeric, categorical = np.split(axes, [len(self.numbers)])
+        numeric, categorical = axes[: len(self.numbers)], axes[len(self.numbers) :]
         scores = numeric.T @ self.numbers
         if len(categorical):
             scores += (self._indicators @ categorical).T

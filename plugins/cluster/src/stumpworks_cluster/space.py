@@ -15,21 +15,27 @@ class Space:
     Attributes
     ----------
     numbers : ndarray of shape (numeric columns, rows)
-        Scaled to run from 0 to 1, with NaN for a gap. Constant columns are left out.
-    has_gaps : bool
+        Scaled to run from 0 to 1, with NaN where missing. Constant columns are left out.
+    has_missing : bool
         Whether any number is missing.
     rounding : ndarray
         For each of these columns, the variance of rounding to its smallest step.
     codes : ndarray of shape (categorical columns, rows)
-        Each row's level, counted from 1; 0 if it is missing.
+        Each row's level, numbered across the columns. "Missing" is a level too.
+    first_codes : ndarray
+        Each column's first code, which no row has: a node gives it to its rare levels.
+    rare_codes : ndarray
+        For each code, the first of its column.
     weight : ndarray or None
         How many observations each row stands for.
     """
 
     numbers: np.ndarray
-    has_gaps: bool
+    has_missing: bool
     rounding: np.ndarray
     codes: np.ndarray
+    first_codes: np.ndarray
+    rare_codes: np.ndarray
     weight: np.ndarray | None
 
     @classmethod
@@ -41,7 +47,10 @@ class Space:
         if weight is not None and training.target.repeats is None:
             weight = weight / weight.mean()
         categorical = categorical_positions(training.schema.columns)
-        codes = np.nan_to_num(columns[categorical] + 1).astype(np.int32)
+        sizes = np.array([len(training.schema.columns[j].levels) + 2 for j in categorical], int)
+        first = sizes.cumsum() - sizes
+        codes = np.fmax(columns[categorical], -1).astype(np.int32, order="C")
+        codes += 2 + first[:, None]
         numbers = np.delete(columns, categorical, axis=0) if categorical else columns
         # Halved, so that no difference overflows.
         numbers = np.multiply(numbers, 0.5, dtype=np.float64, order="C")
@@ -51,5 +60,6 @@ class Space:
         numbers = numbers[varies]
         numbers -= ordered[varies, :1]
         numbers /= span[varies, None]
-        has_gaps = bool(np.isnan(ordered[varies, -1]).any())
-        return cls(numbers, has_gaps, (step[varies] / span[varies]) ** 2 / 12, codes, weight)
+        has_missing = bool(np.isnan(ordered[varies, -1]).any())
+        rounding = (step[varies] / span[varies]) ** 2 / 12
+        return cls(numbers, has_missing, rounding, codes, first, first.repeat(sizes), weight)
