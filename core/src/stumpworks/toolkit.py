@@ -52,7 +52,7 @@ from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.state import tree_from_state, tree_state
 from stumpworks.tree.summing import TreeSum
 from stumpworks.tree.training import Training
-from stumpworks.tree.tree import Tree
+from stumpworks.tree.tree import PlacedStump, Tree
 from stumpworks.tree.tree_factory import TreeFactory
 
 __all__ = [
@@ -71,6 +71,7 @@ __all__ = [
     "Node",
     "NodeContext",
     "NodeCriterion",
+    "PlacedStump",
     "RegressionTask",
     "SamplingUnits",
     "Saveable",

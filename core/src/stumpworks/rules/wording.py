@@ -10,8 +10,9 @@ from stumpworks.base.conditions import Condition
 _ROUNDING = 1e-14  # Some tens of units in the last place of a float64.
 # What a reader, or the parser of rules files, would take for a part of the rule around it.
 _MISREAD = re.compile(
-    r"""^$ | ^[\s'"`\u201c\u2018] | \s$ | (^|\s)(and|or|then)(\s|$) | ^not\s | \s(is|not)$ | missing\)
-    | ^(always|else)$ | \s[<>=!]+(\s|$) | \sin\s\{ | \sis\s(not\s)?(missing|anything)""",
+    r"""^$ | ^[\s'"`\u201c\u2018] | \s$ | (^|\s)(and|or|then)(\s|$) | ^not\s | \s(is|not)$
+    | missing\) | ^(always|else)$ | \s[<>=!]+(\s|$) | \sin\s\{
+    | \sis\s(not\s)?(missing|anything)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MISREAD_IN_SET = re.compile(r"""^$|^[\s"`\u201c\u2018]|\s$|[,{}']""")

@@ -15,6 +15,9 @@ from .pictures.shapes import plot_shapes as plot_shapes
 from .pictures.splits import plot_splits as plot_splits
 from .pictures.tree import plot_tree as plot_tree
 from .pictures.tree import tree_svg as tree_svg
+from .policy.conversion import from_sklearn as from_sklearn
+from .policy.trees import PolicyTreeClassifier as PolicyTreeClassifier
+from .policy.trees import PolicyTreeRegressor as PolicyTreeRegressor
 from .recipe.estimators import AutoTreeClassifier as AutoTreeClassifier
 from .recipe.estimators import AutoTreeRegressor as AutoTreeRegressor
 from .recordings.reading import read_recordings as read_recordings

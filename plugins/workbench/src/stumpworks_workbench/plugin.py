@@ -42,6 +42,16 @@ def stumpworks_transformers() -> Iterator[Offer]:
     """Offer the parts of dates."""
     target, summary = "stumpworks_workbench:CalendarTransformer", "The parts of dates that recur"
     yield Offer("calendar", target, summary, example=_CALENDAR_EXAMPLE)
+    target = "stumpworks_workbench.policy.stumps:WrittenTransformer"
+    yield Offer("written", target, "What a rule of a rules file computes")
+
+
+@hookimpl
+def stumpworks_models() -> Iterator[Offer]:
+    """Offer the trees of written rules."""
+    for name in "Classifier", "Regressor":
+        target = f"stumpworks_workbench:PolicyTree{name}"
+        yield Offer(f"policy-{name.lower()}", target, "The rules of a file, as a tree")
 
 
 @hookimpl

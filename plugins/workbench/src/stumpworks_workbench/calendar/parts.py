@@ -31,6 +31,12 @@ class Part(NamedTuple):
     levels: tuple[str, ...] = ()
 
 
+def seconds_of(microseconds: np.ndarray) -> np.ndarray:
+    """Return the whole seconds since 1970 of encoded dates, of which none is missing."""
+    # As a float, the last microsecond of 9999, which often stands for "never", is in 10000.
+    return np.minimum(microseconds.astype(np.int64) // 1_000_000, LAST_SECOND)
+
+
 def _hour(seconds: np.ndarray) -> np.ndarray:
     return seconds // _HOUR % 24
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from stumpworks import BaseTransformer, Condition, NoSplitFoundWarning, Stump
 from stumpworks.toolkit import Column, NodeContext, check_number, format_name
-from stumpworks_workbench.calendar.parts import FIRST_SECOND, LAST_SECOND, PARTS
+from stumpworks_workbench.calendar.parts import FIRST_SECOND, LAST_SECOND, PARTS, seconds_of
 
 # Over a shorter span a part only stands in for the date, and says nothing of later dates.
 _LEAST_CYCLES = 1.5
@@ -163,8 +163,7 @@ def _seconds(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray
     is_missing = np.isnan(values)
     values = np.where(is_missing, 0.0, values)
     if column.kind in ("date", "datetime"):
-        # As a float, the last microsecond of 9999, which often stands for "never", is in 10000.
-        return np.minimum(values.astype(np.int64) // 1_000_000, LAST_SECOND), is_missing
+        return seconds_of(values), is_missing
     if column.origin or ((values < FIRST_SECOND) | (values > LAST_SECOND)).any():
         raise ValueError(
             f"As seconds since 1970, column {column.name!r} goes beyond the years 1 to 9999. "

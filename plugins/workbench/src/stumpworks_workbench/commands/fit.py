@@ -34,6 +34,7 @@ def _read_orders(_context: Any, _option: Any, given: tuple[str, ...]) -> list[An
 @shared.data_argument
 @click.option("--target", metavar="COLUMN", help="The column to predict. Series need none.")
 @click.option("-o", "--output", type=shared.OUTPUT, help="Where to save the model.")
+@click.option("--rules", type=shared.INPUT, help="Certify the rules in this file; learn no tree.")
 @shared.alpha_option(default=0.1, show_default=True)
 @click.option(
     "--stump",
@@ -105,7 +106,7 @@ def fit(
     DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
     A table with a row for each time step needs --series or --window.
     """
-    shared.check_outputs([output, report], [data, test])
+    shared.check_outputs([output, report], [data, test, choices["rules"]])
     if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
         raise click.UsageError("Name the column whose groups to keep mixed with --sensitive.")
     if choices["refine"] and choices["sensitive"]:

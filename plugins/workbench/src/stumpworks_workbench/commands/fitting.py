@@ -16,6 +16,7 @@ from stumpworks_workbench.commands.printing import (
     print_evaluation,
     print_json,
     print_model,
+    print_paragraphs,
     print_table,
 )
 from stumpworks_workbench.commands.summary import summarise
@@ -44,6 +45,15 @@ class Outcome:
     recipe: Any
     y: Any
     test_inputs: Any
+    learned_test: Evaluation | None = None
+
+    def review(self) -> list[str]:
+        """Return what is said of written rules: the findings, the comparison and the cautions."""
+        if not (review := self.recipe.review_):
+            return []
+        findings = [finding.text for finding in review.findings]
+        findings = findings or ["Every rule fires, and the data contradicts none."]
+        return [*findings, review.compare(self.test, self.learned_test), *review.cautions]
 
 
 def learn(
@@ -68,13 +78,17 @@ def learn(
     by_row = {"cv_groups": dataset.entity, "time": dataset.time, "groups": dataset.groups.to_dict()}
     recipe.fit(dataset.X, task.y, dataset.weight, **by_row, progress=console.progress)
     model, evaluation, rows = recipe.model_, recipe.evaluation_, recipe.rows_
-    X = None
+    X, learned = None, recipe.review_ and recipe.review_.learned
+    learned_test = learned and learned.evaluation_
     if test_file:
         source = ModelInput(test_file[0], model, dataset.reading, test_file[1])
         (X, y, groups), units = read_test_rows(source, None, dataset.groups.columns)
         console.note(*source.notes)
         evaluation = evaluate_model(model, X, y, groups.to_dict(), units)
         rows = rows | {"test": len(y)}
+        if learned:  # It may read other columns.
+            source = ModelInput(test_file[0], learned.model_, dataset.reading, test_file[1])
+            learned_test = evaluate_model(learned.model_, *source.labelled(None)[:2], {}, units)
     if is_table:
         console.note(*find_leakage(model, dataset.X, task.y, evaluation))
     return Outcome(
@@ -86,6 +100,7 @@ def learn(
         recipe,
         task.y,
         X,
+        learned_test,
     )
 
 
@@ -137,7 +152,7 @@ def save(outcome: Outcome, console: Console, output: Path | None, report: Path |
         console.progress("Writing the report")
         title = f"Predicting {dataset.y.name} from {dataset.name}"
         facts = outcome.summary + dataset.notes
-        cautions = [note for note in console.notes if note not in facts]
+        cautions = [note for note in console.notes if note not in facts] + outcome.review()
         told = title, facts, dataset.columns, cautions, study
         rows = dataset.X, outcome.y
         page = render_page(outcome.model, outcome.test, *told, rows=rows, flags=given_flags())
@@ -152,6 +167,14 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
         reading = {"target": dataset.y.name, "columns": dataset.columns, "notes": console.notes}
         verdict = {"broken_promise": outcome.test.broken_promise}
         tested = {"rows": outcome.rows, "summary": outcome.summary, "test": outcome.test.figures()}
+        if review := outcome.recipe.review_:
+            tested["review"] = {
+                "findings": [finding._asdict() for finding in review.findings],
+                "rows_by_line": review.rows,
+                "learned_tree": describe_model(review.learned.model_)["rules"],
+                "learned_test": outcome.learned_test and outcome.learned_test.figures(),
+                "cautions": review.cautions,
+            }
         print_json(verdict | describe_model(outcome.model) | reading | tested)
         return
     print_broken_promise(outcome.test)
@@ -166,3 +189,5 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
     print_evaluation(
         outcome.test, "rows, by cross-validation" if outcome.test.n_folds else "test rows"
     )
+    if outcome.recipe.review_:
+        print_paragraphs(outcome.review())

@@ -44,8 +44,7 @@ group_option = click.option(
 style_option = click.option(
     "--style",
     type=click.Choice(["tree", "list"]),
-    default="tree",
-    help="Print an indented tree (the default), or one if/then line a rule.",
+    help="Print an indented tree, or one if/then line a rule (the default for written rules).",
 )
 alpha_option = functools.partial(
     click.option,

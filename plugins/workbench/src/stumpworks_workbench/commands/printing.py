@@ -17,6 +17,7 @@ from stumpworks_workbench.modelling.parts import (
     estimator_of,
     is_calibrated,
     is_tree,
+    is_written,
     positive_of,
     ranked_importances,
 )
@@ -54,9 +55,10 @@ def describe_model(model: Any) -> dict[str, Any]:
     }
 
 
-def print_model(model: Any, style: str) -> None:
+def print_model(model: Any, style: str | None) -> None:
     """Print a tree's rules or an ensemble's main columns, and the guarantee."""
     estimator = estimator_of(model)
+    style = style or ("list" if is_written(model) else "tree")
     if is_tree(model):
         without = {"guarantee": False} if is_calibrated(model) else {}
         click.echo(model.format_rules(style=style, **without))
@@ -65,7 +67,14 @@ def print_model(model: Any, style: str) -> None:
         shares = [(name, f"{share:.1%}") for name, share in ranked_importances(model, 20)]
         print_table(["column", "importance"], shares)
     if is_calibrated(model):
-        click.echo("\n" + textwrap.fill(model.guarantee(), _WIDTH))
+        mark = "# " if style == "list" else ""  # So that all of the output is a rules file.
+        text = textwrap.fill(model.guarantee(), _WIDTH, initial_indent=mark, subsequent_indent=mark)
+        click.echo(f"\n{text}")
+
+
+def print_paragraphs(texts: Iterable[str]) -> None:
+    """Print each text on lines of its own, after an empty one."""
+    click.echo("\n".join(["", *(textwrap.fill(t, _WIDTH, subsequent_indent="  ") for t in texts)]))
 
 
 def print_broken_promise(evaluation: Evaluation) -> None:

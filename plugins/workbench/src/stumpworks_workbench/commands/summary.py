@@ -32,6 +32,10 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
     lines += _describe_dealing(dataset, recipe)
     sizing = "" if recipe.n_leaves else f", chosen by validation from up to {recipe.max_leaves_}"
     leaves = "" if tree.leaf_model == "constant" else ", with linear terms"
+    if recipe.review_:
+        written = f"Rules: {len(recipe.review_.rows)} from {recipe.rules.name}"
+        more = tree.get_n_leaves() - len(recipe.review_.rows)
+        return [*lines, f"{written}{f', and {more} more' if more else ''}. The first match wins."]
     lines.append(f"Rules: {tree.get_n_leaves()}{leaves}{sizing}.")
     if recipe.sensitive:
         lines.append(f"Sensitive, and read by no rule: {quoted(recipe.sensitive)}.")

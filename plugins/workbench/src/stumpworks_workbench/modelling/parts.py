@@ -38,6 +38,11 @@ def is_tree(model: Any) -> bool:
     return isinstance(estimator_of(model), BaseRuleTree)
 
 
+def is_written(model: Any) -> bool:
+    """Tell whether a model's rules come from a rules file."""
+    return hasattr(estimator_of(model), "lines_")
+
+
 def tree_of(model: Any) -> Any:
     """Return the fitted tree of a model, or raise if it is something else."""
     if not is_tree(model):

@@ -83,19 +83,24 @@ class Recipe:
             # The calibration period may never reach a rule of another season.
             model.set_params(groups=None, scorer=NormalisedScorer(signed=True))
         tree = self._choose(model, training, len(held.y))
-        self.progress(f"Growing a tree of up to {tree.max_leaf_nodes} leaves")
+        size = tree.max_leaf_nodes
+        self.progress(f"Growing a tree of up to {size} leaves" if size else "Applying the rules")
         model.set_params(estimator=tree.fit(training.X, training.y, training.weight))
         entities = held.units.unit if units.has_entities else None
         calibrate_rows(model, held.X, held.y, entities, units.time is not None, held.weight)
         model.set_params(calibration_size=self.model.calibration_size)
         return Built(model, {"training": len(parts[0]), "calibration": len(parts[1])})
 
-    def _choose(self, model: Any, training: Sample, n_calibration: int) -> Any:
-        tree, n_rows, n_units = model.estimator, len(training.y), len(training.units)
+    def _least_rows(self, model: Any, training: Sample, n_calibration: int) -> int:
+        n_rows, n_units = len(training.y), len(training.units)
         least = model.min_leaf_rows(n_units + n_calibration) * n_rows // n_units
         if is_classifier(model) and model.groups != "leaf":
             least = min(least, _LEAF_OF_SHARED_SETS, max(2, n_rows // _ROWS_FOR_EACH))
-        tree = clone(tree).set_params(min_samples_leaf=self.min_leaf or least)
+        return self.min_leaf or least
+
+    def _choose(self, model: Any, training: Sample, n_calibration: int) -> Any:
+        least, n_rows = self._least_rows(model, training, n_calibration), len(training.y)
+        tree = clone(model.estimator).set_params(min_samples_leaf=least)
         improve = self.improve and self.is_table
         candidates = list_candidates(tree, self.stump_sets, training.y, improve, self.linear)
         tree = clone(choose_tree(candidates, training, self.progress, self.resize))

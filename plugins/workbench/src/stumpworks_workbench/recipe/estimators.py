@@ -46,6 +46,9 @@ _DELEGATED = {
 
 _PARAMETERS = """alpha : float, default=0.1
         Miscoverage rate: the target coverage is 1 - alpha.
+    rules : str or Path, optional
+        The text of a rules file, or its path. These rules are calibrated and tested in place of a
+        learned tree, and the parameters of the search apply to those that are marked ``grow``.
     n_leaves : int, optional
         The number of rules to aim at. By default it is chosen.
     max_leaves : int, optional
@@ -76,6 +79,8 @@ _ATTRIBUTES = """model_ : ConformalClassifier or ConformalRegressor
         The calibrated tree. Its methods for rules, intervals, sets and saving work here too.
     evaluation_ : Evaluation or None
         The scores and the coverage on rows that the model, or a fold's, did not see.
+    review_ : Review or None
+        With ``rules``: those that never fire or are contradicted, and a learned tree of their size.
     folds_ : list of (ndarray, ndarray)
         For each fold of the test, the positions of the rows that built its model and of its own.
     rows_ : dict
@@ -90,6 +95,7 @@ _ATTRIBUTES = """model_ : ConformalClassifier or ConformalRegressor
 
 class _AutoTree(Saveable):
     alpha: float
+    rules: Any
     n_leaves: int | None
     max_leaves: int | None
     min_leaf: int | None
@@ -142,6 +148,7 @@ class _AutoTree(Saveable):
         -------
         self
         """
+        given = {"X": X, "y": y, "sample_weight": sample_weight, "cv_groups": cv_groups}
         schema, data = Schema.learn(gather_inputs(X, {}))
         y = column_or_1d(y, warn=True) if getattr(y, "shape", ())[1:] == (1,) else y
         y, groups = self._read_target(y, count_rows(X)), dict(groups or {})
@@ -165,6 +172,11 @@ class _AutoTree(Saveable):
                 f"Fitting needs {LEAST_ROWS} {kind}, and there are {len(sample.units)} sample(s)."
             )
         recipe, sample = self._plan(schema, sample, progress or (lambda _: None))
+        if self.rules is not None:
+            from stumpworks_workbench.policy.recipe import PolicyRecipe  # It loads the parser.
+
+            recipe = policy = PolicyRecipe.of(self, recipe, sample)
+            self.fixed_times_ = [name for name in self.fixed_times_ if name not in policy.cuts]
         if needs_every_row(recipe, sample):
             built, evaluation, folds = build_from_every_row(recipe, sample, groups, self.test)
         elif self.test:
@@ -176,6 +188,10 @@ class _AutoTree(Saveable):
         self.rows_ = built.rows | {"test": evaluation.n_rows if evaluation else 0}
         columns = getattr(self.model_, "feature_names_in_", None)
         self.model_.fingerprint_ = fingerprint_rows(X, y, columns)
+        self.review_ = None
+        if self.rules is not None:
+            learned = policy.rival(self).fit(**given, time=time, progress=progress)
+            self.review_ = policy.review(self.model_, sample, learned)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -267,6 +283,7 @@ class AutoTreeClassifier(ClassifierMixin, _AutoTree):
         self,
         alpha: float = 0.1,
         *,
+        rules: Any = None,
         n_leaves: int | None = None,
         max_leaves: int | None = None,
         min_leaf: int | None = None,
@@ -346,6 +363,7 @@ class AutoTreeRegressor(RegressorMixin, _AutoTree):
         self,
         alpha: float = 0.1,
         *,
+        rules: Any = None,
         n_leaves: int | None = None,
         max_leaves: int | None = None,
         min_leaf: int | None = None,

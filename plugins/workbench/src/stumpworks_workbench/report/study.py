@@ -34,4 +34,5 @@ def study_fit(
         folds = [Fold(sample.take(rest), sample.take(rows).X) for rest, rows in recipe.folds_]
         unread = [*recipe.sensitive, *recipe.fixed_times_]
         comparison = compare(folds or [Fold(used, test_inputs)], test, schema, unread, seed)
-    return Study(recipe.get_params(), comparison, measure_stability(tree, used, seed))
+    options = recipe.get_params() | {"rules": recipe.rules and recipe.rules.name}
+    return Study(options, comparison, None if recipe.rules else measure_stability(tree, used, seed))

@@ -1,0 +1,1 @@
+"""Rules that people write: their file, and the tree that they make."""
