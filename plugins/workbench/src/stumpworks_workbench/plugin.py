@@ -39,7 +39,7 @@ _CALENDAR_EXAMPLE = {"parts": ("hour", "weekday"), "unix_seconds": (0, 1, 2)}
 
 @hookimpl
 def stumpworks_transformers() -> Iterator[Offer]:
-    """Offer the parts of dates."""
+    """Offer the parts of dates, and what written rules compute."""
     target, summary = "stumpworks_workbench:CalendarTransformer", "The parts of dates that recur"
     yield Offer("calendar", target, summary, example=_CALENDAR_EXAMPLE)
     target = "stumpworks_workbench.policy.stumps:WrittenTransformer"
@@ -65,10 +65,12 @@ def stumpworks_stumps() -> Iterator[Offer]:
 
 @hookimpl
 def stumpworks_reference_cases() -> Iterator[Offer]:
-    """Offer a case of the calendar stump for each task, and one of the exports."""
+    """Offer cases of the calendar stump and of written rules, and one of the exports."""
     yield Offer("exports", "stumpworks_workbench.exporters.cases:exports")
     for name in "busy_hours", "days_off":
         yield Offer(name, f"stumpworks_workbench.calendar.cases:{name}")
+    for name in "first_match", "written_leaves":
+        yield Offer(name, f"stumpworks_workbench.policy.cases:{name}")
 
 
 @hookimpl
