@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy.special import kl_div
@@ -48,8 +49,8 @@ def leaf_values(target: Target, leaves: np.ndarray, count: int) -> np.ndarray:
 
 def likeliest_classes(target: Target, values: np.ndarray) -> np.ndarray:
     """Return the class that each row of ``values`` predicts for each target."""
-    shares = np.split(values, np.cumsum(target.n_classes[:-1], dtype=int), axis=1)
-    return np.column_stack([each.argmax(axis=1) for each in shares])
+    ends = pairwise(accumulate(target.n_classes, initial=0))
+    return np.array([values[:, start:stop].argmax(axis=1) for start, stop in ends]).T
 
 
 def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
@@ -60,10 +61,10 @@ def row_losses(target: Target, values: np.ndarray, leaves: np.ndarray) -> np.nda
     """
     if target.n_classes:
         # A row's loss depends only on its leaf and its classes, so it is looked up.
-        starts, table = np.cumsum((0, *target.n_classes[:-1])), 1 - 2 * values
+        starts, table = list(accumulate(target.n_classes[:-1], initial=0)), 1 - 2 * values
         table[:, : target.n_classes[0]] += (values**2).sum(axis=1, keepdims=True)
         is_wrong = np.ones(values.shape)
-        np.put_along_axis(is_wrong, likeliest_classes(target, values) + starts, 0, axis=1)
+        is_wrong[np.arange(len(values))[:, None], likeliest_classes(target, values) + starts] = 0
         table = is_wrong + _BRIER_SHARE * table
         rows = leaves * values.shape[1]
         parts = zip(starts, target.y.T, strict=True)

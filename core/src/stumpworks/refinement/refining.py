@@ -11,6 +11,7 @@ from stumpworks.refinement.distillation import can_distil, with_synthetic_rows
 from stumpworks.refinement.losses import clip_outliers, fitted_losses, row_losses, subtree_loss
 from stumpworks.refinement.reshaping import cut_back, remove_dead
 from stumpworks.refinement.rotation import rotate
+from stumpworks.refinement.routing import CachedRouting
 from stumpworks.tree.builder import Branch, TreeBuilder
 from stumpworks.tree.growth import grow_best_first
 from stumpworks.tree.monotonic import bound_leaves
@@ -44,14 +45,7 @@ def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree
     if few_rows or size > _MAX_LEAVES_RESHAPED:
         alternation.run(top, _MAX_PASSES)
     else:
-        rows = np.sort(rng.permutation(top.rows)[:_MAX_ROWS_RESHAPED])
-        rival = TreeBuilder(studied, top.branch.copy(), rows)
-        if studied.axis_only:
-            rotate(rival, rng)
-        alternation.run(rival, 1, _MAX_ROWS_ASKED)
-        for _ in range(1 if studied.axis_only else _ROUNDS):
-            _keep_better(rival, _regrown(rival, alternation, size, price), price)
-        _keep_better(top, rival, price)
+        _keep_better(top, _reshaped(top, rng, price), price)
         alternation.run(top, 1)
     grow_best_first(top, size)
     cut_back(top, size, price)
@@ -69,6 +63,19 @@ def _finished(training: Training, splits: Tree | Branch) -> tuple[float, Tree]:
     tree = top.build()
     leaves = tree.apply(training.data, training.schema)
     return float(row_losses(training.target, tree.value, leaves).sum()), tree
+
+
+def _reshaped(top: TreeBuilder, rng: np.random.Generator, price: float) -> TreeBuilder:
+    """Return a copy of a tree, with a shape that serves a sample of its rows better."""
+    sample = top.training.take(np.sort(rng.permutation(top.rows)[:_MAX_ROWS_RESHAPED]))
+    rival = TreeBuilder(CachedRouting.of(sample), top.branch.copy())
+    alternation, size = Alternation(sample, rng, caution=0.0), top.branch.count_leaves()
+    if sample.axis_only:
+        rotate(rival, rng)
+    alternation.run(rival, 1, _MAX_ROWS_ASKED)
+    for _ in range(1 if sample.axis_only else _ROUNDS):
+        _keep_better(rival, _regrown(rival, alternation, size, price), price)
+    return rival
 
 
 def _regrown(top: TreeBuilder, alternation: Alternation, size: int, price: float) -> TreeBuilder:

@@ -39,7 +39,7 @@ def route(test: Test, training: Training, rows: np.ndarray) -> np.ndarray:
     if not len(rows):
         return np.zeros(0, bool)
     if isinstance(test, PlacedStump):
-        return test.goes_left(training.data, rows)
+        return training.apply_stump(test, rows)
     values = training.unmasked_flat[:, test.column][rows]
     return test.goes_left(values.astype(np.float64, copy=False))
 

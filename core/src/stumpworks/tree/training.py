@@ -20,6 +20,7 @@ from stumpworks.engine.growth import most_leaves
 from stumpworks.engine.preparing import PreparedColumns
 from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.threads import Threads
+from stumpworks.tree.tree import PlacedStump
 
 _LAST_RESORT = 1e-6
 _MASK = 2**64 - 1
@@ -199,6 +200,10 @@ class Training:
                 f"{most:,} shares in each of {n_trees} tree(s). Set max_leaf_nodes to at most "
                 f"{allowed:,}, or merge rare classes. For a numeric target, use a regressor."
             )
+
+    def apply_stump(self, test: PlacedStump, rows: np.ndarray) -> np.ndarray:
+        """Return a mask of the given rows that a fitted stump sends left."""
+        return test.goes_left(self.data, rows)
 
     def threads(self) -> Threads:
         """Return a pool for the work on the columns: of one thread, if they are small."""

@@ -18,8 +18,8 @@ class LocalSearch:
 
     def __init__(self, columns: Columns, max_rows: int, error_weight: float) -> None:
         self._top = top = columns.top
-        tests = [branch.test for branch in top.branch.nodes() if branch.test]
-        self._positions = {test: columns.position(test) for test in tests}
+        branches = top.branch.nodes()
+        self._positions = {each: columns.position(each.test) for each in branches if each.test}
         self._node = BinnedNode(columns, top, max_rows, error_weight, MAX_BINS - 1, 0)
         self._editor = Editor(self._node)
         self._rng = np.random.default_rng(0)  # Fixed, so that the search needs no seed to repeat.
@@ -80,11 +80,12 @@ class LocalSearch:
         """Return the splits below a node, as far as the bins can express them."""
         if node.test is None:
             return ANY_LEAF
+        column = self._positions[node.branch]
         children = tuple(self._read(node.holding(child)) for child in node.branch.children)
-        return Subtree(ANY_LEAF.rows, 0.0, self._nearest_split(node.test), children)
+        return Subtree(ANY_LEAF.rows, 0.0, self._nearest_split(node.test, column), children)
 
-    def _nearest_split(self, test: Test) -> Split:
-        column, left = self._positions[test], self._top.goes_left(test)[self._node.drawn]
+    def _nearest_split(self, test: Test, column: int) -> Split:
+        left = self._top.goes_left(test)[self._node.drawn]
         votes = np.bincount(self._editor.codes[column], (left - 0.5) * self._node.weight)
         return column, sum(1 << code for code in np.flatnonzero(votes > 0).tolist())
 
