@@ -8,6 +8,9 @@ from sklearn.base import clone, is_regressor
 
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
 from stumpworks.data.modalities import Modalities
+from stumpworks.estimators.classifier import RuleTreeClassifier
+from stumpworks.estimators.generic import RuleTree
+from stumpworks.estimators.regressor import RuleTreeRegressor
 from stumpworks.testing.samples import sample_data
 
 METHODS = (
@@ -38,13 +41,13 @@ class ReferenceCase:
     fit : callable, optional
         ``fit(model, X, y, **fit_params)`` returns the fitted model. By default, its own ``fit``.
     methods : sequence of str, optional
-        The methods whose results, one for each row, are held still. By default, whichever the
+        The methods whose results, one for each row, are recorded. By default, whichever the
         model has of predict, predict_proba, predict_value, decision_function, predict_interval,
         predict_set and apply.
     covers : sequence of str
         The names of components that the case runs, but that its saved model does not name.
     exporters : sequence of str
-        The names of text formats whose export of the saved model is held still.
+        The names of text formats whose export of the saved model is recorded.
     """
 
     model: Any
@@ -71,6 +74,13 @@ class ReferenceCase:
         """Return each method's result on some rows; by default, on the `queries`."""
         names = self.methods or [name for name in METHODS if hasattr(model, name)]
         return {name: getattr(model, name)(self.queries if X is None else X) for name in names}
+
+
+def tree_for(task: Any, **params: Any) -> Any:
+    """Return an unfitted tree for any task, with a fixed seed."""
+    trees = {MODEL_TYPE_CLF: RuleTreeClassifier, MODEL_TYPE_REG: RuleTreeRegressor}
+    tree = trees[task]() if task in trees else RuleTree(task, significance=None)
+    return tree.set_params(**{"random_state": 0} | params)
 
 
 def sample_case(

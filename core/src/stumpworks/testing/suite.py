@@ -1,6 +1,6 @@
 """Which checks a component or a plugin gets, and the ways to run them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -20,7 +20,7 @@ from stumpworks.plugins.discovery import CORE
 from stumpworks.plugins.optional import import_optional
 from stumpworks.plugins.records import Offer, Plugin, Registration
 from stumpworks.plugins.registry import find_plugin
-from stumpworks.testing.cases import ReferenceCase, sample_case
+from stumpworks.testing.cases import ReferenceCase, sample_case, tree_for
 from stumpworks.testing.check import Check, CheckFailedError, require, run_checks
 from stumpworks.testing.kit import (
     features,
@@ -38,6 +38,7 @@ from stumpworks.testing.reference.checks import Reference, references_of
 from stumpworks.testing.samples import MAKERS, offered_data, sample_data
 
 TASKS = (MODEL_TYPE_CLF, MODEL_TYPE_REG)
+_SMALL_TREE = {"max_depth": 2, "min_samples_leaf": 8}
 
 
 def check_component(component: Any, X: Any = None, y: Any = None, **side_data: Any) -> None:
@@ -89,7 +90,8 @@ def parametrize_with_checks(*subjects: Any) -> Callable[..., Any]:
 
     Examples
     --------
-    >>> @parametrize_with_checks("my-plugin")  # doctest: +SKIP
+    >>> from stumpworks import MatrixTransformer
+    >>> @parametrize_with_checks(MatrixTransformer())
     ... def test_conformance(check):
     ...     check()
     """
@@ -118,30 +120,20 @@ def _plugin_checks(plugin: Plugin) -> Iterator[Check]:
 
 def _offer_checks(subject: str, each: Registration, references: list[Reference]) -> Iterator[Check]:
     """Yield the checks of a registered component. Models are checked through their cases."""
-    if each.kind == "scorer":
-        scorer = each.make()
-        data = offered_data(each.offer, scorer.task) if each.offer.data else ()
-        yield from _component_checks(subject, scorer, *data)
-    elif each.kind == "task":
-        task = each.make()
-        data = offered_data(each.offer, task.name if each.offer.data else _sample_task(task))
-        yield from _checks(subject, tasks.CHECKS, tasks.task_case(task, *data))
-    elif each.kind == "leaf_model":
-        for name in each.offer.tasks:
-            case = leaf_models.leaf_case(each.make(), name, *offered_data(each.offer, name))
-            yield from _checks(f"{subject}/{name}", leaf_models.CHECKS, case)
-    elif each.kind in formats.CHECKS:
+    offer = each.offer
+    if each.kind in formats.CHECKS:
         yield from _checks(subject, formats.CHECKS[each.kind], each)
-    elif each.kind == "search":
-        for task, data_type in product(each.offer.tasks, each.offer.data_types):
-            if data := _data_for(each.offer, task, data_type, references):
-                yield from _search_checks(subject, each.make(), task, data_type, *data)
-    elif each.kind in ("transformer", "splitter", "stump"):
-        for task in each.offer.tasks:
-            stump = _as_stump(each.make(task=task))
-            for data_type in each.offer.data_types:
-                if data := _data_for(each.offer, task, data_type, references):
-                    yield from _stump_checks(subject, stumps.Trial(stump, task, data_type, *data))
+    elif each.kind in ("scorer", "task"):
+        component = each.make()
+        task = component.task if each.kind == "scorer" else component.name
+        yield from _component_checks(
+            subject, component, *offered_data(offer, task) if offer.data else ()
+        )
+    elif each.kind in ("transformer", "splitter", "stump", "search", "leaf_model"):
+        data_types = [DATA_TYPE_TABULAR] if each.kind == "leaf_model" else offer.data_types
+        for task, data_type in product(offer.tasks, data_types):
+            if data := _data_for(offer, task, data_type, references):
+                yield from _tree_checks(subject, each.make(task=task), task, data_type, *data)
 
 
 def _case_checks(subject: str, reference: Reference) -> Iterator[Check]:
@@ -150,11 +142,10 @@ def _case_checks(subject: str, reference: Reference) -> Iterator[Check]:
 
 def _data_for(
     offer: Offer, task: str, data_type: str, references: list[Reference]
-) -> tuple[Any, Any] | None:
+) -> tuple[Any, ...] | None:
     """Take the offer's data or a sample; for a plugin's own data type, that of a case."""
     if offer.data or data_type in MAKERS:
-        X, y = offered_data(offer, task, data_type)
-        return X, np.asarray(y)
+        return offered_data(offer, task, data_type)
     cases = [each.case for each in references if data_type in getattr(each.case.X, "parts", ())]
     if not cases:
         raise CheckFailedError(
@@ -162,7 +153,7 @@ def _data_for(
             f"whose X is Modalities({data_type}=...)."
         )
     suitable = [case for case in cases if _task_of(case.y) == task]
-    return (suitable[0].X.parts[data_type], np.asarray(suitable[0].y)) if suitable else None
+    return (suitable[0].X.parts[data_type], suitable[0].y) if suitable else None
 
 
 def _component_checks(
@@ -172,48 +163,47 @@ def _component_checks(
         yield from _checks(name, scorers.CHECKS[component.task], scorers.Scoring(component, X, y))
     elif isinstance(component, BaseTask):
         X, y = sample_data(_sample_task(component)) if X is None else (X, y)
-        yield from _checks(name, tasks.CHECKS, tasks.task_case(component, X, y, side_data))
-    elif isinstance(component, BaseLeafModel):
-        for task in component.tasks if X is None else [_task_of(y)]:
-            case = leaf_models.leaf_case(
-                component, task, *(sample_data(task) if X is None else (X, y))
-            )
-            yield from _checks(f"{name}/{task}", leaf_models.CHECKS, case)
-    elif isinstance(component, BaseSearch):
-        for task in TASKS if X is None else [_task_of(y)]:
-            data = sample_data(task) if X is None else (X, y)
-            yield from _search_checks(name, component, task, DATA_TYPE_TABULAR, *data)
+        tree = tree_for(component, **_SMALL_TREE)
+        yield from _checks(name, tasks.CHECKS, ReferenceCase(tree, X, y, None, side_data or {}))
     elif isinstance(component, ReferenceCase):
         yield from _checks(name, models.CHECKS, component)
     elif isinstance(component, SaveableModel):
         case = sample_case(component) if X is None else ReferenceCase(component, X, y)
         yield from _checks(name, models.CHECKS, case)
-    elif X is not None:
-        stump = _as_stump(component)
-        task, data_type = stump.task or _task_of(y), stump.supported_data_types[0]
-        yield from _stump_checks(name, stumps.Trial(stump, task, data_type, X, np.asarray(y)))
     else:
-        stump = _as_stump(component)
-        is_splitter = isinstance(component, BaseSplitter)
-        for task in TASKS if stump.task is None else [stump.task]:
-            for data_type in [DATA_TYPE_TABULAR] if is_splitter else stump.supported_data_types:
-                data = sample_data(task, data_type)
-                yield from _stump_checks(name, stumps.Trial(stump, task, data_type, *data))
+        served, data_types = _served_by(component)
+        if X is not None:
+            task = served[0] if len(served) == 1 else _task_of(y)
+            yield from _tree_checks(name, component, task, data_types[0], X, y, side_data)
+        for problem in product(served, data_types) if X is None else ():
+            yield from _tree_checks(name, component, *problem, *sample_data(*problem))
 
 
-def _search_checks(
-    name: str, search: BaseSearch, task: str, data_type: str, X: Any, y: Any
-) -> Iterator[Check]:
-    trial = searches.SearchTrial(search, task, data_type, X, np.asarray(y))
-    subject = f"{name}/{task}/{data_type}"
-    yield from _checks(subject, searches.CHECKS, trial)
-    yield from _checks(subject, models.CHECKS, trial.case())
+def _served_by(component: Any) -> tuple[Sequence[str], Sequence[str]]:
+    """Return the tasks and data types on which to check a part of a tree."""
+    if isinstance(component, BaseLeafModel | BaseSearch):
+        return getattr(component, "tasks", TASKS), [DATA_TYPE_TABULAR]
+    stump = _as_stump(component)
+    types = stump.supported_data_types[: 1 if isinstance(component, BaseSplitter) else None]
+    return TASKS if stump.task is None else [stump.task], types
 
 
-def _stump_checks(name: str, trial: stumps.Trial) -> Iterator[Check]:
-    subject = f"{name}/{trial.task}/{trial.data_type}"
-    yield from _checks(subject, stumps.CHECKS + features.CHECKS, trial)
-    yield from _checks(subject, models.CHECKS, trial.case)
+def _tree_checks(
+    name: str, part: Any, task: str, data_type: str, X: Any, y: Any, side_data: Any = None
+) -> list[Check]:
+    """List the checks of a leaf model, a search or a kind of split, in a tree for one problem."""
+    if isinstance(part, BaseLeafModel):
+        tree = tree_for(task, leaf_model=part, **_SMALL_TREE)
+        case = ReferenceCase(tree, X, y, None, side_data or {})
+        return _checks(f"{name}/{task}", leaf_models.CHECKS, case)
+    subject, problem = f"{name}/{task}/{data_type}", (task, data_type, X, np.asarray(y))
+    if isinstance(part, BaseSearch):
+        search = searches.SearchTrial(part, *problem)
+        own, case = _checks(subject, searches.CHECKS, search), search.case()
+    else:
+        trial = stumps.Trial(_as_stump(part), *problem)
+        own, case = _checks(subject, stumps.CHECKS + features.CHECKS, trial), trial.case
+    return own + _checks(subject, models.CHECKS, case)
 
 
 def _as_stump(component: Any) -> BaseStump:
@@ -223,10 +213,7 @@ def _as_stump(component: Any) -> BaseStump:
         return Stump(splitter=component)
     if isinstance(component, BaseStump):
         return component
-    raise TypeError(
-        "The kit checks an instance of a transformer, splitter, stump, scorer or model; "
-        f"got {component!r}."
-    )
+    raise TypeError(f"The kit checks an instance of a component or of a model; got {component!r}.")
 
 
 def _sample_task(task: BaseTask) -> str:

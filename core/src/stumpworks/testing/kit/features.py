@@ -70,7 +70,7 @@ def check_categories(trial: Trial) -> None:
 
 
 def check_source_columns(trial: Trial) -> None:
-    """Check that credit goes to columns that exist, in shares that can be scaled to sum to 1."""
+    """Check that importance goes to columns that exist, in shares that can be normalised."""
     if trial.data_type not in FLAT_TYPES:
         return
     width = trial.root.data[trial.data_type][0].size

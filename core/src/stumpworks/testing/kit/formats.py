@@ -9,22 +9,20 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from stumpworks.base.formats import BaseExporter
-from stumpworks.constants import DATA_TYPE_TABULAR, DATA_TYPE_TS, MODEL_TYPE_CLF, MODEL_TYPE_REG
+from stumpworks.components.tasks import BUILTIN_TASKS
+from stumpworks.constants import DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.rows import is_frame
 from stumpworks.errors import MissingOptionalDependencyError
-from stumpworks.estimators.classifier import RuleTreeClassifier
-from stumpworks.estimators.regressor import RuleTreeRegressor
 from stumpworks.io.cleanup import scratch_folder
 from stumpworks.io.digest import model_digest
 from stumpworks.plugins.records import Registration
 from stumpworks.plugins.registry import list_registered
-from stumpworks.testing.cases import ReferenceCase
+from stumpworks.testing.cases import ReferenceCase, tree_for
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import output_difference
 from stumpworks.testing.samples import offered_data
 
-_TREES = {MODEL_TYPE_CLF: RuleTreeClassifier, MODEL_TYPE_REG: RuleTreeRegressor}
 _AWKWARD_LEVELS = np.array(["it's", 'a "b" \\', "*/ <i>&é"], object)
 
 
@@ -94,12 +92,12 @@ def check_damaged_file(registration: Registration) -> None:
 def _fitted_trees(registration: Registration) -> Iterator[tuple[Any, Any]]:
     """Yield a tree for each task, with its rows. The kit's own have levels and missing values."""
     offer = registration.offer
-    for task in filter(_TREES.__contains__, offer.tasks):
+    for task in filter(BUILTIN_TASKS.__contains__, offer.tasks):
         X, y = offered_data(offer, task)
         if offer.data is None:
             X = np.column_stack([X, _AWKWARD_LEVELS[np.digitize(y, [0.5, 1.5])]])
             X[::5, 1] = X[::3, -1] = None
-        yield _TREES[task](max_leaf_nodes=8).fit(X, y), X
+        yield tree_for(task, max_leaf_nodes=8).fit(X, y), X
 
 
 def _compare(each: Registration, exporter: Any, content: Any, model: Any, X: Any) -> None:

@@ -1,27 +1,12 @@
 """Checks of a leaf model, on a small tree and the data that its offer supplies."""
 
-from typing import Any
-
 import numpy as np
 
 from stumpworks.base.leaf_model import BaseLeafModel
-from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.estimators.classifier import RuleTreeClassifier
-from stumpworks.estimators.generic import RuleTree
-from stumpworks.estimators.regressor import RuleTreeRegressor
+from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF
 from stumpworks.testing.cases import ReferenceCase
 from stumpworks.testing.check import require
 from stumpworks.testing.kit import models
-
-
-def leaf_case(
-    leaf_model: BaseLeafModel, task: str, X: Any, y: Any, side_data: Any = None
-) -> ReferenceCase:
-    """Return the case on which a leaf model is checked."""
-    trees = {MODEL_TYPE_CLF: RuleTreeClassifier, MODEL_TYPE_REG: RuleTreeRegressor}
-    tree = trees[task]() if task in trees else RuleTree(task, significance=None)
-    tree.set_params(leaf_model=leaf_model, max_depth=2, min_samples_leaf=8, random_state=0)
-    return ReferenceCase(tree, X, y, fit_params=side_data or {})
 
 
 def check_leaf_predictions(case: ReferenceCase) -> None:

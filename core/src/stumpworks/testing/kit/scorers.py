@@ -13,9 +13,8 @@ import numpy as np
 from stumpworks.base.calling import call_with, seeded_clone
 from stumpworks.base.scorer import BaseScorer
 from stumpworks.constants import MODEL_TYPE_CLF, MODEL_TYPE_REG
-from stumpworks.estimators.classifier import RuleTreeClassifier
-from stumpworks.estimators.regressor import RuleTreeRegressor
 from stumpworks.io.writing import to_document
+from stumpworks.testing.cases import tree_for
 from stumpworks.testing.check import require
 from stumpworks.testing.comparing import output_difference
 from stumpworks.testing.samples import sample_data
@@ -47,8 +46,8 @@ class Scoring:
     @cached_property
     def tree(self) -> Any:
         """The fitted tree."""
-        cls = RuleTreeClassifier if self.unfitted.task == MODEL_TYPE_CLF else RuleTreeRegressor
-        return cls(max_depth=3, min_samples_leaf=8).fit(*(a[_TRAINING] for a in self.data))
+        tree = tree_for(self.unfitted.task, max_depth=3, min_samples_leaf=8)
+        return tree.fit(*(a[_TRAINING] for a in self.data))
 
     @cached_property
     def scorer(self) -> BaseScorer:

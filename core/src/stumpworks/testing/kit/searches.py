@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from stumpworks.base.search import BaseSearch
-from stumpworks.constants import MODEL_TYPE_CLF
 from stumpworks.data.modalities import Modalities
-from stumpworks.estimators.classifier import RuleTreeClassifier
-from stumpworks.estimators.regressor import RuleTreeRegressor
-from stumpworks.testing.cases import ReferenceCase
+from stumpworks.testing.cases import ReferenceCase, tree_for
 from stumpworks.testing.check import require
 
 
@@ -26,8 +23,7 @@ class SearchTrial:
 
     def case(self, **params: Any) -> ReferenceCase:
         """Return a small tree of the search, with the data."""
-        cls = RuleTreeClassifier if self.task == MODEL_TYPE_CLF else RuleTreeRegressor
-        model = cls(search=self.search, max_depth=2, random_state=0).set_params(**params)
+        model = tree_for(self.task, search=self.search, max_depth=2).set_params(**params)
         return ReferenceCase(model, Modalities(**{self.data_type: self.X}), self.y)
 
     def fit(self, name: str, value: Any) -> Any:

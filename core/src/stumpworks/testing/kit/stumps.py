@@ -14,9 +14,7 @@ from stumpworks.base.stump import BaseStump
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR, MODEL_TYPE_CLF
 from stumpworks.data.modalities import Modalities
-from stumpworks.estimators.classifier import RuleTreeClassifier
-from stumpworks.estimators.regressor import RuleTreeRegressor
-from stumpworks.testing.cases import ReferenceCase
+from stumpworks.testing.cases import ReferenceCase, tree_for
 from stumpworks.testing.check import CheckFailedError, require
 from stumpworks.testing.comparing import model_difference
 
@@ -33,8 +31,7 @@ class Trial:
 
     def tree(self, max_depth: int | None = 2, seed: int = 0) -> Any:
         """Return an unfitted tree of the stump."""
-        cls = RuleTreeClassifier if self.task == MODEL_TYPE_CLF else RuleTreeRegressor
-        return cls(base_stumps=self.stump, max_depth=max_depth, random_state=seed)
+        return tree_for(self.task, base_stumps=self.stump, max_depth=max_depth, random_state=seed)
 
     def inputs(self, rows: Any = slice(None)) -> Modalities:
         """Return some rows of the input, marked as being of the data type."""

@@ -1,24 +1,15 @@
 """Checks of a task, on a small tree and the data that its offer supplies."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from stumpworks.base.target import Limits
-from stumpworks.base.task import BaseTask
 from stumpworks.data.rows import count_rows, take_rows
 from stumpworks.engine.task_search import TaskScorer
-from stumpworks.estimators.generic import RuleTree
-from stumpworks.testing.cases import ReferenceCase
+from stumpworks.testing.cases import ReferenceCase, tree_for
 from stumpworks.testing.check import require
 from stumpworks.testing.kit import models
-
-
-def task_case(task: BaseTask, X: Any, y: Any, side_data: Any = None) -> ReferenceCase:
-    """Return the case on which a task is checked."""
-    tree = RuleTree(task, max_depth=2, min_samples_leaf=8, significance=None, random_state=0)
-    return ReferenceCase(tree, X, y, fit_params=side_data or {})
 
 
 def check_splits(case: ReferenceCase) -> None:
@@ -56,8 +47,7 @@ def check_weights(case: ReferenceCase) -> None:
     """Check that a whole-number weight is the same as repeating the row, in any order."""
     counts = 1 + np.arange(count_rows(case.X)) % 3
     rows = np.repeat(np.arange(len(counts)), counts)[::-1]
-    tree = RuleTree(case.model.task, max_depth=1, min_samples_leaf=1, significance=None)
-    tree.set_params(min_weight_fraction_leaf=0.25)
+    tree = tree_for(case.model.task, max_depth=1, min_samples_leaf=1, min_weight_fraction_leaf=0.25)
     weighted = replace(case, model=tree, fit_params={**case.fit_params, "sample_weight": counts})
     side_data = {name: take_rows(values, rows) for name, values in case.fit_params.items()}
     X, y = take_rows(case.X, rows), take_rows(case.y, rows)
