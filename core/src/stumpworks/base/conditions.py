@@ -23,7 +23,7 @@ class Condition:
     missing : bool
         Whether a missing value passes.
     mentions_missing : bool
-        Whether the text says so, which it does when the feature had gaps in training.
+        Whether the text says so, which it does when training had missing values.
     node : int or None
         The node whose stump computes the feature; None for a column of the input.
     statement : str or None

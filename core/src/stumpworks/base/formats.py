@@ -53,6 +53,13 @@ class BaseReader(ABC):
     typed : bool
         Whether a table has types of its own. If False, every cell is text or None, and the
         commands find numbers, dates and missing values in it as they do in a CSV file.
+
+    Examples
+    --------
+    >>> class LinesReader(BaseReader):
+    ...     typed = False
+    ...     def read(self, path):
+    ...         yield {"line": path.read_text(encoding="utf-8").splitlines()}
     """
 
     data_type: ClassVar[str] = DATA_TYPE_TABULAR

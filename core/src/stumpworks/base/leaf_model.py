@@ -26,6 +26,16 @@ class BaseLeafModel(Saveable):
         Whether all the rows of a leaf get the same prediction.
     tasks : tuple of str
         The tasks that it serves.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeRegressor
+    >>> class Rounded(BaseLeafModel):
+    ...     is_constant, tasks = True, ("regression",)
+    ...     def node_values(self, tree, training):
+    ...         return tree.value.round()
+    >>> RuleTreeRegressor(leaf_model=Rounded()).fit([[1], [2]], [0.2, 3.9]).predict([[2]]).tolist()
+    [4.0]
     """
 
     is_constant: bool = False

@@ -10,7 +10,7 @@ from stumpworks.io.saveable import Saveable
 
 
 class BaseScorer(Saveable, ABC):
-    """Measures how badly an outcome fits a prediction. The calibrator owns the quantile.
+    """A nonconformity score: how badly an outcome fits. The calibrator owns the quantile.
 
     A classification scorer implements `score`; a regression scorer, `score` and `invert`. One
     that needs more than the model's prediction, such as a spread or a pair of quantiles, also
@@ -23,6 +23,19 @@ class BaseScorer(Saveable, ABC):
     signed : bool
         For regression: whether the score rises with ``y``, as ``y - prediction`` does. Each end
         of the interval is then calibrated by itself.
+
+    References
+    ----------
+    Vovk, Gammerman and Shafer (2005). Algorithmic Learning in a Random World.
+
+    Examples
+    --------
+    >>> class Surprise(BaseScorer):
+    ...     task = "classification"
+    ...     def score(self, prediction):
+    ...         return -np.log2(prediction.clip(1e-12))
+    >>> Surprise().score(np.array([[0.5, 0.25, 0.25]])).tolist()
+    [[1.0, 2.0, 2.0]]
     """
 
     task: ClassVar[str]

@@ -23,13 +23,23 @@ class BaseSearch(Saveable, ABC):
     prunes : bool
         Whether it charges ``limits.ccp_alpha`` for each leaf itself. If not, its tree is pruned.
     serves_any_task : bool
-        Whether it judges splits only through `ask_stumps` and `grow_tree`, which follow a plugin's
+        Whether it scores splits only through `ask_stumps` and `grow_tree`, which follow a plugin's
         task. If not, such tasks are refused.
     defers_to_leaves : bool
         Whether a leaf model that can ``refine`` may take its tree as one start among others.
     report_ : dict
         Optional plain data that `search` leaves, such as whether the optimum was proved. The model
         saves it as ``search_``. Equal fits should give equal reports, so leave out timings.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeRegressor
+    >>> from stumpworks.toolkit import TreeBuilder
+    >>> class OneLeaf(BaseSearch):
+    ...     def search(self, training):
+    ...         return TreeBuilder(training).build()
+    >>> RuleTreeRegressor(search=OneLeaf()).fit([[1], [2]], [2, 4]).predict([[1]]).tolist()
+    [3.0]
     """
 
     keeps_constraints: bool = False

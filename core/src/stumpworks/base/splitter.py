@@ -44,6 +44,17 @@ class BaseSplitter(Saveable, ABC):
         The share of the gain to count when stumps compete.
     _state : tuple of str
         Further fitted attributes to save.
+
+    Examples
+    --------
+    >>> class AtMean(BaseSplitter):
+    ...     def fit(self, X, y, numerical):
+    ...         self.feature_ = numerical[0]
+    ...         self.threshold_ = float(X[:, self.feature_].mean())
+    ...         return self
+    >>> X = np.array([[1.0], [2.0], [9.0]])
+    >>> AtMean().fit(X, None, [0]).apply(X).tolist()
+    [True, True, False]
     """
 
     task: ClassVar[str | None] = None

@@ -37,10 +37,23 @@ class BaseStump(Saveable, ABC):
         Whether ``refine=True`` may refit its nodes. False for a split that must meet constraints
         of its own: a tree with such a stump is left as it grew.
     learns_from_invented_rows : bool
-        Whether ``refine=True`` may add invented rows to a small table. Leave it False if a rule
+        Whether ``refine=True`` may add synthetic rows to a small table. Leave it False if a rule
         shows or keeps a training row.
     trust_ : float
         The share of the gain to count when stumps compete.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeClassifier
+    >>> class Rising(BaseStump):
+    ...     def fit(self, X, y):
+    ...         return self
+    ...     def apply(self, X):
+    ...         return X[:, 0] < X[:, 1]
+    ...     def get_rule(self):
+    ...         return {"textual_rule": "X_0 < X_1"}
+    >>> RuleTreeClassifier(base_stumps=Rising()).fit([[1, 2], [4, 3]], [0, 1]).predict([[7, 9]])
+    array([0])
     """
 
     supported_data_types: Any = (DATA_TYPE_TABULAR,)
@@ -103,7 +116,7 @@ class BaseStump(Saveable, ABC):
         return None
 
     def source_columns(self) -> dict[int, float] | None:
-        """Share the credit for the split among the input's flattened columns; None if unknown."""
+        """Return each flattened column's share of the split's importance; None if unknown."""
         return None
 
     def linear_split(self) -> LinearSplit | None:

@@ -22,7 +22,7 @@ UNLIMITED = 2**62
 
 @dataclass(frozen=True)
 class Target:
-    """The targets and weights of some rows, and the criterion that judges their splits.
+    """The targets and weights of some rows, and the criterion that scores their splits.
 
     Attributes
     ----------

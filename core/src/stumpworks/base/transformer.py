@@ -30,11 +30,21 @@ class BaseTransformer(Saveable, ABC):
         Which features are numbers and which are levels. If `fit` does not set them, text and
         booleans are levels and the rest are numbers.
     learns_from_invented_rows : bool
-        Whether ``refine=True`` may add invented rows to a small table. Leave it False if a rule
+        Whether ``refine=True`` may add synthetic rows to a small table. Leave it False if a rule
         shows or keeps a training row.
     trust_ : float
         The share of the gain to count when stumps compete. A transformer that searches widely
         lowers it, so that it does not win by chance.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> class Total(BaseTransformer):
+    ...     def transform(self, X):
+    ...         return X.sum(axis=1, keepdims=True)
+    >>> tree = RuleTreeClassifier(base_stumps=Stump(Total())).fit([[1, 2], [4, 3]], ["a", "b"])
+    >>> tree.root.conditions[0].at_most
+    5.0
     """
 
     supported_data_types: tuple[str, ...] = (DATA_TYPE_TABULAR,)
@@ -95,7 +105,7 @@ class BaseTransformer(Saveable, ABC):
         return None
 
     def source_columns(self, feature: int) -> dict[int, float] | None:
-        """Share the credit for a feature among the input's flattened columns; None if unknown."""
+        """Return each flattened column's share of a feature's importance; None if unknown."""
         column = self.input_column(feature)
         return None if column is None else {column: 1.0}
 

@@ -116,6 +116,14 @@ class BaseGainSplitter(BaseSplitter):
 
     The candidates are the thresholds between neighbouring values and each level against the
     rest, with missing values on either side. The search suits small data. The first best wins.
+
+    Examples
+    --------
+    >>> class MeanDifference(BaseGainSplitter):
+    ...     def gain(self, y, left):
+    ...         return abs(y[left].mean() - y[~left].mean())
+    >>> MeanDifference().fit([[1], [2], [8]], [0, 1, 9], [0], []).threshold_
+    5.0
     """
 
     min_samples_leaf: int = 1

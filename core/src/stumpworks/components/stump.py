@@ -46,6 +46,13 @@ class Stump(BaseStump):
         The name and kind of the chosen feature.
     encodings_ : dict
         By position, the `Column` of each feature, if the transformer returns more than floats.
+
+    Examples
+    --------
+    >>> from stumpworks import ClassificationSplitter
+    >>> stump = Stump(splitter=ClassificationSplitter("entropy"))
+    >>> stump.fit([[1], [2], [8]], [0, 0, 1]).get_rule()["textual_rule"]
+    'X_0 <= 5'
     """
 
     transformer: BaseTransformer | str | None = None

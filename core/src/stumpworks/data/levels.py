@@ -16,7 +16,7 @@ MARKER_OUTLINES = frozenset({"", "na", "nan", "null", "n"})
 
 def as_level(value: Any) -> Any:
     """Return a value as a level: text, a boolean or a number, which a model file can hold."""
-    if isinstance(value, float) and value.is_integer():  # A gap turns a column's 1 into 1.0.
+    if isinstance(value, float) and value.is_integer():  # A NaN turns a column's 1 into 1.0.
         return int(value)
     return value if type(value) in (str, bool, int, float) else str(value)
 

@@ -70,15 +70,15 @@ class Schema:
                 data[data_type] = read_array(data_type, source)
         shapes = {data_type: array.shape[1:] for data_type, array in data.items()}
         schema = cls(columns, named, shapes, series=SeriesFormat.learn(series))
-        return schema.with_gaps_of(data), data
+        return schema.with_missing_of(data), data
 
-    def with_gaps_of(self, data: Data) -> Self:
-        """Return the schema with any gaps that these series or images have."""
+    def with_missing_of(self, data: Data) -> Self:
+        """Return the schema with a note of the series or images that have missing values."""
         found = [name for name in _GRIDS if name in data and np.isnan(data[name]).any()]
         return replace(self, gaps=tuple(dict.fromkeys([*self.gaps, *found]))) if found else self
 
     def extended(self, inputs: dict[str, Any], owner: str) -> Self:
-        """Return the schema after a further batch, which may bring new levels and gaps."""
+        """Return the schema after a further batch, which may bring new levels or missing values."""
         if not self.columns or DATA_TYPE_TABULAR not in inputs:
             return self
         table = Table(inputs[DATA_TYPE_TABULAR])

@@ -58,7 +58,7 @@ class Table:
         source = self._source
         if self._is_pandas:
             kinds = {d.kind if isinstance(d, np.dtype) else "O" for d in source.dtypes.tolist()}
-        elif self._is_frame:  # Their integers may have gaps, so only floats are plain.
+        elif self._is_frame:  # Their integers may be null, so only floats are plain.
             kinds = {"f" if all(d.is_float() for d in source.schema.dtypes()) else "O"}
         else:
             kinds = {source.dtype.kind}

@@ -134,7 +134,7 @@ def _target_columns(y: Any, n_rows: int) -> list[Cells]:
         y = y.to_series()
     if not is_frame(y) and not hasattr(y, "to_list"):
         array = np.asarray(y)
-        # NumPy turns the numbers and gaps beside a string into strings.
+        # NumPy turns the numbers and NaNs beside a string into strings.
         y = np.asarray(y, object) if array.dtype.kind == "U" and isinstance(y, list) else array
     shape: tuple[int, ...] = y.shape
     if len(shape) not in (1, 2) or shape[0] != n_rows:

@@ -29,6 +29,10 @@ class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
     classes_ : ndarray
         The sorted labels; a list of such arrays for several targets.
 
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
+
     Examples
     --------
     >>> tree = RuleTreeClassifier(max_leaf_nodes=2).fit([[1], [2], [8], [9]], ["a", "a", "b", "b"])

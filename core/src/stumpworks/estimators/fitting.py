@@ -89,10 +89,10 @@ def with_leaf_values(params: Any, tree: Tree, training: Training) -> Tree:
     """Give the nodes the values that an estimator's parameters and leaf model ask for."""
     target, is_monotonic = training.target, training.limits.monotonic_cst is not None
     if params.leaf_quantile is not None:
-        level = check_number("leaf_quantile", params.leaf_quantile, 0, 1)
+        quantile = check_number("leaf_quantile", params.leaf_quantile, 0, 1)
         if is_monotonic:
             raise ValueError("monotonic_cst cannot be guaranteed with leaf_quantile.")
-        tree = with_quantiles(tree, tree.apply(training.data, training.schema), target, level)
+        tree = with_quantiles(tree, tree.apply(training.data, training.schema), target, quantile)
     if (value := params.leaf_model_.node_values(tree, training)) is not tree.value:
         if np.shape(value) != tree.value.shape or not np.isfinite(value).all():
             raise ValueError(

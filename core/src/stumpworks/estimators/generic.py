@@ -98,9 +98,9 @@ class RuleTree(BaseRuleTree):
 
     def read_target(self, y: Any, n_rows: int, weight: Any, **side_data: Any) -> Target:
         """Let the task read the target, and add the significance level."""
-        if (level := self.significance) is not None:
-            check_number("significance", level, 0, 1)
-        return replace(super().read_target(y, n_rows, weight, **side_data), significance=level)
+        if (alpha := self.significance) is not None:
+            check_number("significance", alpha, 0, 1)
+        return replace(super().read_target(y, n_rows, weight, **side_data), significance=alpha)
 
     def _task_state(self) -> dict[str, Any]:
         return {"task": self.task_}

@@ -1,4 +1,4 @@
-"""The tests of a fitted tree, restated as a person would write them."""
+"""Equivalent splits that are easier to read."""
 
 import copy
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import NUMBER, Column
-from stumpworks.estimators.unread_levels import is_standard
+from stumpworks.estimators.unread_levels import tested_column
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
@@ -45,11 +45,9 @@ def _tests_by_column(tree: Tree) -> dict[int, dict[int, Any]]:
     plain = nodes.tolist(), tree.column[nodes].tolist(), tree.threshold[nodes].tolist()
     for node, j, threshold in zip(*plain, strict=True):
         tests[j][node] = tuple(tree.levels_of(node)) if math.isnan(threshold) else threshold
-    for node, (stump, data_type) in tree.stumps.items():
-        if data_type != DATA_TYPE_TABULAR or not is_standard(stump) or stump.encodings_:
-            continue
-        if (j := stump.input_column()) is not None:
-            split = stump.splitter_
+    for node, placed in tree.stumps.items():
+        if (j := tested_column(placed)) is not None:
+            split = placed.stump.splitter_  # type: ignore[attr-defined]
             bounds = np.array(split.threshold_, float, ndmin=1).tolist()
             tests[j][node] = tuple(bounds) if split.is_categorical_ else bounds[0]
     return tests
@@ -65,7 +63,7 @@ def _are_whole(values: Any) -> bool:
 
 
 def _one_spelling(column: Column, tests: dict[int, Any]) -> dict[int, float]:
-    """Restate the tests that name the first level, if it is False or others name the second."""
+    """Rewrite the tests that name the first level, if it is False or others name the second."""
     first = [node for node, test in tests.items() if test == (0,)]
     names_second = any(test in ((1,), _BETWEEN_TWO_LEVELS) for test in tests.values())
     is_needed = names_second or column.levels[1] is True

@@ -21,6 +21,10 @@ class RuleTreeRegressor(RegressorMixin, BaseRuleTree):
     leaf_quantile : float, optional
         Makes every node predict this weighted quantile of its targets; 0.5 is the median.
 
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
+
     Examples
     --------
     >>> tree = RuleTreeRegressor(max_leaf_nodes=2).fit([[1], [2], [8], [9]], [1.0, 2.0, 10.0, 12.0])

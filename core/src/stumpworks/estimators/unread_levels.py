@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -58,17 +58,21 @@ def _read_codes(tree: Tree, schema: Schema, categories: list[int]) -> list[tuple
     return read
 
 
-def _level_test(placed: PlacedStump) -> tuple[int, np.ndarray] | None:
+def tested_column(placed: Any) -> int | None:
+    """Return the table's column if a placed stump is only a threshold on it, or a list of codes."""
+    stump, data_type = placed
+    is_plain = data_type == DATA_TYPE_TABULAR and _is_standard(stump) and not stump.encodings_
+    return stump.input_column() if is_plain else None
+
+
+def _level_test(placed: Any) -> tuple[int, np.ndarray] | None:
     """Return the column and the codes of a stump that only tests for some levels."""
-    stump = placed.stump
-    if placed.data_type != DATA_TYPE_TABULAR or not is_standard(stump) or stump.encodings_:
+    if (column := tested_column(placed)) is None or not placed.stump.splitter_.is_categorical_:
         return None
-    if (column := stump.input_column()) is None or not stump.splitter_.is_categorical_:
-        return None
-    return column, np.array(stump.splitter_.threshold_, int, ndmin=1)
+    return column, np.array(placed.stump.splitter_.threshold_, int, ndmin=1)
 
 
-def is_standard(stump: object) -> TypeGuard[Stump]:
+def _is_standard(stump: object) -> TypeGuard[Stump]:
     """Tell whether a stump routes rows by its splitter's threshold or levels alone."""
     return (
         isinstance(stump, Stump)
@@ -90,7 +94,7 @@ def _recoded(tree: Tree, columns: list[Column], new_codes: dict[int, np.ndarray]
 def _recoded_stump(
     placed: PlacedStump, columns: list[Column], new_codes: dict[int, np.ndarray]
 ) -> PlacedStump:
-    if not is_standard(placed.stump):
+    if not _is_standard(placed.stump):
         return placed
     stump = copy.copy(placed.stump)
     stump.splitter_ = splitter = copy.copy(stump.splitter_)

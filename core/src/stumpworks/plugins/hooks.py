@@ -103,5 +103,5 @@ def stumpworks_displays() -> Iterable[Offer]:
 
 @hookspec
 def stumpworks_reference_cases() -> Iterable[Offer]:
-    """Offer the cases whose saved predictions hold the plugin's behaviour still."""
+    """Offer the cases whose saved predictions reveal a change in the plugin's behaviour."""
     return ()

@@ -30,7 +30,7 @@ def node_conditions(tree: Tree, schema: Schema, node: int) -> tuple[Condition, C
                 for c in (left, right)
             )
         return replace(left, node=node), replace(right, node=node)
-    # A later batch may have brought gaps that the stump never saw.
+    # A later batch may have brought missing values, which the stump never saw.
     if data_type == DATA_TYPE_TABULAR and schema.columns[position].has_missing:
         return replace(left, mentions_missing=True), replace(right, mentions_missing=True)
     return left, right
@@ -53,8 +53,6 @@ def split_conditions(
     else:
         bound = column.decode(float(threshold))
         left, right = {"at_most": bound}, {"above": bound}
-    name, gaps, order = column.name, column.has_missing, column.levels if column.ordered else ()
-    return (
-        Condition(name, missing=missing_left, mentions_missing=gaps, order=order, **left),
-        Condition(name, missing=not missing_left, mentions_missing=gaps, order=order, **right),
-    )
+    order = column.levels if column.ordered else ()
+    side = partial(Condition, column.name, mentions_missing=column.has_missing, order=order)
+    return side(missing=missing_left, **left), side(missing=not missing_left, **right)

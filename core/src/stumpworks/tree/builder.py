@@ -67,7 +67,7 @@ class Branch:
         self.test, self.children, self.value = other.test, other.children, other.value
 
     def nodes(self) -> list["Branch"]:
-        """List this node and those below it, level by level."""
+        """List this node and those below it, breadth first."""
         nodes = [self]
         for node in nodes:
             nodes += node.children
@@ -110,9 +110,11 @@ class TreeBuilder:
 
     Examples
     --------
-    >>> root = TreeBuilder(training)  # doctest: +SKIP
-    >>> left, right = root.split(ColumnTest(0, 2.5, missing_left=False))  # doctest: +SKIP
-    >>> tree = root.build()  # doctest: +SKIP
+    >>> from stumpworks import RuleTreeRegressor
+    >>> root = TreeBuilder(RuleTreeRegressor().read_training([[1], [2], [8]], [1, 3, 8]))
+    >>> left, right = root.split(ColumnTest(0, 2.5, missing_left=False))
+    >>> root.build().value.ravel().tolist()
+    [4.0, 2.0, 8.0]
     """
 
     def __init__(
@@ -258,7 +260,7 @@ class TreeBuilder:
 
 
 def _lay_out(tests: Sequence[Test | None]) -> Tree:
-    """Lay out nodes that are in level order, with None for a leaf. All statistics are zero."""
+    """Lay out nodes in breadth-first order, with None for a leaf. All statistics are zero."""
     count, levels, stumps = len(tests), list[float](), {}
     column, threshold = np.full(count, LEAF, np.int32), np.zeros(count)
     missing_left, n_levels = np.zeros(count, bool), np.zeros(count, np.int32)

@@ -11,11 +11,11 @@ _TOLERANCE = 1e-12
 
 
 def group_quantiles(
-    y: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int, level: float
+    y: np.ndarray, weight: np.ndarray | None, groups: np.ndarray, count: int, q: float
 ) -> np.ndarray:
     """Return the (groups, targets) weighted quantiles of (rows, targets); 0 for an empty group.
 
-    Where the level falls between two values it is their mean, as for the usual median.
+    Where ``q`` falls between two values it is their mean, as for the usual median.
     """
     if weight is not None and not weight.all():
         y, weight, groups = (array[weight > 0] for array in (y, weight, groups))
@@ -26,7 +26,7 @@ def group_quantiles(
     starts, quantiles = stops - sizes[filled], np.zeros((count, y.shape[1]))
     # Each group is given a weight of 1, so that a light one is not lost beside a heavy one.
     shares = None if weight is None else weight / np.bincount(groups, weight)[groups]
-    levels = level + _TOLERANCE * max(count, 100) * np.array([[-1], [1]])
+    bounds = q + _TOLERANCE * max(count, 100) * np.array([[-1], [1]])
     for target, values in enumerate(y.T):
         ordered = values[order]
         for group in map(slice, starts.tolist(), stops.tolist()):
@@ -34,7 +34,7 @@ def group_quantiles(
                 order[group] = order[group][ordered[group].argsort()]
             ordered[group].sort()
         below = np.arange(len(y) + 1.0) if shares is None else np.r_[0, shares[order].cumsum()]
-        marks = below[starts] + levels * (below[stops] - below[starts])
+        marks = below[starts] + bounds * (below[stops] - below[starts])
         places = np.clip(below.searchsorted(marks) - 1, starts, stops - 1)
         quantiles[filled, target] = ordered[places].mean(axis=0)
     return quantiles
@@ -52,7 +52,7 @@ def count_classes(tree: Tree, leaves: np.ndarray, target: Target) -> np.ndarray 
     return counts.astype(np.int64, copy=False)
 
 
-def with_quantiles(tree: Tree, leaves: np.ndarray, target: Target, level: float) -> Tree:
+def with_quantiles(tree: Tree, leaves: np.ndarray, target: Target, q: float) -> Tree:
     """Give every node that rows reach the quantile of their targets."""
     value, at = tree.value.copy(), leaves.copy()
     for layer in reversed(tree.layers):
@@ -60,7 +60,7 @@ def with_quantiles(tree: Tree, leaves: np.ndarray, target: Target, level: float)
         if here.size:
             nodes, groups = np.unique(at[here], return_inverse=True)
             part = target.take(here)
-            value[nodes] = group_quantiles(part.y, part.weight, groups, len(nodes), level)
+            value[nodes] = group_quantiles(part.y, part.weight, groups, len(nodes), q)
             at[here] = tree.parent[at[here]]
     return replace(tree, value=value)
 

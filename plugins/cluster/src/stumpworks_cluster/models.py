@@ -113,6 +113,19 @@ class RuleTreeCluster(ClusterMixin, _ClusterGrowth):
     labels_ : ndarray
         The cluster of each training row, numbered from 0 in the order of the rules. A saved
         model leaves it out.
+
+    References
+    ----------
+    Boley (1998). Principal direction divisive partitioning. Data Mining and Knowledge Discovery
+    2(4).
+
+    Schwarz (1978). Estimating the dimension of a model. The Annals of Statistics 6(2).
+
+    Examples
+    --------
+    >>> X = [[x + shift] for shift in (0, 100) for x in (1, 2, 2, 3, 4)]
+    >>> RuleTreeCluster(max_leaf_nodes=2).fit_predict(X).tolist()
+    [0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
     """
 
     task, criterion = MODEL_TYPE_REG, CRITERION
@@ -166,6 +179,12 @@ class RuleTreeClusterClassifier(_ClusterGrowth, RuleTreeClassifier):
     """The tree of `RuleTreeCluster`, whose leaves hold the shares of their rows' classes.
 
     It has the same parameters. The targets play no part in the splits.
+
+    Examples
+    --------
+    >>> X = [[x + shift] for shift in (0, 100) for x in (1, 2, 2, 3, 4)]
+    >>> RuleTreeClusterClassifier(max_leaf_nodes=2).fit(X, list("aaabaabbbb")).predict([[99]])[0]
+    'b'
     """
 
     criterion, class_weight = "gini", None
@@ -180,6 +199,12 @@ class RuleTreeClusterRegressor(_ClusterGrowth, RuleTreeRegressor):
     """The tree of `RuleTreeCluster`, whose leaves hold the mean of their rows' targets.
 
     It has the same parameters. The targets play no part in the splits.
+
+    Examples
+    --------
+    >>> X = [[x + shift] for shift in (0, 100) for x in (1, 2, 2, 3, 4)]
+    >>> RuleTreeClusterRegressor(max_leaf_nodes=2).fit(X, range(10)).predict([[99]]).tolist()
+    [7.0]
     """
 
     criterion = CRITERION

@@ -13,10 +13,10 @@ from stumpworks_cluster.principal_components import PrincipalComponents
 CRITERION = "squared_error"
 MAX_REFITS = 5
 # A fall in the BIC, for each observation, that is not worth another refit.
-_SETTLED = 0.02
+_CONVERGED = 0.02
 
 
-class Division(NamedTuple):
+class Proposal(NamedTuple):
     """A split of a node, and the one of ``Training.stumps`` that made it."""
 
     split: Candidate
@@ -47,31 +47,31 @@ class SplitSelector:
         allowed = np.inf if self.bic_eps is None else self.bic_eps * abs(mixture.whole)
         best, bar = None, np.inf
         for first in self._most_explained_first(node, variances, scores):
-            division, bic = _settle(first, mixture, node)
+            proposal, bic = _refit(first, mixture, node)
             if bic - mixture.whole <= allowed and bic < bar:
-                best, bar = division.split, bic - TIE * pca.size
+                best, bar = proposal.split, bic - TIE * pca.size
                 if not self.by_bic:
                     break
         return best
 
     def _most_explained_first(
         self, node: TreeBuilder, variances: np.ndarray, scores: np.ndarray
-    ) -> Iterator[Division]:
+    ) -> Iterator[Proposal]:
         """Yield the splits, fitting a component only once its variance could put it first."""
         targets = [scores] if self.joint else list(scores[:, None])
         ceilings = [*variances[1 : len(targets)], -np.inf]
-        found: list[Division] = []
+        found: list[Proposal] = []
         for y, ceiling in zip(targets, ceilings, strict=True):
             found += filter(None, (_fit(node, stump, y) for stump in node.training.stumps))
             # In single precision, so that rounding noise does not order equal splits.
-            found.sort(key=lambda division: np.float32(-division.explained))
+            found.sort(key=lambda proposal: np.float32(-proposal.explained))
             while found and found[0].explained >= ceiling:
                 yield found.pop(0)
 
 
 def _fit(
     node: TreeBuilder, stump: Any, y: np.ndarray, columns: list[int] | None = None
-) -> Division | None:
+) -> Proposal | None:
     """Fit one stump to a node's numeric targets, of the shape (targets, rows)."""
     given = node.training.target
     everyone = np.zeros((len(given.y), len(y)))
@@ -80,27 +80,27 @@ def _fit(
     # The targets differ in every call, so nothing cached from them may be used again.
     only = [replace(stump, cache={}) if stump.stump else stump]
     asked = ask_stumps(node.training.derive(target=target), node.rows, node.path, columns, only)
-    return next((Division(split, stump) for split in asked), None)
+    return next((Proposal(split, stump) for split in asked), None)
 
 
-def _settle(division: Division, mixture: MixtureBIC, node: TreeBuilder) -> tuple[Division, float]:
+def _refit(proposal: Proposal, mixture: MixtureBIC, node: TreeBuilder) -> tuple[Proposal, float]:
     """Fit the stump again, to the side that each row resembles, while that lowers the BIC.
 
     A least-squares cut of a component tends to shave the edge off a cluster.
     """
-    bic, resembles_left = mixture.of_split(division.split.left)
+    bic, resembles_left = mixture.of_split(proposal.split.left)
     for _ in range(MAX_REFITS):
-        if np.array_equal(resembles_left, division.split.left):
+        if np.array_equal(resembles_left, proposal.split.left):
             break
-        test = division.split.test  # A test of a column keeps its column.
+        test = proposal.split.test  # A test of a column keeps its column.
         columns = [test.column] if isinstance(test, ColumnTest) else None
-        other = _fit(node, division.stump, resembles_left[None] * 1.0, columns)
-        if other is None or np.array_equal(other.split.left, division.split.left):
+        other = _fit(node, proposal.stump, resembles_left[None] * 1.0, columns)
+        if other is None or np.array_equal(other.split.left, proposal.split.left):
             break
         other_bic, resembles_left = mixture.of_split(other.split.left)
         fall = (bic - other_bic) / mixture.pca.size
         if fall > TIE:
-            division, bic = other, other_bic
-        if fall < _SETTLED:
+            proposal, bic = other, other_bic
+        if fall < _CONVERGED:
             break
-    return division, bic
+    return proposal, bic

@@ -55,6 +55,17 @@ class SplitConformal(_OnArrays):
     ----------
     scorer : str or BaseScorer
         How errors are measured. "normalised" and "quantile" take predictions of two columns.
+
+    References
+    ----------
+    Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018). Distribution-free predictive inference
+    for regression.
+
+    Examples
+    --------
+    >>> errors = np.arange(1.0, 20.0)
+    >>> SplitConformal().calibrate(np.zeros(19), errors).predict_interval([100.0]).round().tolist()
+    [[82.0, 118.0]]
     """
 
     task = MODEL_TYPE_REG
@@ -123,6 +134,17 @@ class SplitConformalClassifier(_OnArrays):
         The number of columns that the probabilities must have. By default, as in calibration.
     scorer : str or BaseScorer
         How a class is scored.
+
+    References
+    ----------
+    Sadinle, Lei and Wasserman (2019). Least ambiguous set-valued classifiers with bounded error
+    levels.
+
+    Examples
+    --------
+    >>> model = SplitConformalClassifier().calibrate([[0.7, 0.3]] * 19, [0] * 19)
+    >>> model.predict_set([[0.8, 0.2]]).tolist()
+    [[True, False]]
     """
 
     task = MODEL_TYPE_CLF

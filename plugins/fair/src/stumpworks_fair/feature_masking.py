@@ -30,6 +30,15 @@ class FeatureMask(BaseTransformer):
         The fitted transformer.
     hidden_ : list of int
         The hidden columns of its input; none if that is not the table.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X = [[group, x] for x in range(20) for group in (0, 1)]
+    >>> y = [group == 1 or x > 14 for group, x in X]
+    >>> tree = RuleTreeClassifier(max_depth=1, base_stumps=Stump(FeatureMask(None, 0))).fit(X, y)
+    >>> tree.get_rules()["textual_rule"]
+    'X_1 <= 14.5'
     """
 
     def __init__(self, transformer: BaseTransformer | None = None, sensitive: Any = None) -> None:
@@ -102,7 +111,7 @@ class FeatureMask(BaseTransformer):
         return None if column in self.hidden_ else column
 
     def source_columns(self, feature: int) -> dict[int, float] | None:
-        """Share the credit as the transformer does, among the columns that it could see."""
+        """Attribute the feature as the transformer does, to the columns that it could see."""
         sources = self.transformer_.source_columns(feature)
         if not self.hidden_:
             return sources

@@ -26,6 +26,15 @@ def balance(sensitive: Any, parts: Any, *, sample_weight: Any = None) -> float:
         Each row's sensitive value, and its leaf, cluster or predicted class.
     sample_weight : array-like, optional
         The weights by which shares are taken.
+
+    References
+    ----------
+    Chierichetti, Kumar, Lattanzi and Vassilvitskii (2017). Fair clustering through fairlets.
+
+    Examples
+    --------
+    >>> balance(list("fffmfmmm"), [0, 0, 0, 0, 1, 1, 1, 1])
+    0.5
     """
     _, amounts = _cross_table(sensitive, parts, sample_weight)
     shares = amounts.sum(axis=0) / amounts.sum()
@@ -49,6 +58,11 @@ def max_fairness_cost(
         Each group's ideal share. By default, its overall share.
     sample_weight : array-like, optional
         The weights by which shares are taken.
+
+    Examples
+    --------
+    >>> max_fairness_cost(list("fffmfmmm"), [0, 0, 0, 0, 1, 1, 1, 1])
+    0.25
     """
     groups, amounts = _cross_table(sensitive, parts, sample_weight)
     totals = amounts.sum(axis=0)
@@ -64,6 +78,15 @@ def k_anonymity(sensitive: Any, parts: Any) -> int:
     ----------
     sensitive, parts : array-like
         Each row's sensitive value, and its leaf, cluster or predicted class.
+
+    References
+    ----------
+    Sweeney (2002). k-anonymity: a model for protecting privacy.
+
+    Examples
+    --------
+    >>> k_anonymity(list("fffmfmmm"), [0, 0, 0, 0, 1, 1, 1, 1])
+    1
     """
     return int(_privacy(sensitive, parts)[:, 0].min())
 
@@ -75,6 +98,16 @@ def l_diversity(sensitive: Any, parts: Any) -> int:
     ----------
     sensitive, parts : array-like
         Each row's sensitive value, and its leaf, cluster or predicted class.
+
+    References
+    ----------
+    Machanavajjhala, Kifer, Gehrke and Venkitasubramaniam (2007). l-diversity: privacy beyond
+    k-anonymity.
+
+    Examples
+    --------
+    >>> l_diversity(list("fffmfmmm"), [0, 0, 0, 0, 1, 1, 1, 1])
+    2
     """
     return int(_privacy(sensitive, parts)[:, 1].min())
 
@@ -91,6 +124,15 @@ def t_closeness(sensitive: Any, parts: Any, *, categorical: bool = False) -> flo
         Each row's sensitive value, and its leaf, cluster or predicted class.
     categorical : bool
         Whether numbers are codes without an order.
+
+    References
+    ----------
+    Li, Li and Venkatasubramanian (2007). t-closeness: privacy beyond k-anonymity and l-diversity.
+
+    Examples
+    --------
+    >>> t_closeness(list("fffmfmmm"), [0, 0, 0, 0, 1, 1, 1, 1])
+    0.25
     """
     return float(_privacy(sensitive, parts, categorical)[:, 2].max())
 

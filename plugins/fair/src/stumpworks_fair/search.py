@@ -68,7 +68,7 @@ class Search:
                 low, high = values[position : position + 2]
                 threshold = np.inf if np.isnan(high) else round_threshold(low, high)
                 found = Found(bar, threshold, first < 0)
-                if not n_missing:  # Later gaps follow the heavier side.
+                if not n_missing:  # Later missing values follow the heavier side.
                     weight_left = self.problem.weight[order[: position + 1]].sum()
                     found = found._replace(missing_left=self._is_heavier(weight_left))
         return found

@@ -51,6 +51,26 @@ class FairSplitter(BaseSplitter):
         all the training rows. By default 0.1.
     strict : bool, optional
         For "privacy", whether a split that breaks a limit is barred (the default) or penalised.
+
+    References
+    ----------
+    Chierichetti, Kumar, Lattanzi and Vassilvitskii (2017). Fair clustering through fairlets.
+
+    Sweeney (2002). k-anonymity: a model for protecting privacy.
+
+    Machanavajjhala, Kifer, Gehrke and Venkitasubramaniam (2007). l-diversity: privacy beyond
+    k-anonymity.
+
+    Li, Li and Venkatasubramanian (2007). t-closeness: privacy beyond k-anonymity and l-diversity.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X = [[group, x] for x in range(20) for group in (0, 1)]
+    >>> y = [group == 1 or x > 14 for group, x in X]
+    >>> tree = RuleTreeClassifier(max_depth=1, base_stumps=Stump(None, FairSplitter(0))).fit(X, y)
+    >>> tree.get_rules()["textual_rule"]
+    'X_1 <= 14.5'
     """
 
     exclusive = True

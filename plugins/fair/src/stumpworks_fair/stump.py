@@ -25,5 +25,14 @@ def fair_stump(
         Passed by the trees. The stump serves both tasks.
     **options
         The other parameters of `FairSplitter`.
+
+    Examples
+    --------
+    >>> from stumpworks import RuleTreeClassifier
+    >>> X = [[group, x] for x in range(20) for group in (0, 1)]
+    >>> y = [group == 1 or x > 14 for group, x in X]
+    >>> tree = RuleTreeClassifier(max_depth=1, base_stumps=fair_stump(0)).fit(X, y)
+    >>> tree.get_rules()["textual_rule"]
+    'X_1 <= 14.5'
     """
     return Stump(transformer, FairSplitter(sensitive, **options))

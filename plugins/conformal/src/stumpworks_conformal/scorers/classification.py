@@ -10,7 +10,13 @@ from stumpworks_conformal.kernels.ranking import pack_keys, score_by_rank
 
 
 class LACScorer(BaseScorer):
-    """One minus the class's probability. It gives the smallest sets on average."""
+    """One minus the class's probability. It gives the smallest sets on average.
+
+    References
+    ----------
+    Sadinle, Lei and Wasserman (2019). Least ambiguous set-valued classifiers with bounded error
+    levels.
+    """
 
     task = MODEL_TYPE_CLF
 
@@ -38,6 +44,10 @@ class APSScorer(BaseScorer):
 
     The class's own probability is left out, so the likeliest class scores 0 and a confident row
     keeps a set of one. With ``uniforms``, that share of it is added: the randomised score.
+
+    References
+    ----------
+    Romano, Sesia and Candès (2020). Classification with valid and adaptive coverage.
     """
 
     task = MODEL_TYPE_CLF
@@ -60,6 +70,11 @@ class RAPSScorer(APSScorer):
         What each rank after the free ones adds to the score.
     free_ranks : int
         How many of the likeliest classes have no penalty.
+
+    References
+    ----------
+    Angelopoulos, Bates, Malik and Jordan (2021). Uncertainty sets for image classifiers using
+    conformal prediction.
     """
 
     def __init__(self, penalty: float = 0.01, free_ranks: int = 1) -> None:

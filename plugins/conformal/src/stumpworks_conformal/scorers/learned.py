@@ -148,6 +148,10 @@ class QuantileScorer(LeafScorer):
         fitted. By default, the alpha/2 and 1 - alpha/2 quantiles of the training rows in the
         row's leaf. A tree that comes fitted has no rows, so a normal curve of the leaf's spread
         stands in for them.
+
+    References
+    ----------
+    Romano, Patterson and Candès (2019). Conformalized quantile regression.
     """
 
     def __init__(self, lower: Any = None, upper: Any = None) -> None:
