@@ -20,6 +20,7 @@ nav:
   - recipe.md
   - Guides:
       - guides/moving.md
+      - guides/sensor.md
   - Trees:
       - trees.md
       - input.md

@@ -76,6 +76,8 @@ def test_the_report_draws_the_splits_only_if_it_has_rows():
     tree = stump_on(ts.ShapeletSumTransformer(20, polish_steps=0))
     page = html_report(tree, X, Y)
     assert page.count('<figure class="split">') == 1
+    assert '<td class="premise">distance to P1' in page
+    assert '<th scope="row">P1</th><td>shapelet(' in page
     assert "<b>shaky" not in page
     assert "<i>" not in page
     assert "one every 0.05 s (20 Hz)" in page

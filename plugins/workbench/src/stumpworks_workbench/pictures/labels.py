@@ -32,11 +32,17 @@ def format_outcome(leaf: Node | Rule, spreads: Sequence[float] = ()) -> str:
     return f"{text} ({remark})" if remark else text
 
 
+def with_short_names(text: str, names: Mapping[str, str]) -> str:
+    """Replace the full name of each pattern in a rule."""
+    for name, short in names.items():
+        text = text.replace(format_value(name), short)
+    return text
+
+
 def format_test(test: Condition | str, names: Mapping[str, str]) -> str:
     """Write a condition or a feature, with patterns under their short names, and drawn signs."""
     text = format_value(test) if isinstance(test, str) else format_condition(test)
-    for name, short in names.items():
-        text = text.replace(format_value(name), short)
+    text = with_short_names(text, names)
     if len(names) > 1:  # A line breaks only between the terms of a sum.
         text = _TERM.sub(lambda term: term[0].replace(" ", "\xa0"), text)
     for sign, drawn in ("<=", "≤"), (">=", "≥"), (">", ">"):

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stumpworks import DATA_TYPE_TS, Modalities, Recordings
+from stumpworks import DATA_TYPE_TS, Modalities, Recordings, Rule
 from stumpworks.toolkit import Node, check_number, count_rows, format_value, take_rows
 from stumpworks_workbench.modelling.parts import classes_of, splits_by_gain, tree_of
 from stumpworks_workbench.pictures import style
-from stumpworks_workbench.pictures.labels import format_outcome, format_test
+from stumpworks_workbench.pictures.labels import format_test
 from stumpworks_workbench.pictures.patterns import reads_series, short_names
 from stumpworks_workbench.pictures.series import SeriesTest
 
@@ -84,12 +84,20 @@ def _panels(model: Any, X: Any, y: Any, limit: int) -> list["_Panel"]:
     names, labels, panels = short_names(tree.root), _row_names(X, kept), []
     classes = getattr(tree, "classes_", None)
     classes = classes_of(tree) or (None if classes is None else classes[0].tolist())
+    outcomes = {rule.leaf: _outcome(rule, bool(classes)) for rule in model.list_rules()}
     for index, node in nodes.items():
         if index in shown and (rows := paths[index]):
             went_left = np.isin(rows, paths[tree.tree_.left[index]])
             reached = _Rows(series[rows], y[rows], labels[rows], went_left)
-            panels.append(_Panel(SeriesTest(node, names), reached, classes))
+            goals = [outcomes.get(child.index, f"node {child.index}") for child in node.children]
+            panels.append(_Panel(SeriesTest(node, names), reached, classes, goals))
     return panels
+
+
+def _outcome(rule: Rule, is_class: bool) -> str:
+    if rule.formula is not None or rule.description or isinstance(rule.prediction, tuple):
+        return f"leaf {rule.leaf}"
+    return _class_name(rule.prediction) if is_class else f"{rule.prediction:.4g}"
 
 
 def _row_names(X: Any, positions: np.ndarray) -> np.ndarray:
@@ -110,8 +118,10 @@ def _class_name(label: Any) -> str:
 class _Panel:
     """The picture of one node."""
 
-    def __init__(self, test: SeriesTest, rows: _Rows, classes: list[Any] | None) -> None:
-        self.test, self.rows, self.classes = test, rows, classes
+    def __init__(
+        self, test: SeriesTest, rows: _Rows, classes: list[Any] | None, goals: list[str]
+    ) -> None:
+        self.test, self.rows, self.classes, self.goals = test, rows, classes, goals
         transformer, splitter = test.stump.transformer_, test.stump.splitter_
         margins = transformer.margins(splitter.feature_, rows.series)
         self.is_margin = margins is not None
@@ -201,9 +211,7 @@ class _Panel:
         ax.scatter(self.values[marked], heights[marked], 55, "none", edgecolors=style.INK, zorder=3)
         if np.isfinite(self.threshold):
             ax.axvline(self.threshold, color=style.INK, linewidth=1, linestyle="--")
-        for child, answer, place in zip(node.children, _SIDES, ("left", "right"), strict=True):
-            goal = format_outcome(child).split("\n")[0] if child.is_leaf else f"node {child.index}"
-            goal = _class_name(goal) if self.classes else goal
+        for goal, answer, place in zip(self.goals, _SIDES, ("left", "right"), strict=True):
             ax.set_title(f"{answer} → {style.wrap(goal, 16, 1)}", loc=place, **style.LABEL)
         short = [self.test.names[name] for name in self.test.pattern_names]
         name = "weighted sum of the distances" if len(short) > 1 else None

@@ -34,7 +34,9 @@ from stumpworks_workbench.pictures.labels import (
     format_outcome,
     format_promise,
     spreads_of,
+    with_short_names,
 )
+from stumpworks_workbench.pictures.patterns import short_names
 from stumpworks_workbench.pictures.performance import gains_figure
 from stumpworks_workbench.pictures.shapes import shapes_figure
 from stumpworks_workbench.pictures.splits import series_splits, split_figures
@@ -116,6 +118,7 @@ def render_page(
     if not hasattr(estimator, "schema_"):
         raise ValueError(f"A report needs a stumpworks model, not a {type(estimator).__name__}.")
     rules = model.list_rules() if is_tree(model) else []
+    patterns = short_names(estimator.root) if rules else {}
     cutoffs = list_cutoffs(test.answers, test.positive) if test and "auc" in test.scores else None
     folder, series = files(__package__), series_of(estimator.schema_)
     script = (folder / "sorting.js").read_text("utf-8")
@@ -158,7 +161,8 @@ def render_page(
         shapes=to_svg(shapes_figure(model)) if getattr(estimator, "shapes_", None) else None,
         importances=[] if rules else ranked_importances(model, 30),
         n_rules=len(rules),
-        rules=_rule_rows(rules, test),
+        rules=_rule_rows(rules, test, patterns),
+        patterns=patterns,
         coverages=_coverages(model, test) if test else [],
         style=(folder / "page.css").read_text("utf-8"),
         script=script,
@@ -195,7 +199,9 @@ def _record(model: Any, study: Study | None) -> dict[str, str]:
     }
 
 
-def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any]]:
+def _rule_rows(
+    rules: list[Rule], test: Evaluation | None, patterns: dict[str, str]
+) -> list[dict[str, Any]]:
     tested = {row.group: row for row in test.by_rule if row.n} if test else {}
     spreads = spreads_of([rule.value for rule in rules]) if rules else []
     if len(rules) > MAX_RULES:
@@ -203,7 +209,7 @@ def _rule_rows(rules: list[Rule], test: Evaluation | None) -> list[dict[str, Any
     return [
         {
             "rule": rule,
-            "premise": format_premise(rule),
+            "premise": with_short_names(format_premise(rule), patterns),
             "prediction": format_outcome(rule, spreads),
             "promise": format_promise(rule),
             "test": tested.get(rule.leaf),
