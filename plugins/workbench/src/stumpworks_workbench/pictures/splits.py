@@ -125,11 +125,11 @@ class _Panel:
         transformer, splitter = test.stump.transformer_, test.stump.splitter_
         margins = transformer.margins(splitter.feature_, rows.series)
         self.is_margin = margins is not None
+        self.threshold = float(splitter.threshold_)
         if margins is None:
             self.values = np.asarray(transformer.transform(rows.series))[:, splitter.feature_]
-            self.threshold = float(splitter.threshold_)
-        else:
-            self.values, self.threshold = margins, 0.0
+        else:  # An infinite threshold only sets missing values apart.
+            self.values, self.threshold = margins, 0.0 if self.threshold < 1 else np.inf
         labels, counts = np.unique(rows.y, return_counts=True)
         self.labels = labels[np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])].tolist()
         self.question, self.notes = self._texts()
@@ -149,7 +149,7 @@ class _Panel:
         self._draw_values(left.add_subplot(), examples)
         grid = right.subplots(len(self.test.channels), 2, sharex="col", sharey="row", squeeze=False)
         for side, (axes, row) in enumerate(zip(grid.T.tolist(), examples, strict=True)):
-            title = f"{_SIDES[side].capitalize()}: none of these rows"
+            title = f"{_SIDES[side].capitalize()}: no row that can be measured"
             if row is None:
                 for ax in axes:
                     ax.set_axis_off()

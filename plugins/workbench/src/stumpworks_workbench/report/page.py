@@ -144,6 +144,7 @@ def render_page(
         gains=test and cutoffs and to_svg(gains_figure(cutoffs.thinned(), test.decision)),
         trades=list(zip(*cutoffs.reaching(_RECALLS), strict=True)) if cutoffs else [],
         has_rates=any(rule.annotations.get("rate_bounds") for rule in rules),
+        has_counts=any(rule.annotations.get("n_calibration") is not None for rule in rules),
         study=study,
         measures=MEASURES,
         n_trees=TREES,
