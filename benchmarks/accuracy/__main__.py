@@ -23,6 +23,7 @@ TOPICS = (
     "cluster",
     "workbench",
     "guarantees",
+    "written_rules",
 )
 
 if __name__ == "__main__":

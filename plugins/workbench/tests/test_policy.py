@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import clone
 
 from stumpworks import ModelFileError, load
 from stumpworks.commands.main import main
-from stumpworks.toolkit import find_registered, format_premise
+from stumpworks.toolkit import find_registered, format_premise, model_digest
 from stumpworks_conformal import ConformalClassifier
 from stumpworks_workbench import (
     AutoTreeClassifier,
@@ -188,6 +189,16 @@ def test_a_level_that_only_held_out_rows_have_may_be_named(X, customers):
     rare = X.with_columns(city=pl.when(pl.int_range(600) == 7).then(pl.lit("Oslo")).otherwise(city))
     recipe = AutoTreeClassifier(rules="if city = Oslo then yes\nelse no", refine=False)
     assert np.flatnonzero(recipe.fit(rare, customers["churn"]).predict(rare) == "yes") == [7]
+
+
+def test_the_file_holds_only_the_levels_that_rules_name(X, customers):
+    X = X.with_columns(firm=pl.format("firm {}", pl.int_range(600) % 40))
+    rules = "if firm in {firm 7} or age + 50*[firm in {firm 31}] > 75 then yes\nelse no"
+    tree = PolicyTreeClassifier(rules).fit(X, customers["churn"])
+    loaded = PolicyTreeClassifier.from_dict(tree.to_dict())
+    assert set(re.findall(r"firm \d+", json.dumps(tree.to_dict()))) == {"firm 7", "firm 31"}
+    assert (loaded.apply(X) == tree.apply(X)).all()
+    assert model_digest(loaded) == model_digest(tree)
 
 
 def test_it_is_an_ordinary_estimator(X, customers):

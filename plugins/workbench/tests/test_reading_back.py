@@ -38,7 +38,7 @@ def table_of(names, levels, seed, n=150, share=0.15):
     seconds = rng.integers(0, 10**8, n).tolist()
     columns = [
         pl.Series(rng.normal(size=n) * 1e-5),
-        pl.Series(rng.integers(-9, 9, n)),
+        pl.Series(rng.integers(-9, 9, n) * 1_000_003),
         pl.Series(rng.choice(levels, n).tolist()),
         pl.Series(rng.choice(levels, n).tolist(), dtype=pl.Enum(levels)),
         pl.Series(rng.random(n) < 0.5),
@@ -54,7 +54,7 @@ def table_of(names, levels, seed, n=150, share=0.15):
 
 KINDS = {
     "axis": {},
-    "calendar": {"base_stumps": ["axis", calendar_stump(("hour", "weekday", "day", "month"))]},
+    "calendar": {"base_stumps": ["axis", calendar_stump(("hour", "weekday", "day", "month"), 1)]},
     "oblique": {"base_stumps": ["oblique", "householder", "bivariate"]},
     "linear": {"leaf_model": "linear", "min_samples_leaf": 25},
 }
@@ -69,7 +69,7 @@ def test_a_printed_list_reads_back_as_the_same_model(kind, names, levels, labels
     X, rng = table_of(names, levels, seed), np.random.default_rng(seed + 1)
     y = rng.normal(size=len(X))
     if kind == "linear":
-        parts = X[:, 0] * 1e5, X[:, 1] / 4, X[:, 2] == levels[0], X[:, 4]
+        parts = X[:, 0] * 1e5, X[:, 1] / 4e6, X[:, 2] == levels[0], X[:, 4]
         y = y / 4 + sum(part.cast(float).fill_null(3).to_numpy() for part in parts)
     cls, policy = RuleTreeRegressor, PolicyTreeRegressor
     options = {"criterion": "poisson"} if seed % 3 == 0 else {}

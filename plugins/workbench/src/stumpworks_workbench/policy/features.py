@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks_workbench.calendar.parts import PARTS, seconds_of
+from stumpworks_workbench.calendar.parts import FIRST_SECOND, LAST_SECOND, PARTS, seconds_of
 
 Sql = Callable[[int], str]
 Summand = tuple[int, float, tuple[int, ...]]
@@ -21,15 +21,18 @@ class Feature(NamedTuple):
         Each is a column, its coefficient and some codes, as in ``linear_terms``.
     part : str
         A part of a date, which is taken of the only column. Named values count from 0.
+    in_seconds : bool
+        Whether that column holds seconds since 1970, and no dates.
     """
 
     terms: tuple[Summand, ...]
     part: str = ""
+    in_seconds: bool = False
 
     @classmethod
-    def of_column(cls, position: int, part: str = "") -> "Feature":
-        """Return a column, or a part of its dates."""
-        return cls(((position, 1.0, ()),), part)
+    def of_column(cls, position: int) -> "Feature":
+        """Return a column, unchanged."""
+        return cls(((position, 1.0, ()),))
 
     @property
     def position(self) -> int | None:
@@ -49,8 +52,12 @@ class Feature(NamedTuple):
         if not self.part:
             return total
         part, is_missing = PARTS[self.part], np.isnan(total)
-        values = part.of(seconds_of(np.where(is_missing, 0.0, total))) - bool(part.levels)
-        return np.where(is_missing, np.nan, values)
+        total = np.where(is_missing, 0.0, total)
+        if self.in_seconds:
+            seconds = np.floor(total).clip(FIRST_SECOND, LAST_SECOND).astype(np.int64)
+        else:
+            seconds = seconds_of(total)
+        return np.where(is_missing, np.nan, part.of(seconds) - bool(part.levels))
 
     def sql(self, column: Sql) -> str:
         """Write the feature in SQL."""
@@ -78,7 +85,7 @@ class Feature(NamedTuple):
             and state[1] in ("", *PARTS)
         ):
             raise ValueError("a written rule reads a feature that does not exist")
-        return cls(terms, state[1])
+        return cls(terms, state[1], bool(state[2]))
 
 
 def sql_number(number: float) -> str:

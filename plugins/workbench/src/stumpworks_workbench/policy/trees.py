@@ -1,5 +1,6 @@
 """Trees whose leaves are the rules of a file."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +21,7 @@ from stumpworks.toolkit import (
     TreeBuilder,
     check_number,
     find_registered,
+    format_estimate,
     format_list,
     format_tree,
     format_value,
@@ -30,6 +32,7 @@ from stumpworks_leaf_models import LinearLeaf
 from stumpworks_workbench.policy.partition import split_as_tree
 from stumpworks_workbench.policy.reading import RulesReader, WrittenRule, rules_text
 from stumpworks_workbench.policy.stumps import ELSE, written_stump
+from stumpworks_workbench.policy.unnamed_levels import without_unnamed_levels
 
 # Half a unit in the sixth digit, to which a leaf's mean is printed.
 _PRINTED_PRECISION = 5e-6
@@ -104,6 +107,13 @@ class _PolicyTree(BaseRuleTree):
         """Return the parameters, without the path of a file."""
         text = self.rules if isinstance(self.rules, str) else None
         return super().get_saved_params() | {"rules": text}
+
+    def get_saved_state(self) -> dict[str, Any]:
+        """Return the state without the category levels that no rule names."""
+        model = copy.copy(self)
+        schema, tree = without_unnamed_levels(self.schema_, self.tree_, self.leaf_columns() or ())
+        model.set_tree(tree, schema)
+        return super(_PolicyTree, model).get_saved_state()
 
     def get_state(self) -> dict[str, Any]:
         """Return each node's line, beside what every tree saves."""
@@ -303,14 +313,13 @@ def _as_formulas(rules: Mapping[int, WrittenRule], tree: Tree) -> dict[int, Form
     formulas = {}
     for node, rule in rules.items():
         formula = given = rule.outcome
-        if given is None and link != "identity":
+        if given is None:
             mean = tree.value.item(node, -1)
-            odds = mean if link == "log" else mean / max(1 - mean, _LEAST_SHARE)
-            formula = Formula(math.log(max(odds, _LEAST_SHARE)), link=link)
-        elif given is None or (isinstance(given, float) and link == "identity"):
-            formula = Formula(tree.value.item(node) if given is None else given)
-        elif isinstance(given, float) and given > 0:
-            formula = Formula(math.log(given), link=link)
+            odds = mean / max(1 - mean, _LEAST_SHARE) if link == "logit" else mean
+            score = mean if link == "identity" else math.log(max(odds, _LEAST_SHARE))
+            formula = Formula(float(format_estimate(score)), link=link)
+        elif isinstance(given, float) and (link == "identity" or given > 0):
+            formula = Formula(given if link == "identity" else math.log(given), link=link)
         if not isinstance(formula, Formula) or formula.link != link:
             raise ValueError(
                 f"Rules, line {rule.line}: Its outcome must be open or {_SHAPES[link]}, as that "

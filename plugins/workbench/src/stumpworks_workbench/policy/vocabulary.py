@@ -87,13 +87,14 @@ class Vocabulary:
         return Subject(Feature.of_column(position), column, format_name(column.name))
 
     def part(self, part: str, dates: Subject) -> Subject:
-        """Return a part of a column of dates."""
-        if dates.column.kind not in DATES or dates.feature.position is None:
+        """Return a part of a column of dates, or of seconds since 1970."""
+        in_seconds = dates.column.kind == "number" and not dates.column.origin
+        if dates.column.kind not in DATES and not in_seconds:
             raise ValueError(f"{dates.text} holds no dates, so it has no {part}.")
         text, levels = f"{part} of {dates.text}", PARTS[part].levels
         kind = "category" if levels else "number"
         column = Column(text, kind, levels, has_missing=dates.column.has_missing)
-        return Subject(Feature.of_column(dates.feature.position, part), column, text)
+        return Subject(Feature(dates.feature.terms, part, in_seconds), column, text)
 
     def weighted_sum(self, terms: Sequence[Summand], text: str) -> Subject:
         """Return a sum of numbers and of indicators."""

@@ -47,6 +47,14 @@ class SqlWriter:
                 pieces, leaves = self._cases[id(tree)]
                 pairs = zip(pieces, leaves, strict=False)
                 return "".join(text + self.write(values[leaf]) for text, leaf in pairs) + pieces[-1]
+            case Operation("<=", (Operation("case", (test, 0, 1)), 0.5)):
+                return self.write(test)
+            case Operation(
+                "in" | "not in" | "is_missing" | "is_present", (Input(position), *codes)
+            ) if (levels := self.inputs[position].levels) and all(
+                code in range(len(levels)) for code in codes
+            ):
+                return self._test_of_levels(part.name, self.inputs[position], codes)
             case Operation():
                 return self._operation(part)
         if isinstance(part, float) and math.isnan(part):
@@ -95,6 +103,12 @@ class SqlWriter:
                 branches = " ".join(f"WHEN {test} THEN {value}" for test, value in pairs)
                 return f"CASE {branches} ELSE {others[-1]} END"
         return f"{word}({', '.join(operands)})"
+
+    def _test_of_levels(self, name: str, column: Column, codes: Sequence[float]) -> str:
+        value, write = self.columns.levels(column)
+        if not codes:
+            return f"{value} IS {'NULL' if name == 'is_missing' else 'NOT NULL'}"
+        return f"{value} {name.upper()} ({', '.join(write(column.decode(c)) for c in codes)})"
 
     def _set(self, arguments: Sequence[Any]) -> str:
         members = [
