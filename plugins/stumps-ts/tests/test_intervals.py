@@ -60,3 +60,14 @@ def test_band_power_tells_tones_apart():
     stump = Stump(IntervalTransformer(statistics=["power"]))
     tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
     assert tree.score(X[40:], y[40:]) == 1
+
+
+def test_whole_series_get_the_best_split_of_any_listed_statistic():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    phases = rng.uniform(0, 7, (60, 1, 1))
+    cycles = np.where(y, 21, 5)[:, None, None]
+    X = np.sin(2 * np.pi * cycles * np.arange(64) / 64 + phases) * rng.lognormal(size=(60, 1, 1))
+    found = IntervalTransformer(whole=True, random_state=0).fit(X, y)
+    assert found.interval_[:4] == ("power", 0, 0, 64)
+    feature = found.transform(X)[:, 0]
+    assert feature[y == 0].min() > feature[y == 1].max()

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from stumpworks import NoSplitFoundWarning
-from stumpworks.toolkit import Limits, NodeContext, sides_allowed
+from stumpworks.toolkit import Limits, NodeContext, Target, sides_allowed
 from stumpworks_ts.search.soft_gain import SoftGain, centre
 
 
@@ -27,6 +27,8 @@ class Sample:
         Their targets and weights.
     limits : Limits
         The least size of a leaf, in sampled rows and in shares of the node's weight.
+    target : Target
+        The same targets and weights, for exact gains.
     """
 
     X: np.ndarray
@@ -34,6 +36,7 @@ class Sample:
     chances: np.ndarray
     soft_gain: SoftGain
     limits: Limits
+    target: Target
 
     @classmethod
     def draw(
@@ -71,7 +74,8 @@ class Sample:
         limits = Limits(
             min_samples_leaf=math.ceil(least_rows * len(y) - 1e-9), min_weight_leaf=least_weight
         )
-        return cls(X[rows], rows, chances / chances.sum(), soft_gain, limits)
+        target = _target(y, weight / weight.sum(), are_classes)
+        return cls(X[rows], rows, chances / chances.sum(), soft_gain, limits, target)
 
     def origins(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw the rows, by their position in `X`, that supply some patterns."""
@@ -89,6 +93,13 @@ class Sample:
         n_rows = 1 / (self.soft_gain.amounts[:, 0] ** 2).sum()
         evidence = -n_rows * math.log1p(-min(max(gain, 1e-3), 0.999))
         return float(evidence**2 / (evidence**2 + (2 * math.log(n_tried) + n_tuned) ** 2))
+
+
+def _target(y: np.ndarray, weight: np.ndarray, are_classes: bool) -> Target:
+    if not are_classes:
+        return Target(y.astype(np.float64), "squared_error", weight=weight)
+    codes = np.column_stack([np.unique(labels, return_inverse=True)[1] for labels in y.T])
+    return Target(codes, "gini", tuple((codes.max(axis=0) + 1).tolist()), weight)
 
 
 def _oddness(y: np.ndarray, weight: np.ndarray, are_classes: bool) -> np.ndarray:

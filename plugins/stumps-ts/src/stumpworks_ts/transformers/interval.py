@@ -1,12 +1,13 @@
 """A statistic of a fixed stretch of one channel."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from stumpworks import NoSplitFoundWarning
-from stumpworks.toolkit import SeriesFeature, Statistic, Threads
+from stumpworks.toolkit import SeriesFeature, Statistic, Threads, column_gains
 from stumpworks_ts.distances.series import extents, fit_length
 from stumpworks_ts.kernels.intervals import interval_statistics
 from stumpworks_ts.search.progress import Progress
@@ -51,6 +52,9 @@ class IntervalTransformer(SearchingTransformer):
         "maximum" and "power" (the part of the variance in a band of frequencies).
     changes : bool
         Whether some candidates describe the changes from each value to the next.
+    whole : bool
+        Whether every stretch is the whole series. That suits windows cut from a longer recording,
+        in which no position means anything.
     max_rows, random_state
         See `ShapeletTransformer`.
 
@@ -66,12 +70,14 @@ class IntervalTransformer(SearchingTransformer):
         *,
         statistics: Sequence[str] = STATISTICS,
         changes: bool = True,
+        whole: bool = False,
         max_rows: int = 512,
         random_state: Any = None,
     ) -> None:
         self.n_candidates = n_candidates
         self.statistics = statistics
         self.changes = changes
+        self.whole = whole
         self.max_rows = max_rows
         self.random_state = random_state
 
@@ -120,11 +126,15 @@ class IntervalTransformer(SearchingTransformer):
     def _search(
         self, sample: Sample, rng: np.random.Generator, threads: Threads, progress: Progress
     ) -> None:
-        series, intervals = _by_time(sample.X), self._draw(int(extents(sample.X)[1].max()), rng)
+        series, length = _by_time(sample.X), int(extents(sample.X)[1].max())
+        intervals = (self._list_whole if self.whole else self._draw)(length, rng)
 
         def gains_of(task: np.ndarray) -> np.ndarray:
             progress.tick()
-            return sample.soft_gain.gains(_measure(series, task))
+            features = _measure(series, task)
+            if self.whole:  # Powers are so skewed that a blurred threshold would miss them.
+                return column_gains(features.T, sample.target, sample.limits)
+            return sample.soft_gain.gains(features)
 
         tasks = np.array_split(intervals, -(-len(intervals) // _INTERVALS_A_TASK))
         gains = np.concatenate(threads.map(gains_of, tasks))
@@ -135,7 +145,8 @@ class IntervalTransformer(SearchingTransformer):
         self.interval_ = Interval(
             STATISTICS[statistic], channel, start, stop, low, high, of_changes
         )
-        self.trust_ = sample.trust(gains.max(), len(gains))
+        winner = _measure(series, intervals[[gains.argmax()]])
+        self.trust_ = sample.trust(sample.soft_gain.gains(winner)[0], len(gains))
 
     def _draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
         """Draw intervals, in the form that the kernel takes."""
@@ -151,6 +162,24 @@ class IntervalTransformer(SearchingTransformer):
         low, high = np.where(statistics == STATISTICS.index("power"), [low, high], 1)
         lines = 2 * rng.integers(self.shape_[0], size=count) + of_changes
         return np.column_stack([statistics, lines, starts, starts + sizes, low, high])
+
+    def _list_whole(self, length: int, rng: np.random.Generator) -> np.ndarray:
+        """List the statistics of the whole series, with power in bands that overlap by half."""
+        listed, fastest = [], max(length // 2, 1)
+        octaves = [(low, 2 * low - 1) for low in (1, 2, 3, 4, 6)]
+        bands = octaves + [(low, low + _MAX_BAND - 1) for low in range(8, fastest, _MAX_BAND // 2)]
+        for name, channel in product(self.statistics, range(self.shape_[0])):
+            statistic, line = STATISTICS.index(name), 2 * channel
+            if name == "power":
+                fitting = ((low, min(high, fastest)) for low, high in bands if low <= fastest)
+                listed += [(statistic, line, 0, max(length, 1), *band) for band in fitting]
+                continue
+            listed.append((statistic, line, 0, max(length, 1), 1, 1))
+            if self.changes and length > 1:
+                listed.append((statistic, line + 1, 0, length - 1, 1, 1))
+        # Beyond the budget, the other statistics go first, and slow waves before quick ones.
+        order = np.argsort([each[4] * (0.5 + rng.random()) for each in listed])
+        return np.array(listed, np.intp)[np.sort(order[: self.n_candidates])]
 
     def _feature(self, X: np.ndarray) -> np.ndarray:
         statistic, channel, start, stop, low, high, of_changes = self.interval_

@@ -94,7 +94,7 @@ class SchemaReader:
             columns = [Cells(name, rows[str(j)], rows[RECORD]) for name, j in pairs]
             typed = self.parser.read_each(self._read, columns) if columns else {}
             typed = {cells.name: self._in_unit(cells, typed[cells.name]) for cells in columns}
-            y = typed.pop(self.target.name) if self.target else None
+            y = typed.pop(self.target.name).alias(self.target.name) if self.target else None
             copied = rows.select(pl.col(str(j)).alias(name) for name, j in self.copied.items())
             if self.absent:
                 nothing = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)

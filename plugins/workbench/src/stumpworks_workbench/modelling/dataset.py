@@ -21,10 +21,11 @@ from stumpworks_workbench.modelling.inputs import Labelled, ModelInput, read_ser
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.modelling.times import find_sorted_dates, with_dates
+from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.reading import SeriesTable, read_recordings
 from stumpworks_workbench.recordings.roles import suspect_long_table
 from stumpworks_workbench.recordings.stamps import is_like_time
-from stumpworks_workbench.recordings.wide import has_steps, is_plainly_wide
+from stumpworks_workbench.recordings.wide import find_channels, has_steps, is_plainly_wide
 
 # A group's column is kept as it is written, beside the same column as a feature.
 _GROUP = "\0group "
@@ -90,8 +91,8 @@ def read_dataset(
     table = read_training_table(path, target, options, aside=aside, **columns)
     is_asked = any(map(is_for_series, stumps))
     is_series = is_asked or (not stumps and is_plainly_wide(table.features))
-    if (is_asked or not stumps) and not has_steps(table.features):
-        _refuse_long_table(table, path, is_asked, sampling)
+    if (is_asked or not stumps) and not is_plainly_wide(table.features):
+        _refuse_long_table(table, path, is_asked and not has_steps(table.features), sampling)
     X, y, groups = with_targets(table.features, table.target, table.copied, table.notes)
     others = with_targets(table.features, table.target, table.others, [])[2]
     reading = Reading(y.name, list(options.na), table.habits)
@@ -101,7 +102,7 @@ def read_dataset(
     dataset = _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
     if not is_series:
         return dataset
-    read = read_recordings(dataset.X, time=False)
+    read = read_recordings(dataset.X, like=find_channels(dataset.X, Layout()))
     return _described(replace(dataset, X=read.X), read, table)
 
 

@@ -8,7 +8,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from stumpworks import DATA_TYPE_TABULAR, RuleTreeClassifier, RuleTreeRegressor
+from stumpworks import (
+    DATA_TYPE_TABULAR,
+    DATA_TYPE_TS,
+    Modalities,
+    Recordings,
+    RuleTreeClassifier,
+    RuleTreeRegressor,
+)
 from stumpworks.toolkit import (
     SamplingUnits,
     Saveable,
@@ -31,7 +38,12 @@ from stumpworks_workbench.recipe.building import Recipe
 from stumpworks_workbench.recipe.candidates import fair_stumps, fixed_time_columns, stump_sets
 from stumpworks_workbench.recipe.cross_conformal import build_from_every_row, needs_every_row
 from stumpworks_workbench.recipe.sample import Sample
-from stumpworks_workbench.recipe.series import SeriesRecipe, are_series, series_settings
+from stumpworks_workbench.recipe.series import (
+    SeriesRecipe,
+    are_series,
+    for_windows,
+    series_settings,
+)
 from stumpworks_workbench.recipe.validation import build_and_test
 
 LEAST_ROWS = 5
@@ -153,6 +165,8 @@ class _AutoTree(Saveable):
         y = column_or_1d(y, warn=True) if getattr(y, "shape", ())[1:] == (1,) else y
         y, groups = self._read_target(y, count_rows(X)), dict(groups or {})
         X = X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)
+        if schema.bare_type == DATA_TYPE_TS and not isinstance(X, Recordings | Modalities):
+            X = Recordings(X)  # The model then knows which series are too short.
         sample = Sample(
             X, y, read_weights(sample_weight, len(y)), SamplingUnits.read(X, y, cv_groups, time)
         )
@@ -251,6 +265,7 @@ class _AutoTree(Saveable):
         model = self._make_model(sample, settings).set_params(random_state=settings["random_state"])
         if is_series := are_series(schema, _listed(self.stumps)):
             model.estimator.set_params(**series_settings(model.estimator, sample))
+            sets = for_windows(sets, sample.X)
         self.max_leaves_ = self.n_leaves or self.max_leaves or model.estimator.max_leaf_nodes
         model.estimator.set_params(max_leaf_nodes=self.max_leaves_)
         improve, linear = self.refine and not sensitive, getattr(self, "linear_leaves", False)

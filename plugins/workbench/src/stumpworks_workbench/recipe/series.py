@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
 
-from stumpworks import DATA_TYPE_TS
+from stumpworks import DATA_TYPE_TS, Modalities, Recordings, Stump, import_optional
 from stumpworks.toolkit import Schema
 from stumpworks_workbench.modelling.dataset import is_for_series
 from stumpworks_workbench.modelling.parts import splits_by_gain
@@ -26,6 +26,7 @@ _SHRINKAGE = 2.0
 _ROWS_FOR_EACH, _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN = 100, 32, 5
 # More leaves, or a later stump, have to remove this share of the loss that a single leaf has.
 _WORTH_READING = 0.01
+_ROWS_OF_WHOLE_WINDOWS = 2048
 _BETTER_THAN_NONE = 1.5  # In standard errors.
 
 
@@ -33,6 +34,25 @@ def are_series(schema: Schema, stumps: Sequence[Any]) -> bool:
     """Tell whether the input holds series, or is a matrix that the named stumps take for series."""
     named = (name for name in stumps if isinstance(name, str))
     return DATA_TYPE_TS in schema.shapes or any(map(is_for_series, named))
+
+
+def for_windows(stump_sets: list[list[Any]], X: Any) -> list[list[Any]]:
+    """If the series are windows of longer recordings, let interval rules read whole windows.
+
+    Rules that ignore the level go first: it tells how a sensor was mounted or calibrated, which
+    parts the recordings of training well, and new ones badly.
+    """
+    series = X.parts.get(DATA_TYPE_TS) if isinstance(X, Modalities) else X
+    if not isinstance(series, Recordings) or not series.starts.any():
+        return stump_sets
+    kind = import_optional("stumpworks_ts", "./plugins/stumps-ts").IntervalTransformer
+    settings = {"whole": True, "max_rows": _ROWS_OF_WHOLE_WINDOWS}
+    intervals = Stump(kind(statistics=("spread", "power"), **settings)), Stump(kind(**settings))
+    return [
+        [interval if name == "interval" else name for name in names]
+        for names in stump_sets
+        for interval in intervals[: 2 if "interval" in names else 1]
+    ]
 
 
 def series_settings(tree: Any, sample: Sample) -> dict[str, Any]:

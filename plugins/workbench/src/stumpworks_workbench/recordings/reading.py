@@ -31,7 +31,13 @@ from stumpworks_workbench.recordings.stamps import (
     format_rate,
     guess_unit,
 )
-from stumpworks_workbench.recordings.wide import as_long, find_channels, has_steps, wide_series
+from stumpworks_workbench.recordings.wide import (
+    as_long,
+    find_channels,
+    has_steps,
+    is_plainly_wide,
+    wide_series,
+)
 
 ROW = "row"
 _FAR_TOO_SHORT = 0.1
@@ -262,22 +268,20 @@ def _saved_layout(path: Path) -> Layout:
 
 
 def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: str | None) -> bool:
+    """Tell whether each row is a recording. Refuse time steps that have no recordings."""
     if layout.series is not None:
-        return (
-            table[layout.series].head(1000).is_unique().all()
-            and table[layout.series].is_unique().all()
-        )
+        ids = table[layout.series]
+        return ids.head(1000).is_unique().all() and ids.is_unique().all()
     columns = pl.DataFrame([table[name] for name in features])
-    if layout.time is not None and layout.window:
-        return False
-    if has_steps(columns):
+    if is_plainly_wide(columns):
         return True
-    if not layout.window:
-        y = table[target] if target else pl.zeros(len(table), eager=True)
-        others = table.drop(target) if target else table
-        if options := suspect_long_table(others, y, is_asked=True):
-            raise ValueError(f"Each row of the table seems to be a time step. Pass {options}.")
-    return not layout.window
+    if layout.window:
+        return False
+    y = table[target] if target else pl.zeros(len(table), eager=True)
+    others = pl.DataFrame([column for column in table if column.name != target])
+    if options := suspect_long_table(others, y, is_asked=not has_steps(columns)):
+        raise ValueError(f"Each row of the table seems to be a time step. Pass {options}.")
+    return True
 
 
 def _check_constant(

@@ -73,7 +73,7 @@ def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool)
     head = table.head(_SAMPLE)
     ids = [c.name for c in head if c.name not in (*times, target.name) and _may_be_ids(c, times)]
     for time in times:
-        for series in [*sorted(ids, key=lambda name: head[name].n_unique())[:8], None]:
+        for series in [*sorted(ids, key=lambda name: -_likeness_to_ids(head[name]))[:8], None]:
             if _is_sampled(table, series, time, target.name, is_asked):
                 return (
                     f"--series {series!r} --time {time!r}"
@@ -85,7 +85,8 @@ def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool)
         n_runs = runs[-1] + 1
         is_blocks = _FEWEST_IDS <= n_runs <= min(head[series].n_unique(), len(head) / _SHORTEST)
         may_be_ids = is_blocks and n_runs > 2 * head[target.name].n_unique()
-        if may_be_ids and (head[target.name].rle_id().diff() <= runs.diff()).all():
+        is_labelled = may_be_ids and (head[target.name].rle_id().diff() <= runs.diff()).all()
+        if is_labelled or (is_blocks and is_asked):
             return f"--series {series!r}"
     return None
 
@@ -93,11 +94,14 @@ def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool)
 def _may_be_ids(column: pl.Series, times: Sequence[str]) -> bool:
     if column.dtype.is_float() and ((head := column.head(100)) != head.floor()).any():
         return False
-    # Without a time, only rows that follow one another can be a recording.
-    count = (
-        column.n_unique() if times else column.head(2 * _SHORTEST).rle_id()[-1] * len(column) / 60
-    )
-    return column.dtype != pl.Boolean and count <= len(column) / _SHORTEST
+    if not times:  # Then only rows that follow one another can be a recording.
+        return column.head(_SHORTEST).n_unique() <= 2
+    return column.dtype != pl.Boolean and column.n_unique() <= len(column) / _SHORTEST
+
+
+def _likeness_to_ids(column: pl.Series) -> int:
+    """Rank the finest text first, and then the coarsest numbers, since channels have many."""
+    return -column.n_unique() if column.dtype.is_numeric() else column.n_unique()
 
 
 def _is_sampled(

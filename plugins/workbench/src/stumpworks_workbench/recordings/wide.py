@@ -14,6 +14,10 @@ from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.ordering import read_ids
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_MONTH = re.compile(
+    r"(?i)jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?"
+)
 _MARK_OF_TIME = re.compile(r"(?i)(^|[\W_])(t|ts|time|step|column)[\W_]*$")
 # Fewer numbered columns than these are no channel; are static beside one; are no sure sign of one.
 _FEWEST_STEPS, _FEWEST_IN_DOUBT, _FEWEST_UNASKED = 3, 8, 24
@@ -42,10 +46,14 @@ def find_channels(table: pl.DataFrame, layout: Layout) -> Layout:
     most = max(map(len, found.values()), default=0)
     if len(unnamed := [name for name in numeric if not re.search(r"[^\W\d_T]|^\D", name)]) > most:
         found, most = {("", ""): dict(enumerate(unnamed))}, len(unnamed)  # Dates, or times of day.
+    if len(months := [name for name in numeric if _MONTH.fullmatch(name)]) > most:
+        found, most = {("", ""): dict(enumerate(months))}, len(months)
     if most < _FEWEST_STEPS:
-        if len(numeric) < 2:
-            raise ValueError("The table has no series. If a row is a time step, pass --series.")
-        found, most = {("", ""): dict(enumerate(numeric))}, len(numeric)
+        raise ValueError(
+            "No columns are numbered as time steps, such as x_0, x_1, x_2. If each row is a "
+            "recording, number them. If it is a time step, pass --series with the column that "
+            "the rows of one recording share."
+        )
     channels = {key: steps for key, steps in found.items() if len(steps) >= _SAME_STEPS * most}
     numbers = sorted(set().union(*channels.values()))
     rivals = [steps for steps in found.values() if len(steps) >= _FEWEST_IN_DOUBT]
