@@ -12,7 +12,7 @@ from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.recordings import SeriesFormat
 from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
-from stumpworks.data.tables import categorical_positions, named_positions
+from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import read_labels, read_values, read_weights
 from stumpworks.engine.gain import NodeCriterion, deviation_gain
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
@@ -47,7 +47,6 @@ from stumpworks.tree.builder import ColumnTest, Test, TreeBuilder
 from stumpworks.tree.growth import grow_best_first, grow_tree
 from stumpworks.tree.identifiers import FEW_LEVELS
 from stumpworks.tree.leaf_values import group_quantiles
-from stumpworks.tree.monotonic import bound_leaves, child_bounds
 from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.state import tree_from_state, tree_state
 from stumpworks.tree.summing import TreeSum
@@ -95,13 +94,11 @@ __all__ = [
     "ask_stumps",
     "atomic_write",
     "best_split",
-    "bound_leaves",
     "call_fit",
     "call_with",
     "categorical_positions",
     "check_number",
     "check_writable",
-    "child_bounds",
     "column_gains",
     "count_rows",
     "count_threads",
@@ -130,7 +127,6 @@ __all__ = [
     "list_registered",
     "mix_rows",
     "model_digest",
-    "named_positions",
     "on_compile",
     "partition_gain",
     "read_cells",

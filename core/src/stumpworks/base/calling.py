@@ -59,7 +59,8 @@ def seeded_clone(component: Any, seed: int | None) -> Any:
 
 def _unfitted_copy(value: Any) -> Any:
     """Do as scikit-learn's clone does, without its reading of each signature at every node."""
-    if (names := _settings(cls := type(value))) is None:
+    cls: Any = type(value)
+    if (names := _settings(cls)) is None:
         return clone(value, safe=False)
     settings = {}
     for name in names:

@@ -93,7 +93,7 @@ class Target:
 
     @cached_property
     def _weight_sum(self) -> float:
-        return float(np.sum(self.weight))
+        return float(np.asarray(self.weight).sum())
 
     @cached_property
     def frequencies(self) -> np.ndarray:

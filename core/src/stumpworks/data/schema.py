@@ -18,6 +18,7 @@ from stumpworks.data.tables import (
     encode_table,
     learn_table,
     locate_columns,
+    named_positions,
 )
 
 Data = dict[str, np.ndarray]
@@ -167,6 +168,11 @@ class Schema:
             channel, step = divmod(position, shape[1])
             name = f"{self.series.channel_name(channel)} at {self.series.format_time(step)}"
         return Column(name, has_missing=data_type in self.gaps)
+
+    def flat_positions(self, parameter: str, given: Any) -> list[int]:
+        """Return the flat columns that a parameter gives by name, position or mask."""
+        names = [self.flat_column(j).name for j in range(self.n_flat_columns)]
+        return sorted(named_positions(parameter, given, names))
 
     def flatten(self, data: Data) -> np.ndarray:
         """Put the table, the images' pixels and the series' time points side by side."""

@@ -99,7 +99,9 @@ class Node:
     @property
     def adjustment(self) -> str:
         """Why `value` is not the plain one of the rows: "weighted" or "adjusted"; or else ""."""
-        if self._is_plain:
+        if self.task != MODEL_TYPE_CLF:
+            return "adjusted" if self.tree.is_adjusted else ""
+        if (observed := self.observed) is not None and math.dist(observed, self.value) < 1e-9:
             return ""
         return "adjusted" if self.tree.is_adjusted or not self.n_samples else "weighted"
 
@@ -148,13 +150,6 @@ class Node:
         while pending:
             yield (node := pending.pop())
             pending += reversed(node.children)
-
-    @property
-    def _is_plain(self) -> bool:
-        if self.task != MODEL_TYPE_CLF:
-            return not self.tree.is_adjusted
-        observed = self.observed
-        return observed is not None and math.dist(observed, self.value) < 1e-9
 
 
 def nested_rules(root: Node, float_precision: int | None = None) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def _tests_by_column(tree: Tree) -> dict[int, dict[int, Any]]:
         tests[j][node] = tuple(tree.levels_of(node)) if math.isnan(threshold) else threshold
     for node, placed in tree.stumps.items():
         if (j := tested_column(placed)) is not None:
-            split = placed.stump.splitter_  # type: ignore[attr-defined]
+            split = placed.stump.splitter_
             bounds = np.array(split.threshold_, float, ndmin=1).tolist()
             tests[j][node] = tuple(bounds) if split.is_categorical_ else bounds[0]
     return tests

@@ -14,7 +14,6 @@ from stumpworks.refinement.rotation import rotate
 from stumpworks.refinement.routing import CachedRouting
 from stumpworks.tree.builder import Branch, TreeBuilder
 from stumpworks.tree.growth import grow_best_first
-from stumpworks.tree.monotonic import bound_leaves
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import Tree
 
@@ -59,7 +58,7 @@ def _finished(training: Training, splits: Tree | Branch) -> tuple[float, Tree]:
     """Return the loss and the tree that some splits make of the real rows, within all limits."""
     remove_dead(top := TreeBuilder(training, splits))
     if training.limits.monotonic_cst is not None:
-        bound_leaves(top)
+        top.bound_leaves()
     tree = top.build()
     leaves = tree.apply(training.data, training.schema)
     return float(row_losses(training.target, tree.value, leaves).sum()), tree

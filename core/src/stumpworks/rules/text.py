@@ -1,23 +1,14 @@
 """A whole tree as text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from itertools import repeat
 from typing import Any
 
 from stumpworks.rules.records import Rule
 from stumpworks.rules.wording import format_condition, format_estimate, format_value
 
-_LEAF_FIELDS = (
-    "prediction",
-    "value",
-    "n_samples",
-    "weight",
-    "impurity",
-    "adjustment",
-    "observed",
-    "formula",
-    "description",
-)
+_LEAF_FIELDS = {field.name for field in fields(Rule)} - {"leaf", "conditions", "note"}
 
 
 def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -> str:
@@ -31,7 +22,7 @@ def format_tree(rules: dict[str, Any], notes: Mapping[int, str] | None = None) -
             lines.append(f"{indent[4:]}|--- {heading}")
         if node["is_leaf"]:
             note = notes.get(node["node"], "") if notes else ""
-            known = {name: node[name] for name in _LEAF_FIELDS if name in node}
+            known = {name: node[name] for name in _LEAF_FIELDS & node.keys()}
             outcome = _outcome(Rule(node["node"], (), note=note, **known), spreads)
             lines.append(f"{indent}{' ' if depth else ''}output: {outcome}")
         else:

@@ -12,7 +12,7 @@ from stumpworks.base.target import Target
 from stumpworks.data.column import CATEGORY
 from stumpworks.engine.growth import STUMP
 from stumpworks.engine.kernels.layout import LEAF
-from stumpworks.tree.leaf_values import count_classes
+from stumpworks.tree.leaf_values import count_classes, group_quantiles
 from stumpworks.tree.node_statistics import with_statistics
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import PlacedStump, Tree, number_children
@@ -32,6 +32,7 @@ class ColumnTest(NamedTuple):
 
 
 Test = ColumnTest | PlacedStump
+Bounds = tuple[float, float]
 
 
 def route(test: Test, training: Training, rows: np.ndarray) -> np.ndarray:
@@ -175,6 +176,28 @@ class TreeBuilder:
                 raise ValueError(f"Class shares must be probabilities that sum to 1; got {value}.")
         self.branch.value = value
 
+    def child_bounds(self, children: list["TreeBuilder"], bounds: Bounds) -> list[Bounds]:
+        """Return the bounds that ``monotonic_cst`` puts on the children, given the node's own.
+
+        Beneath a constrained column, they meet between the two children's values.
+        """
+        constraints, test = self.training.limits.monotonic_cst, self.test
+        if constraints is None or not isinstance(test, ColumnTest) or not constraints[test.column]:
+            return [bounds] * len(children)
+        border = sum(child._bounded_value(bounds) for child in children) / 2
+        return [(bounds[0], border), (border, bounds[1])][:: int(constraints[test.column])]
+
+    def bound_leaves(self) -> None:
+        """Fix the value of each leaf within its bounds, which makes any tree monotonic."""
+        pending = [(self, (-np.inf, np.inf))]
+        while pending:
+            node, bounds = pending.pop()
+            if children := node.children():
+                pending += zip(children, node.child_bounds(children, bounds), strict=True)
+            else:
+                value = node._bounded_value(bounds)
+                node.set_value([1 - value, value] if node.target.n_classes else value)
+
     def graft(self, tree: Tree | Branch) -> None:
         """Replace the node and all below it by a copy of a tree's splits."""
         self.branch.become(Branch.of(tree) if isinstance(tree, Tree) else tree.copy())
@@ -234,6 +257,15 @@ class TreeBuilder:
             tree = replace(tree, is_adjusted=True, counts=count_classes(tree, reached, self.target))
         tree.freeze()
         return tree
+
+    def _bounded_value(self, bounds: Bounds) -> float:
+        """Return the mean or median target, or the second class's share, within the bounds."""
+        if (target := self.target).criterion == "absolute_error":
+            groups = np.zeros(len(target.y), np.intp)
+            value = group_quantiles(target.y, target.weight, groups, 1, 0.5).item()
+        else:
+            value = np.average(target.labels, weights=target.weight)
+        return float(np.clip(value, *bounds))
 
     def _checked(self, test: Test) -> Test:
         """Return a test in the form that the kernels route. They check no bounds."""

@@ -1,7 +1,7 @@
 """What every ensemble is: a sum of trees, and a link from that sum to the prediction."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,7 +36,6 @@ class TreeEnsemble(SchemaModel):
     """
 
     predicts_leaf_values = True
-    task: ClassVar[str]
     _sum: TreeSum
 
     def fit(

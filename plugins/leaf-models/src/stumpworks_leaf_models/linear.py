@@ -16,7 +16,6 @@ from stumpworks.toolkit import (
     Tree,
     TreeBuilder,
     check_number,
-    named_positions,
 )
 from stumpworks_leaf_models.evaluation import factor, rows_by_leaf, score
 from stumpworks_leaf_models.families import FAMILIES
@@ -226,8 +225,7 @@ class LinearLeaf(BaseLeafModel):
                     "could undo. Name the columns that they may read in LinearLeaf(features=...)."
                 )
             return list(range(len(schema.columns) or schema.n_flat_columns))
-        names = [schema.flat_column(j).name for j in range(schema.n_flat_columns)]
-        columns = sorted(named_positions("features", self.features, names))
+        columns = schema.flat_positions("features", self.features)
         for column in map(schema.flat_column, columns):
             if column.origin or column.kind not in ("number", "category", "empty"):
                 holds = "integers too large for float64" if column.origin else f"a {column.kind}"

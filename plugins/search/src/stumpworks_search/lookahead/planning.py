@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import Test, TreeBuilder, child_bounds, sides_allowed
+from stumpworks.toolkit import Test, TreeBuilder, sides_allowed
 from stumpworks_search.lookahead.candidates import try_candidates
 from stumpworks_search.lookahead.columns import Columns
 from stumpworks_search.lookahead.rollouts import Bounds, Rollout, Rollouts
@@ -101,7 +101,7 @@ class Planner:
         if not sides_allowed(left, node.target.weight, node.training.limits):
             return Plan()  # The rollout saw a sample.
         children, plans = node.split(test, left), []
-        all_bounds, below = child_bounds(node, children, bounds), rollout.steps[1:]
+        all_bounds, below = node.child_bounds(children, bounds), rollout.steps[1:]
         steps = [below[(below["side"] == side) & (below["gain"] > -np.inf)] for side in (0, 1)]
         gains = [np.append(0.0, own["gain"].cumsum()) for own in steps]
         for side, child in enumerate(children):

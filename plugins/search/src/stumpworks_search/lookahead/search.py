@@ -10,9 +10,7 @@ from stumpworks.toolkit import (
     Training,
     Tree,
     TreeBuilder,
-    bound_leaves,
     check_number,
-    child_bounds,
     grow_tree,
 )
 from stumpworks_search.lookahead.columns import Columns
@@ -100,7 +98,7 @@ class LookaheadSearch(BaseSearch):
             if size > most:
                 children = node.children()
                 below = range(greedy.left[index], greedy.left[index] + 2)
-                pending += zip(children, below, child_bounds(node, children, bounds), strict=True)
+                pending += zip(children, below, node.child_bounds(children, bounds), strict=True)
             elif size > 2:
                 price = _LEAST_PRICE * greedy.impurity[index] * greedy.weight[index]
                 outside = -price * np.arange(size)
@@ -110,7 +108,7 @@ class LookaheadSearch(BaseSearch):
                 Finisher(node, error_weight).finish()
         limits = training.limits
         if limits.monotonic_cst is not None:
-            bound_leaves(root)
+            root.bound_leaves()
         planned = root.build()
         # Without a leaf budget that binds, there are no other shapes to try.
         has_shapes = budget <= min(most, _MAX_LEAVES_ANNEALED, 2 ** min(limits.max_depth, 16) - 1)
