@@ -6,4 +6,4 @@ import numpy as np
 def best_first(gains: np.ndarray) -> np.ndarray:
     """Order positions by falling gain. Gains equal but for rounding keep their order."""
     top = gains.max(initial=0.0) or 1.0
-    return np.argsort(-(gains / top).round(9), kind="stable")
+    return np.rint(gains / top * -1e9).argsort(kind="stable")

@@ -135,9 +135,9 @@ class Sample:
         """The gain that one degree of freedom yields by chance, in the units of `outcomes`."""
         slot, value, weight, mean, _ = self.outcomes
         squares = np.bincount(slot.ravel(), (value * value * weight).ravel(), len(mean))
-        variances = squares / self.n_observations - mean * mean
+        variances = (squares / self.n_observations - mean * mean).tolist()
         # A split can exploit one contrast, such as that of two classes.
-        return float(min(variances.sum(), 2 * variances.max()))
+        return min(sum(variances), 2 * max(variances))
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
@@ -170,7 +170,7 @@ class Sample:
 
     def gains(self, positions: list[int], *others: np.ndarray) -> np.ndarray:
         """Return the exact gains of some columns, and then of other features."""
-        features = np.vstack([self.values[positions], *others]).T
+        features = np.array([*(self.values[j] for j in positions), *others]).T
         categorical = [k for k, j in enumerate(positions) if self.columns[j].levels]
         return column_gains(features, self.target, self.limits, categorical)
 

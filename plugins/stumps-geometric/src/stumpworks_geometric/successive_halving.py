@@ -47,7 +47,8 @@ def estimate_gains(
     """Return nearly the best gain of each candidate."""
     n_rows, gains = table.shape[1], np.empty(len(candidates))
     n_bins = 32 if n_rows < 512 else 128
-    bins, histogram = np.empty(n_rows, np.uint32), np.empty((len(outcomes.mean) + 1, n_bins + 1))
+    bins = np.empty(n_rows + n_bins, np.uint32)
+    histogram = np.empty((len(outcomes.mean) + 1, n_bins + 1))
     step = max(1, _BLOCK // n_rows)
     for start in range(0, len(candidates), step):
         block = slice(start, start + step)

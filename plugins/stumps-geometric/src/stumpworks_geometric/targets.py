@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,10 @@ def as_vectors(target: Target, weight: np.ndarray) -> tuple[Any, Any, Any, Any]:
     """Return the ``slot``, ``value``, ``weight`` and ``mean`` of `Outcomes`."""
     y, share = target.y.T, weight / weight.sum()
     if target.n_classes:
-        slot, value = y + np.cumsum((0, *target.n_classes[:-1]))[:, None], np.ones(y.shape)
+        starts = [[start] for start in accumulate(target.n_classes[:-1], initial=0)]
+        slot, value = y + starts, np.ones(y.shape)
     else:
-        slot, value = np.indices(y.shape)[0], y - y[:, :1]
+        slot, value = np.arange(len(y)).repeat(y.shape[1]).reshape(y.shape), y - y[:, :1]
         value /= np.abs(value).max() or 1.0
         value -= (value * share).sum(axis=1, keepdims=True)
     mean = np.bincount(slot.ravel(), (value * share).ravel(), target.n_slots)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, helper, kernel
+from stumpworks.toolkit import TIE, helper
 from stumpworks_geometric.kernels.regression import (
     MAX_LEVELS,
     differentiate,
@@ -38,6 +38,13 @@ class Pursuit(NamedTuple):
         The categories' positions, and their levels; `MAX_LEVELS` stands for a missing one.
     level_sets : ndarray of shape (columns,)
         As bit masks, the levels that the indicators stand for.
+    appeal : ndarray of shape (columns,)
+        Weighs the columns, and is used up by a pursuit.
+    terms : ndarray
+        The intercept's column, and then those of the sum.
+    path, gains : ndarray
+        At ``k``, the coefficients and the gain of the sum of the first ``k`` terms. But for the
+        coefficients of its given terms, a pursuit must find zeros.
     """
 
     Z: np.ndarray
@@ -53,6 +60,11 @@ class Pursuit(NamedTuple):
     sides: np.ndarray
     system: np.ndarray
     trial: np.ndarray
+    appeal: np.ndarray
+    terms: np.ndarray
+    path: np.ndarray
+    gains: np.ndarray
+    dropped: np.ndarray
 
 
 def prepare(
@@ -68,35 +80,28 @@ def prepare(
         score=np.empty(rows),
         response=np.empty(rows),
         slopes=np.empty((2, rows)),
-        bins=np.empty(rows, np.uint32),
+        bins=np.empty(rows + _BINS, np.uint32),
         table=np.empty((n_slots + 1, _BINS + 1)),
         level_sums=np.empty((MAX_LEVELS + 1, 3)),
         sides=np.empty(n_slots),
         system=np.empty((max_terms + 3, max_terms + 1)),
         trial=np.empty(max_terms + 1),
+        appeal=np.empty(len(Z) - 1),
+        terms=np.empty(max_terms + 1, np.int64),
+        path=np.empty((max_terms + 1, max_terms + 1)),
+        gains=np.empty(max_terms + 1),
+        dropped=np.empty(max_terms, np.int64),
     )
 
 
-@kernel
-def pursue(
-    work: Pursuit,
-    outcomes: Outcomes,
-    n_given: int,
-    local: bool,
-    appeal: np.ndarray,
-    terms: np.ndarray,
-    path: np.ndarray,
-    gains: np.ndarray,
-) -> None:
+@helper
+def pursue(work: Pursuit, outcomes: Outcomes, n_given: int, local: bool) -> None:
     """Grow a sum from the best split of the sum of its first ``n_given`` terms.
 
     A ``local`` pursuit tilts that split. Otherwise the split only gives the first responses, and
-    terms are chosen by logistic regression. ``appeal`` weighs the columns, and is used up.
-    ``terms`` holds the intercept's column and then the others. ``path[k]`` and ``gains[k]`` get
-    the coefficients and the gain of the sum of the first ``k``; but for the given row they come as
-    zeros.
+    terms are chosen by logistic regression.
     """
-    Z = work.Z
+    Z, appeal, terms, path, gains = work.Z, work.appeal, work.terms, work.path, work.gains
     if not _recut(work, outcomes, terms[: n_given + 1], path[n_given], 0.0):
         return
     for k in range(n_given if local else 0):

@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpworks.toolkit import check_number
 from stumpworks_geometric.oblique.base import ObliqueTransformer
-from stumpworks_geometric.oblique.search import SumSearch
+from stumpworks_geometric.oblique.search import find_sum
 from stumpworks_geometric.oblique.sums import Sum, evaluate
 from stumpworks_geometric.ranking import best_first
 from stumpworks_geometric.sample import Sample
@@ -46,11 +46,11 @@ class SparseObliqueTransformer(ObliqueTransformer):
         if not ranking:
             return list(range(len(sample.columns))), []
         shortlist = sorted(ranking[:_SHORTLIST])
-        found = SumSearch(sample, self.max_terms, self.penalty).run(ranking, self.n_starts)
-        if found and (terms := found.terms(sample)):
+        terms, trust = find_sum(sample, ranking, self.n_starts, self.max_terms, self.penalty)
+        if terms:
             *plain, gain = sample.gains(shortlist, evaluate(terms, sample.values))
-            if gain * found.trust > max(*plain, 0) * (1 + 1e-9):
-                self.trust_ = found.trust
+            if gain * trust > max(*plain, 0) * (1 + 1e-9):
+                self.trust_ = trust
                 return [], [terms]
         return shortlist, []
 
