@@ -71,9 +71,9 @@ class Schema:
                 data[data_type] = read_array(data_type, source)
         shapes = {data_type: array.shape[1:] for data_type, array in data.items()}
         schema = cls(columns, named, shapes, series=SeriesFormat.learn(series))
-        return schema.with_missing_of(data), data
+        return schema.with_gaps_of(data), data
 
-    def with_missing_of(self, data: Data) -> Self:
+    def with_gaps_of(self, data: Data) -> Self:
         """Return the schema with a note of the series or images that have missing values."""
         found = [name for name in _GRIDS if name in data and np.isnan(data[name]).any()]
         return replace(self, gaps=tuple(dict.fromkeys([*self.gaps, *found]))) if found else self

@@ -44,7 +44,7 @@ def read_batch(
     weight = read_weights(sample_weight, n_rows)
     tree, target = task.read_batch(model.tree_, y, n_rows, weight, **for_task)
     return tree, model.make_training(
-        model.read_stumps(), schema.with_missing_of(data), data, target
+        model.read_stumps(), schema.with_gaps_of(data), data, target
     )
 
 
