@@ -1,12 +1,14 @@
 """The pictures of tests on series show what the model computes."""
 
 import numpy as np
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from stumpworks import Recordings, RuleTreeClassifier, RuleTreeRegressor, Stump
 from stumpworks_workbench import html_report, plot_matches, plot_splits, plot_tree
 from stumpworks_workbench.commands.fit import fit
+from stumpworks_workbench.commands.report import report
 
 ts = pytest.importorskip("stumpworks_ts")
 Y = np.array(["$calm^$", "<b>shaky"] * 15)
@@ -94,3 +96,15 @@ def test_a_fit_on_series_reports_pictures_rivals_and_its_flags(tmp_path):
     assert '<figure class="split">' in page
     assert "<td>Random forest</td>" in page
     assert "--stump interval --leaves 2 --report r.html --encoding utf-8" in page
+
+
+def test_the_report_command_draws_a_regression_on_a_long_table(tmp_path):
+    wear = np.arange(30) % 2 + 0.5
+    table = {"unit": np.repeat(X.ids, 40).tolist(), "wear": np.repeat(wear, 40)}
+    pl.DataFrame(table | {"z": VALUES[:, 1].ravel()}).write_csv(data := tmp_path / "a.csv")
+    model, page = str(tmp_path / "m.json"), tmp_path / "r.html"
+    flags = ["--target", "wear", "--series", "unit", "--stump", "interval", "--leaves", "2"]
+    CliRunner().invoke(fit, [str(data), *flags, "--task", "regression", "-o", model])
+    result = CliRunner().invoke(report, [model, str(data), "-o", str(page)])
+    assert result.exit_code == 0, result.output
+    assert "target 1.5, take-" in page.read_text("utf-8")

@@ -126,7 +126,7 @@ class RecordingFile:
         for X, y, copied in reader:
             ids = [column for column in copied if column.name == self.layout.series]
             written = [column.alias(_WRITTEN(column.name)) for column in copied]
-            targets = [] if y is None else [y]
+            targets = [y.alias(reader.target.name)] if reader.target and y is not None else []
             yield pl.DataFrame([*X, *ids, *written, *targets])
 
     def _last_batches(self) -> dict[str, int] | None:
