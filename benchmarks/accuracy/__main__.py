@@ -24,6 +24,7 @@ TOPICS = (
     "workbench",
     "guarantees",
     "written_rules",
+    "monitoring",
 )
 
 if __name__ == "__main__":

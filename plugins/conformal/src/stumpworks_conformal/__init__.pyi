@@ -11,6 +11,10 @@ from .diagnostics import format_coverage as format_coverage
 from .diagnostics import interval_score as interval_score
 from .diagnostics import measure_decision as measure_decision
 from .diagnostics import tabulate_coverage as tabulate_coverage
+from .drift.findings import Drift as Drift
+from .drift.findings import Finding as Finding
+from .drift.monitor import Monitor as Monitor
+from .drift.profile import columns_read as columns_read
 from .labels import positive_class as positive_class
 from .models.adaptive import AdaptiveConformal as AdaptiveConformal
 from .models.classifier import ConformalClassifier as ConformalClassifier

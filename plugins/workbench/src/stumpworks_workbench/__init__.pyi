@@ -8,6 +8,7 @@ from .description.records import Lookup as Lookup
 from .description.records import Operation as Operation
 from .description.records import Variable as Variable
 from .files.formats.source import Source as Source
+from .monitoring.report import monitor_report as monitor_report
 from .pictures.coverage import plot_coverage as plot_coverage
 from .pictures.graphviz import export_graphviz as export_graphviz
 from .pictures.matches import plot_matches as plot_matches

@@ -12,6 +12,7 @@ _COMMANDS = {
     "evaluate": "Measure score and coverage on new labelled data.",
     "export": "Write a model as SQL, as code or as a picture.",
     "fit": "Learn a small calibrated tree from a file, and print its rules.",
+    "monitor": "Test new data for drift, and for broken promises.",
     "predict": "Predict each row of a file, with its interval or set.",
     "report": "Write one HTML file that explains a model.",
     "show": "Print a model's rules.",

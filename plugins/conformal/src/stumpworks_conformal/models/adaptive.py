@@ -21,6 +21,7 @@ from stumpworks_conformal.calibration.ranks import (
 )
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.strata import by_code
+from stumpworks_conformal.drift.evidence import cusum
 from stumpworks_conformal.models.answering import join
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.training import as_indexable
@@ -206,7 +207,7 @@ class AdaptiveConformal(SaveableModel):
             self._working = self._aims + (self._working - self._aims) * self._step / step
         self._working = self._working + self._step * (self._aims[:, None] - ~hits).sum(axis=1)
         self._hits = self._hits + hits.sum(axis=1)
-        self._evidence = np.array(list(map(_cusum, self._evidence, unadapted.tolist(), self._aims)))
+        self._evidence = np.array(list(map(cusum, self._evidence, ~unadapted, self._aims)))
 
     def _remember(self, keys: list[int]) -> None:
         """Note the alphas at which rows were answered. A later answer replaces an earlier one."""
@@ -249,12 +250,3 @@ def _answer(model: BaseConformal, rows: Rows, level: float) -> np.ndarray:
 def _endless_by_design() -> Any:
     """Silence the warning about infinite intervals: they are how a stream makes up for misses."""
     return warnings.catch_warnings(action="ignore", category=CalibrationWarning)
-
-
-def _cusum(evidence: float, hits: list[bool], alpha: float) -> float:
-    """Add each outcome's log-likelihood ratio of drift, never falling below zero."""
-    drifted = min(3 * alpha, (1 + alpha) / 2)
-    on_hit, on_miss = np.log([(1 - drifted) / (1 - alpha), drifted / alpha]).tolist()
-    for hit in hits:
-        evidence = max(0.0, evidence + (on_hit if hit else on_miss))
-    return evidence

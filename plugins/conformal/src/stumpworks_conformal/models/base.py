@@ -28,6 +28,7 @@ from stumpworks.toolkit import (
 from stumpworks_conformal.calibration.checks import read_column
 from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.rows import Rows, join_folds
+from stumpworks_conformal.drift.profile import Profile
 from stumpworks_conformal.labels import read_groups
 from stumpworks_conformal.models import training
 from stumpworks_conformal.models.calibrated import CROSS, CV_PLUS, OUT_OF_BAG, SPLIT, Sampling
@@ -168,6 +169,7 @@ class BaseConformal(CertifiedRules, Evaluation):
                 rows = np.arange(len(y)) if weight is None else np.flatnonzero(weight)
                 rows = units.one_row_each(rows, read_seed(self.random_state))
                 X, known = pick_rows(X, rows), known.take(rows)
+            model.profile_ = Profile.learn(model.estimator_, X)
             model._calibrate_on(model._score(model._member, X, known), levels)
         return self
 
@@ -215,6 +217,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             rows = units.one_row_each(np.arange(n_rows), read_seed(self.random_state))
             member = Member(training.StandIn(model.estimator_, predictions[rows]), scorer)
             model.fingerprint_ = fingerprint_rows(X, y, model._column_names)
+            model.profile_ = Profile.learn(model.estimator_, X, rows, held_out=False)
             model._calibrate_on(model._score(member, pick_rows(X, rows), known.take(rows)), levels)
         return self
 
@@ -354,6 +357,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             folds = training.make_folds(self.cv, recipe.y, recipe.units, scored, seed)
             whole, self.folds_, held_out = training.train_folds(recipe, folds, scored, self.n_jobs)
             self.estimator_, self.scorer_ = whole
+            self.profile_ = Profile.learn(self.estimator_, recipe.X, np.flatnonzero(scored), False)
             parts = [
                 self._score(member, pick_rows(recipe.X, held), known.take(held))
                 for member, held in zip(self.folds_, held_out, strict=True)
@@ -370,6 +374,7 @@ class BaseConformal(CertifiedRules, Evaluation):
                 self.estimator_, self._out_of_bag_attribute, counted
             )
             member = Member(stand_in, self.scorer_)
+        self.profile_ = Profile.learn(self.estimator_, recipe.X, held, self.scheme_ == SPLIT)
         return self._score(member, pick_rows(recipe.X, held), known.take(held))
 
     def _score(self, member: Member, X: Any, known: Rows) -> Rows:

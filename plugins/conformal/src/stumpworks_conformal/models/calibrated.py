@@ -16,6 +16,7 @@ from stumpworks_conformal.calibration.grid import count_alike, repeat_alike
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.calibration.rows import Rows
 from stumpworks_conformal.calibration.strata import Strata
+from stumpworks_conformal.drift.profile import Profile
 from stumpworks_conformal.models.grouping import Grouping
 from stumpworks_conformal.models.training import (
     Member,
@@ -52,6 +53,7 @@ class Calibrated(SaveableModel, ABC):
     scheme_: str
     n_outputs_: int
     fingerprint_: str | None
+    profile_: Profile | None = None
     classes_: np.ndarray
     _fitted_alpha: float  # The alpha that the pools were made for.
     _n_folds: int  # Of cross-conformal scores.
@@ -90,18 +92,22 @@ class Calibrated(SaveableModel, ABC):
     def get_state(self) -> dict[str, Any]:
         """Return the fitted estimators and scorers, and the counts of the calibration scores."""
         self._check_calibrated()
-        return ({"n_folds": self._n_folds} if self.scheme_ == CROSS else {}) | {
-            "members": [[self.estimator_, self.scorer_], *map(list, self.folds_)],
-            "digest": _digests([self._member, *self.folds_]),
-            "fingerprint": self.fingerprint_,
-            "sampling": self._sampling._asdict(),
-            "scheme": self.scheme_,
-            "alpha": self._fitted_alpha,
-            "n_outputs": self.n_outputs_,
-            "grouping": self._grouping._asdict(),
-            "levels": self._strata.levels,
-            "held": count_alike(self._held),
-        }
+        return (
+            ({"n_folds": self._n_folds} if self.scheme_ == CROSS else {})
+            | {
+                "members": [[self.estimator_, self.scorer_], *map(list, self.folds_)],
+                "digest": _digests([self._member, *self.folds_]),
+                "fingerprint": self.fingerprint_,
+                "sampling": self._sampling._asdict(),
+                "scheme": self.scheme_,
+                "alpha": self._fitted_alpha,
+                "n_outputs": self.n_outputs_,
+                "grouping": self._grouping._asdict(),
+                "levels": self._strata.levels,
+                "held": count_alike(self._held),
+            }
+            | ({"profile": self.profile_.get_state()} if self.profile_ else {})
+        )
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
@@ -119,6 +125,7 @@ class Calibrated(SaveableModel, ABC):
             raise ValueError("its estimator was changed after calibration")
         self.fingerprint_ = None if state["fingerprint"] is None else str(state["fingerprint"])
         self._sampling = Sampling(**state["sampling"])
+        self.profile_ = Profile.from_state(state["profile"]) if "profile" in state else None
         held, levels = repeat_alike(state["held"]), state["levels"]
         has_leaves = self._grouping.leaf or (self.scheme_ == SPLIT and is_tree(self.estimator_))
         n_nodes = len(tree_shape(self.estimator_).parent) if has_leaves else 0

@@ -30,6 +30,8 @@ from stumpworks_workbench.recordings.wide import find_channels, has_steps, is_pl
 # A group's column is kept as it is written, beside the same column as a feature.
 _GROUP = "\0group "
 
+IDENTIFIERS = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -124,7 +126,7 @@ def read_test_rows(
         source.notes.append(f"Without {saved[0]!r}, the bounds take every row for a new entity.")
     if is_calibrated(source.model) and source.model.was_fitted_on(X, y):
         source.notes.append("These are the rows on which the model was fitted, so they flatter it.")
-    units = SamplingUnits.read(X, y, _entities(copied, entity, source.path) if entity else None)
+    units = SamplingUnits.read(X, y, entities_in(copied, entity, source.path) if entity else None)
     by_name = {column.name: column for column in (_column(copied, g, source.path) for g in groups)}
     return Labelled(X, y, pl.DataFrame(by_name)), units
 
@@ -138,12 +140,16 @@ def read_calibration_rows(
         return source.labelled(target), None
     if entity := recording if sampling.no_entity else sampling.entity or source.reading.entity:
         data = source.labelled(target, [entity])
-        return data, _entities(data.groups, entity, source.path)
-    names = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
-    data = source.labelled(target, optional=names)
-    if data.groups.width:
-        refuse_entities(data.groups[_different_rows(data.X, data.y)])
+        return data, entities_in(data.groups, entity, source.path)
+    data = source.labelled(target, optional=IDENTIFIERS)
+    refuse_repeated_identifiers(data.groups, data.X, data.y)
     return data, None
+
+
+def refuse_repeated_identifiers(columns: pl.DataFrame, X: Any, y: Any) -> None:
+    """Raise if any of these `IDENTIFIERS` repeats, other than in copies of a row."""
+    if any(column.n_unique() < len(column) for column in columns):
+        refuse_entities(columns[_different_rows(X, y)])
 
 
 def _refuse_long_table(
@@ -302,7 +308,7 @@ def _column(columns: pl.DataFrame, name: str, source: Any) -> pl.Series:
     return columns[:, find_columns(columns.columns, [name], source)[0]]
 
 
-def _entities(copied: pl.DataFrame, name: str, path: Path) -> pl.Series:
+def entities_in(copied: pl.DataFrame, name: str, path: Path) -> pl.Series:
     """Return a copied column, in which a blank cell is no entity's."""
     cells = _column(copied, name, path).cast(pl.String).str.strip_chars()
     return cells.replace("", None)

@@ -13,12 +13,13 @@ from sklearn.base import is_clusterer
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Recordings
 from stumpworks.toolkit import Column, Schema
+from stumpworks_conformal import columns_read
 from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import data_types_of, extension, open_series
 from stumpworks_workbench.files.names import name_key, quoted
 from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 from stumpworks_workbench.files.values import as_text, numbers_among
-from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_tree
+from stumpworks_workbench.modelling.parts import classes_of, estimator_of
 from stumpworks_workbench.modelling.recording_files import RecordingFile, find_layout
 from stumpworks_workbench.modelling.saved import Reading
 from stumpworks_workbench.recordings.reading import join_inputs, overridden
@@ -167,7 +168,7 @@ class ModelInput:
             raise ValueError(f"{self.path} has no labels.")
         X = join_inputs(inputs)
         X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
-        return Labelled(X, _like_classes(y, classes), copied)
+        return Labelled(X, like_classes(y, classes), copied)
 
     def _unread_columns(self) -> list[str]:
         groups = getattr(self.model, "groups", None)
@@ -176,12 +177,12 @@ class ModelInput:
         )
         if reads_more or not self.schema.named:
             return []
-        used = {column.name for column in _used_columns(self.model)}
+        used = {column.name for column in columns_read(estimator_of(self.model))}
         return [name for name in self.schema.names if name not in used]
 
     def _watching_gaps(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Count the rows whose gaps the model never met, and refuse a column that is all gaps."""
-        used = _used_columns(self.model)
+        used = columns_read(estimator_of(self.model))
         complete = [column.name for column in used if not column.has_missing]
         allowed = set(map(name_key, self.options.allow_empty))
         empty = [column for column in used if name_key(column.name) not in allowed]
@@ -236,19 +237,8 @@ class ModelInput:
         return read_series(self.path, self.options, labelled=False)
 
 
-def _used_columns(model: Any) -> list[Column]:
-    estimator = estimator_of(model)
-    columns = estimator.schema_.columns
-    if trees := [estimator.tree_] if is_tree(model) else getattr(estimator, "trees_", None):
-        credit: Any = sum(tree.split_shares(estimator.schema_).sum(axis=0) for tree in trees)
-    else:
-        credit = np.ones(len(columns))
-    in_leaves = estimator.leaf_columns()
-    credit[slice(None) if in_leaves is None else list(in_leaves)] = 1
-    return [c for c, share in zip(columns, credit, strict=False) if share and c.kind != "empty"]
-
-
-def _like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:
+def like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:
+    """Type targets, of which none is missing, as the classes are, or as numbers for None."""
     if classes is None:
         if not y.dtype.is_numeric():
             raise ValueError(f"The model predicts numbers, but the file's target has {y[0]!r}.")

@@ -1,0 +1,1 @@
+"""Sequential tests of whether a model still keeps its promises."""
