@@ -69,7 +69,9 @@ def test_the_mean_evidence_over_all_outcomes_is_at_most_one(n_calibration, rate)
         chance = binom.pmf(events, trials, rate).prod(axis=0)
     tests = RateTests(np.full(len(chance), 0.1), np.full(len(chance), n_calibration))
     assert chance.sum() == pytest.approx(1)
-    assert 0.01 < np.exp(tests.update(events, trials)[-1]) @ chance <= 1
+    mean = np.exp(tests.update(events, trials)[-1]) @ chance
+    prior = 1 - 0.85 / np.sqrt(1 + 51 / 4000)  # That of a change within these rows.
+    assert mean == pytest.approx(prior) if rate == 0.1 else 0 < mean < prior
 
 
 def test_the_noise_of_a_small_calibration_set_is_allowed_for(rng):

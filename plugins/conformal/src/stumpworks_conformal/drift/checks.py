@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,8 +40,8 @@ class Check:
     family: str
     kind: str
     subject: str
-    events: Sequence[int]
-    trials: Sequence[int]
+    events: Sequence[int] | np.ndarray
+    trials: Sequence[int] | np.ndarray
     expected: float | None
     low: float | None = None
     high: float | None = None
@@ -51,7 +52,7 @@ class Check:
     risk: float = 0.0
 
 
-def around(events: float, trials: float, low: bool = True) -> dict:
+def around(events: float, trials: float, low: bool = True) -> dict[str, Any]:
     """Return the fields of a check that holds a rate to a sample's: on both sides, or above."""
     return {
         "expected": float(events / trials) if trials else None,

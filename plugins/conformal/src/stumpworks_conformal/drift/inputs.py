@@ -92,10 +92,12 @@ class InputChecks:
                     blind.setdefault(kind, []).append(repr(column.name))
             if self.by_time and column.kind in _DATES:  # Later rows have later dates.
                 found = {"missing": found["missing"]} if "missing" in found else {}
-            for kind, (detail, events, trials, fields) in found.items():
-                cells = ([self.n_cells + cell for cell in each] for each in (events, trials))
+            for kind, (detail, *cells, fields) in found.items():
+                events, trials = (np.add(each, self.n_cells) for each in cells)
                 subject = f"column {column.name!r}{detail}"
-                check = Check("columns", kind, subject, *cells, **fields, column=column.name)
+                check = Check(
+                    "columns", kind, subject, events, trials, **fields, column=column.name
+                )
                 self.checks.append(check)
             self.n_cells += len(_CELLS)
         causes = {

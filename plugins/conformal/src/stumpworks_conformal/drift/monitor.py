@@ -97,7 +97,7 @@ class Monitor:
         self.false_alarm_rate = float(read_alpha(false_alarm_rate, name="false_alarm_rate"))
         tree = final_step(self._estimator)
         has_rules = isinstance(tree, BaseRuleTree) and tree.follows_rules
-        has_rules = has_rules and np.count_nonzero(tree.tree_.is_leaf) <= _MOST_RULES
+        has_rules = has_rules and int(tree.tree_.is_leaf.sum()) <= _MOST_RULES
         self.rules: list[Rule] = model.list_rules() if has_rules else []
         self._inputs, self._outcomes = (
             InputChecks(model, self.rules),

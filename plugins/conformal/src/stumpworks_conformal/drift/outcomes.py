@@ -23,7 +23,7 @@ class OutcomeChecks:
         self.model, self.rules = model, rules
         self.checks: list[Check] = []
         self.not_watched: list[str] = []
-        self.classes = getattr(model, "classes_", ())
+        self.classes: Any = getattr(model, "classes_", ())
         n_rules, n_classes = len(rules) or 1, len(self.classes) + 1
         self.n_cells = 4 * (n_rules + n_classes + 1)
         layout = np.arange(self.n_cells).reshape(-1, 2, 2)

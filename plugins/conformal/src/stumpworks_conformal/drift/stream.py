@@ -162,7 +162,7 @@ class Stream:
             self.alarms.setdefault(test, float(np.floor(time) if clock == DATE else time))
 
 
-def _indicator(members: Sequence[Sequence[int]], n_cells: int) -> Any:
+def _indicator(members: Sequence[Any], n_cells: int) -> Any:
     """Return the (cells, checks) matrix that sums each check's cells."""
     starts = np.cumsum([0, *map(len, members)])
     cells = np.concatenate([np.zeros(0, np.intp), *members])

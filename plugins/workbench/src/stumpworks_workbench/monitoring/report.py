@@ -37,7 +37,7 @@ def monitor_report(
     if not history.periods:
         raise ValueError("The monitor has had no rows yet. Call update first.")
     periods = [f"run {name}" if monitor.clock == "run" else name for name in history.periods]
-    premises = {(row["leaf"],): f"If {row['rule']}. " for row in rules}
+    premises: dict[tuple[int, ...], str] = {(row["leaf"],): f"If {row['rule']}. " for row in rules}
     pictures: dict[bool, list[Picture]] = {True: [], False: []}
     # The model's own promises come first, alarm or not; then the other alarms.
     for at, finding in enumerate(findings):
