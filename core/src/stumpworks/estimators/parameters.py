@@ -37,7 +37,9 @@ def read_seed(random_state: Any) -> int:
 def read_limits(params: Any, schema: Schema, target: Target) -> Limits:
     """Turn an estimator's limits, some of which may be fractions, into counts."""
     n_rows, bins = len(target.y), params.max_bins
-    fraction = check_number("min_weight_fraction_leaf", params.min_weight_fraction_leaf, 0, 0.5)
+    # It has no default on the class: scikit-learn sets it on any model that has the attribute.
+    fraction = getattr(params, "min_weight_fraction_leaf", 0.0)
+    check_number("min_weight_fraction_leaf", fraction, 0, 0.5)
     decrease = check_number("min_impurity_decrease", params.min_impurity_decrease, 0)
     return Limits(
         max_depth=_optional_count("max_depth", params.max_depth),

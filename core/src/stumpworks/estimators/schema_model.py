@@ -53,7 +53,7 @@ class SchemaModel(SaveableModel, ABC):
     axis_features = base_stumps = categorical_features = leaf_quantile = monotonic_cst = None
     max_bins = max_depth = max_features = None
     max_leaf_nodes: int | None = None
-    ccp_alpha = min_impurity_decrease = min_weight_fraction_leaf = shrinkage = 0.0
+    ccp_alpha = min_impurity_decrease = shrinkage = 0.0
     prune_useless_leaves = refine = False
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1

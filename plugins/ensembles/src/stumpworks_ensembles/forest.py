@@ -1,5 +1,6 @@
 """Random forests."""
 
+from collections.abc import Sequence
 from itertools import starmap
 from typing import Any, ClassVar, Self
 
@@ -64,6 +65,7 @@ class BaseForest(TreeEnsemble):
     bootstrap: bool
     max_samples: int | float | None
     oob_score: bool
+    _leaf_models: Sequence[BaseLeafModel] = ()  # Empty if the leaves are constant.
 
     @property
     def estimators_(self) -> list[BaseRuleTree]:
