@@ -14,10 +14,13 @@ from stumpworks.data.rows import as_narwhals, count_rows, is_frame, take_rows
 from stumpworks.data.schema import Data, Schema
 from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import read_labels, read_values, read_weights
+from stumpworks.engine.binning import bin_matrix
 from stumpworks.engine.gain import NodeCriterion, deviation_gain
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
+from stumpworks.engine.kernels.intrinsics import add_to_cell, prefetch
 from stumpworks.engine.kernels.layout import TIE
 from stumpworks.engine.kernels.numba_internals import on_compile
+from stumpworks.engine.presorting import aligned
 from stumpworks.engine.search import best_split, column_gains, partition_gain, sides_allowed
 from stumpworks.engine.threads import Threads, count_threads
 from stumpworks.engine.thresholds import round_threshold
@@ -89,11 +92,15 @@ __all__ = [
     "TreeBuilder",
     "TreeFactory",
     "TreeSum",
+    "add_to_cell",
+    "aligned",
     "as_distinct",
     "as_narwhals",
     "ask_stumps",
     "atomic_write",
     "best_split",
+    "bin_matrix",
+    "bound_leaves",
     "call_fit",
     "call_with",
     "categorical_positions",
@@ -129,6 +136,7 @@ __all__ = [
     "model_digest",
     "on_compile",
     "partition_gain",
+    "prefetch",
     "read_cells",
     "read_labels",
     "read_seed",

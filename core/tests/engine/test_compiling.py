@@ -12,7 +12,7 @@ import numpy as np
 exec(sys.argv[1])
 from stumpworks.engine.kernels.compiling import helper, kernel
 from stumpworks.engine.kernels.numba_internals import on_compile
-from stumpworks.engine.kernels.processor import add_to_cell
+from stumpworks.engine.kernels.intrinsics import add_to_cell
 
 @helper
 def at(values, index):

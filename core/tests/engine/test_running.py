@@ -42,14 +42,16 @@ def test_a_kernel_is_cached_if_it_can_be_and_runs_if_not(tmp_path):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_the_compiled_loop_early_and_leaves_no_model(n_jobs, monkeypatch):
     def interrupting(*arguments):
-        grow_columns(*arguments)
-        progress = arguments[-1].progress[0]
+        if arguments[0] != columns.GROW:
+            return run_step(*arguments)
+        run_step(*arguments)
+        progress = arguments[6].progress[0]
         leaves.append(int(progress["leaves"]))
         if len(leaves) == 1:
             _thread.interrupt_main()
 
-    grow_columns, leaves = columns.grow_columns, []
-    monkeypatch.setattr(columns, "grow_columns", interrupting)
+    run_step, leaves = columns.run_step, []
+    monkeypatch.setattr(columns, "run_step", interrupting)
     model = RuleTreeRegressor(n_jobs=n_jobs)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, X[:, 0] * X[:, 1])

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from sklearn.ensemble import BaggingClassifier
 
 from stumpworks import BaseSearch, PluginError, RuleTreeClassifier, RuleTreeRegressor, Stump, load
-from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import open_children
+from stumpworks.engine.growth import STUMP, Growth, kernel_spec
+from stumpworks.engine.kernels.partition import open_children
 from stumpworks.engine.presorting import kernel_rows
-from stumpworks.engine.problem import kernel_spec
 from stumpworks.testing import CheckFailedError, check_component
 from stumpworks.toolkit import (
     ColumnTest,

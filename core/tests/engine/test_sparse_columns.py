@@ -30,12 +30,12 @@ def make(rows, seed):
     return X, y
 
 
-def assert_same_without_blanks(model, *data):
-    blanked = model.fit(*data).tree_
+def assert_same_without_fills(model, *data):
+    sparse = model.fit(*data).tree_
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(preparing, "write_blanks", lambda *_: None)
+        patch.setattr(preparing, "write_fills", lambda *_: None)
         plain = model.fit(*data).tree_
-    np.testing.assert_equal(vars(blanked.subtree()), vars(plain.subtree()))
+    np.testing.assert_equal(vars(sparse.subtree()), vars(plain.subtree()))
 
 
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
@@ -47,22 +47,22 @@ def assert_same_without_blanks(model, *data):
     weighted=st.booleans(),
     limits=st.sampled_from(LIMITS),
 )
-def test_blanks_change_no_tree(task, seed, rows, weighted, limits):
+def test_fills_change_no_tree(task, seed, rows, weighted, limits):
     (kind, criterion, encode), (X, y) = TASKS[task], make(rows, seed)
     weight = np.random.default_rng(seed).uniform(0.1, 3, rows) if weighted else None
     model = kind(criterion=criterion, random_state=0, **limits)
-    assert_same_without_blanks(model, X, encode(y), weight)
+    assert_same_without_fills(model, X, encode(y), weight)
 
 
 @pytest.mark.parametrize("task", ["two classes", "four classes", "a number"])
-def test_blanks_change_no_tree_that_sorts_from_ranks(task):
+def test_fills_change_no_tree_that_sorts_from_ranks(task):
     kind, criterion, encode = TASKS[task]
     tables = [make(500, seed) for seed in range(4)]
     X, y = np.hstack([X for X, _ in tables]), sum(y for _, y in tables)
     model = kind(criterion=criterion, max_features=3, random_state=0)
-    assert_same_without_blanks(model, X, encode(y))
+    assert_same_without_fills(model, X, encode(y))
 
 
-def test_threads_share_blanked_columns():
+def test_threads_share_sparse_columns():
     X, y = make(60_000, 0)
-    assert_same_without_blanks(RuleTreeRegressor(max_depth=12, n_jobs=3), X, y)
+    assert_same_without_fills(RuleTreeRegressor(max_depth=12, n_jobs=3), X, y)

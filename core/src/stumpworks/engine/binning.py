@@ -5,18 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from stumpworks.base.target import UNLIMITED, Target
-from stumpworks.engine.columns import Columns, Memory
+from stumpworks.engine.columns import Columns
 from stumpworks.engine.growth import Growth
-from stumpworks.engine.kernels.bin_loop import grow_bins
-from stumpworks.engine.kernels.bins import copy_by_row, merge_values, write_codes
-from stumpworks.engine.kernels.layout import LEDGER, SPLIT, Bins, Histograms, Rows
-from stumpworks.engine.kernels.thread_pool import dismiss, new_board
-from stumpworks.engine.presorting import kernel_weights
+from stumpworks.engine.kernels.binning import copy_by_row, merge_values, write_codes
+from stumpworks.engine.kernels.histogram_loop import grow_bins
+from stumpworks.engine.kernels.layout import PLAN, SPLIT, Bins, Histograms, Rows
+from stumpworks.engine.kernels.thread_pool import dismiss, new_counters
+from stumpworks.engine.presorting import Memory, kernel_weights, sort_columns
 from stumpworks.engine.threads import Threads, count_processors
 
 _CELLS_PER_BUNDLE = 256  # So that a byte can count them.
 _VALUES_PER_THREAD = 150_000  # With fewer to tally, a further thread is of no use.
 _BUNDLES_PER_SHARE = 32  # Their cells stay in the second-level cache until they are searched.
+
+
+def bin_matrix(X: np.ndarray, target: Target, max_bins: int, threads: Threads) -> Bins:
+    """Bin numeric columns as ``max_bins`` does, for a plugin that keeps its own histograms."""
+    return bin_columns(sort_columns(X, threads), (), target, max_bins, threads)
 
 
 def bin_columns(
@@ -87,36 +92,36 @@ class BinnedColumns(Columns):
         super().__init__(rows, target, threads, n_levels)
         self._bins, self._cells = bins, cells
         useful = min(rows.orders.size * len(bins.offsets) // _VALUES_PER_THREAD, threads.count)
-        self._seats, self._borders = _share_out(bins, min(useful, count_processors()))
+        self._first_shares, self._borders = _share_out(bins, min(useful, count_processors()))
 
     def start(self, growth: Growth) -> None:
         """Plan the root's histogram."""
         table, centres = growth.nodes[:2]
-        ledger, root = np.empty(len(table), LEDGER), table[0]
-        ledger[0] = 0, -1, True, centres[0, self.target.n_slots - 1], root["loss"], root["weight"]
+        plans, root = np.empty(len(table), PLAN), table[0]
+        plans[0] = 0, -1, True, centres[0, self.target.n_slots - 1], root["loss"], root["weight"]
         sides = np.empty(max(256, self.n_levels + 1), np.uint8)
         found = np.empty((2, len(self.rows.keys)), SPLIT)
-        pool = self._borders, new_board(len(self._borders) - 1)
-        self._histograms = Histograms(self._bins, self._cells, ledger, sides, found, *pool)
+        pool = self._borders, new_counters(len(self._borders) - 1)
+        self._histograms = Histograms(self._bins, self._cells, plans, sides, found, *pool)
 
     def grow_small_nodes(self, growth: Growth) -> None:
         """Run the compiled loop on every thread of the pool."""
-        job, board = (self._histograms, growth.spec, growth.nodes), self._histograms.board
-        board.fill(0)  # The threads of any earlier call have all returned.
+        job, counters = (self._histograms, growth.spec, growth.nodes), self._histograms.counters
+        counters.fill(0)  # The threads of any earlier call have all returned.
 
         def work(task: tuple[Memory, int]) -> None:
             grow_bins(self.rows, task[0][0], *job, task[1])
 
         try:
-            self.threads.map(work, zip(self._scratches, self._seats, strict=False))
+            self.threads.map(work, zip(self._scratches, self._first_shares, strict=False))
         finally:
-            dismiss(board)  # After Ctrl-C, the leader may not have come.
+            dismiss(counters)  # After Ctrl-C, the leader may not have come.
 
 
 def _share_out(bins: Bins, n_threads: int) -> tuple[range, np.ndarray]:
     """Return the first share of each thread of the pool, and the bundles between equal shares."""
     n_threads = max(1, min(n_threads, len(bins.offsets) // 2))
     each = -(-len(bins.offsets) // (n_threads * _BUNDLES_PER_SHARE))
-    n_shares, work = n_threads * each, np.cumsum(2 + bins.is_twinned)
+    n_shares, work = n_threads * each, np.cumsum(2 + bins.is_category)
     borders = work.searchsorted(np.arange(n_shares + 1) * work[-1] // n_shares, side="right")
     return range(0, n_shares, each), borders

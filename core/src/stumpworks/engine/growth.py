@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from stumpworks.engine.kernels.layout import LEAF, NODE, PROGRESS, Nodes, Record, Rows
+from stumpworks.base.target import UNLIMITED, Limits, Target
+from stumpworks.engine.kernels.layout import LEAF, NODE, PROGRESS, SPEC, Nodes, Record, Rows
 from stumpworks.engine.kernels.queue import enqueue
 from stumpworks.engine.kernels.statistics import summarise
 
@@ -105,3 +106,22 @@ def most_leaves(spec: Record, size: int, depth: int = 0) -> int:
     """Return how many leaves the limits allow below a node of this size and depth."""
     by_depth = 1 << min(int(spec["max_depth"]) - depth, 31)
     return max(1, min(by_depth, int(spec["max_leaves"]), size // int(spec["min_rows_leaf"])))
+
+
+def kernel_spec(target: Target, limits: Limits, large_node: int = UNLIMITED) -> Record:
+    """Pack a problem's scalars into the record that kernels take."""
+    fields = (
+        target.family,
+        target.n_slots,
+        bool(target.n_classes),
+        target.l2,
+        min(limits.max_depth, UNLIMITED),
+        min(limits.max_leaf_nodes, UNLIMITED),
+        limits.max_features,
+        limits.least_rows_to_split,
+        limits.min_samples_leaf,
+        limits.least_leaf_weight,
+        limits.min_impurity_decrease * target.total_weight * target.loss_per_impurity,
+        large_node,
+    )
+    return np.array([fields], SPEC)[0]

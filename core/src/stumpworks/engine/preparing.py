@@ -10,9 +10,9 @@ import numpy as np
 from stumpworks.base.target import Limits, Target
 from stumpworks.engine.binning import BinnedColumns, bin_columns
 from stumpworks.engine.columns import Columns
-from stumpworks.engine.growth import most_leaves
+from stumpworks.engine.growth import kernel_spec, most_leaves
 from stumpworks.engine.kernels.layout import ABSOLUTE, CELL, Rows
-from stumpworks.engine.kernels.sparse_columns import write_blanks
+from stumpworks.engine.kernels.sparse_columns import write_fills
 from stumpworks.engine.presorting import (
     aligned,
     count_levels,
@@ -20,7 +20,6 @@ from stumpworks.engine.presorting import (
     rank_columns,
     sort_columns,
 )
-from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.threads import Threads
 
 # Measured costs: of a cell in each leaf's histogram, in keys carried through a whole tree;
@@ -64,7 +63,7 @@ class PreparedColumns:
         self._ranks = None
         if draws_few:
             self._ranks = rank_columns(self._keys)
-            self._blanks = _with_blanks(kernel_rows(target, self._keys, categorical), target).blanks
+            self._fills = _with_fills(kernel_rows(target, self._keys, categorical), target).fills
         if self._tallies or draws_few:
             self._keys = np.empty((flat.shape[1], 0), np.uint32)
 
@@ -89,12 +88,12 @@ class PreparedColumns:
                 self._cells[thread] = aligned((self._n_leaves, self.bins.first[-1]), CELL)
             cells = self._cells.pop(thread) if last else self._cells[thread]
             return BinnedColumns(rows, target, threads, self._n_levels, self.bins, cells)
-        rows = rows._replace(blanks=self._blanks) if self._ranks else _with_blanks(rows, target)
+        rows = rows._replace(fills=self._fills) if self._ranks else _with_fills(rows, target)
         return Columns(rows, target, threads, self._n_levels, self._ranks)
 
 
-def _with_blanks(rows: Rows, target: Target) -> Rows:
-    """Write blanks among the keys, except for absolute error, whose search needs every row."""
+def _with_fills(rows: Rows, target: Target) -> Rows:
+    """Write the fill keys, except for absolute error, whose search needs every row."""
     if rows.keys.size and target.family != ABSOLUTE:
-        write_blanks(rows.keys, rows.is_category, rows.blanks)
+        write_fills(rows.keys, rows.is_category, rows.fills)
     return rows

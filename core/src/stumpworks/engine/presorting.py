@@ -30,6 +30,7 @@ _CELLS_PER_BATCH = 2**17
 _LINE = 64
 
 RankTables = tuple[np.ndarray, np.ndarray]
+Memory = tuple[Scratch, Medians | None, Ranks]
 
 
 def sort_columns(X: np.ndarray, threads: Threads = _ONE_THREAD) -> np.ndarray:
@@ -100,9 +101,9 @@ def kernel_rows(
         is_category[column] = True
     if monotonic_cst is not None:
         direction[:] = monotonic_cst
-    blanks, goes_left = np.empty(len(keys), np.int64), np.empty(n_rows, np.uint8)
-    blanks.fill(-1)
-    return Rows(y, weight, repeats, orders, keys, blanks, is_category, direction, goes_left)
+    fills, goes_left = np.empty(len(keys), np.int64), np.empty(n_rows, np.uint8)
+    fills.fill(-1)
+    return Rows(y, weight, repeats, orders, keys, fills, is_category, direction, goes_left)
 
 
 def kernel_weights(weight: np.ndarray | None) -> np.ndarray:
@@ -130,12 +131,6 @@ def rank_columns(keys: np.ndarray) -> RankTables:
     return table, np.packbits(table > 0, axis=1, bitorder="little")
 
 
-def new_ranks(tables: RankTables, size: int) -> Ranks:
-    """Add one thread's working memory to the ranks, for nodes of up to ``size`` rows."""
-    counts = np.empty(2**MOST_DIGIT_BITS, np.uint32)
-    return Ranks(*tables, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
-
-
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Allocate from the start of a line of the cache, so that no vector straddles two."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
@@ -147,9 +142,13 @@ def count_levels(keys: np.ndarray, categorical: Iterable[int]) -> int:
     return max((int(np.count_nonzero(keys[j] & NEW_VALUE)) for j in categorical), default=0)
 
 
-def new_scratch(
-    target: Target, shape: tuple[int, int], n_levels: int, size: int
-) -> tuple[Scratch, Medians | None]:
+def new_memory(
+    target: Target,
+    shape: tuple[int, int],
+    n_levels: int,
+    size: int,
+    tables: RankTables | None = None,
+) -> Memory:
     """Allocate one thread's working memory, for nodes of up to ``size`` of a matrix's rows."""
     n_levels = min(n_levels, size)
     scratch = Scratch(
@@ -161,12 +160,22 @@ def new_scratch(
         level_sums=np.empty((n_levels, target.n_slots)),
         level_order=np.empty(n_levels, np.int64),
     )
+    ranks = _new_ranks(tables, size) if tables else _NO_RANKS
     if target.family != ABSOLUTE:
-        return scratch, None
-    return scratch, Medians(
+        return scratch, None, ranks
+    medians = Medians(
         place=np.empty(shape[0], np.uint32),
         links=np.empty((2, size + 2), np.uint32),
         values=np.empty((2, size + 2)),
         costs=np.empty((3, size)),
         keys=np.empty(size, np.uint32),
     )
+    return scratch, medians, ranks
+
+
+def _new_ranks(tables: RankTables, size: int) -> Ranks:
+    counts = np.empty(2**MOST_DIGIT_BITS, np.uint32)
+    return Ranks(*tables, np.empty((2, size), np.uint64), counts, np.empty(size, np.uint32))
+
+
+_NO_RANKS = _new_ranks((np.empty((0, 0), np.uint32), np.empty((0, 0), np.uint8)), 0)

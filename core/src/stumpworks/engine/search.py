@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpworks.base.target import Limits, Target
-from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import open_children
-from stumpworks.engine.kernels.layout import NODE, Medians, Rows, Scratch
-from stumpworks.engine.kernels.loop import grow_columns
-from stumpworks.engine.kernels.search import search_columns
-from stumpworks.engine.presorting import count_levels, kernel_rows, new_scratch, sort_columns
-from stumpworks.engine.problem import kernel_spec
+from stumpworks.engine.growth import STUMP, Growth, kernel_spec
+from stumpworks.engine.kernels.layout import NODE, Rows
+from stumpworks.engine.kernels.loop import GROW, SEARCH_EACH, run_step
+from stumpworks.engine.kernels.partition import open_children
+from stumpworks.engine.presorting import Memory, count_levels, kernel_rows, new_memory, sort_columns
 from stumpworks.engine.task_search import TaskScorer
 from stumpworks.engine.thresholds import round_threshold
 
@@ -86,7 +84,7 @@ def best_split(
         gain = own.score / target.total_weight
         return Split(j, own.threshold, own.missing_left, gain, own.trust, (gain, 0.0, 0.0))
     rows, memory, growth = _at_root(X, target, limits, categorical)
-    grow_columns(rows, *memory, None, growth.spec, growth.nodes)
+    run_step(GROW, rows, *memory, growth.spec, growth.nodes, 0, 0, 0)
     if growth.progress["leaves"] == 1:
         return None
     split = read_split(X, rows, growth, [0, 1, 2], target)
@@ -129,7 +127,7 @@ def column_gains(
     rows, memory, growth = _at_root(X, target, limits, categorical)
     if not growth.nodes.table[0]["splittable"]:
         return np.full(X.shape[1], -np.inf)
-    search_columns(rows, *memory, None, None, growth.spec, growth.nodes, 0, 0, X.shape[1], True)
+    run_step(SEARCH_EACH, rows, *memory, growth.spec, growth.nodes, 0, 0, X.shape[1])
     return memory[0].found["gain"] / (target.total_weight * target.loss_per_impurity)
 
 
@@ -172,7 +170,7 @@ def sides_allowed(left: np.ndarray, weight: np.ndarray | None, limits: Limits) -
 
 def _at_root(
     X: np.ndarray, target: Target, limits: Limits, categorical: Sequence[int]
-) -> tuple[Rows, tuple[Scratch, Medians | None], Growth]:
+) -> tuple[Rows, Memory, Growth]:
     """Make a matrix the root of a tree of two leaves. A thread's next call reuses the memory."""
     if X.ndim != 2 or len(X) != len(target.y):
         raise ValueError(f"Expected a matrix of {len(target.y)} rows; got the shape {X.shape}.")
@@ -198,11 +196,11 @@ def _workspace(
     shape: tuple[int, int],
     n_levels: int,
     thread: int,
-) -> tuple[tuple[Scratch, Medians | None], Growth]:
+) -> tuple[Memory, Growth]:
     target = Target(np.empty((0, n_targets)), criterion, n_classes, l2=l2)
     limits = Limits(max_leaf_nodes=2, min_samples_leaf=min_rows, min_weight_leaf=min_weight)
     spec = kernel_spec(target, limits)
     spec["min_gain"] = np.finfo(float).min  # A ridge penalty can make the best gain negative.
     growth = Growth.empty(spec, capacity=3)
     growth.make_room(n_levels)
-    return new_scratch(target, shape, n_levels, shape[0]), growth
+    return new_memory(target, shape, n_levels, shape[0]), growth

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpworks.engine.kernels.finishing import round_thresholds
+from stumpworks.engine.kernels.flattening import round_thresholds
 
 
 def round_threshold(low: Any, high: Any) -> Any:

@@ -4,18 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpworks.base.target import UNLIMITED, Target
-from stumpworks.data.column import Column
+from stumpworks.base.target import UNLIMITED
 from stumpworks.engine.columns import Columns
-from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.bins import snap_to_edges
-from stumpworks.engine.kernels.finishing import copy_nodes, place_thresholds
+from stumpworks.engine.growth import STUMP, Growth, kernel_spec
+from stumpworks.engine.kernels.binning import snap_to_edges
+from stumpworks.engine.kernels.flattening import copy_nodes
 from stumpworks.engine.kernels.layout import FLAG_BITS, LEAF, Bins
 from stumpworks.engine.kernels.queue import dequeue, enqueue
-from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.search import Split, read_split
 from stumpworks.engine.threads import Threads
-from stumpworks.engine.thresholds import round_threshold
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import NODE_ARRAYS, Tree
 
@@ -41,8 +38,7 @@ class Grower:
         del self.columns
         if self.bins:
             snap_to_edges(self.growth.nodes.table[: self.growth.progress["nodes"]], self.bins)
-        flat, times, target = self.training.flat, self.training.times, self.training.target
-        tree = _flatten(self.growth, flat, self.rows.is_category, times, target)
+        tree = _flatten(self.growth, self.training, self.rows.is_category)
         if not self.training.identifiers:
             return tree
         # On a category, "is missing" is a list of no levels.
@@ -136,35 +132,18 @@ class PresortedSearch:
         return split
 
 
-def _flatten(
-    growth: Growth,
-    flat: np.ndarray,
-    is_category: np.ndarray,
-    times: dict[int, Column],
-    target: Target,
-) -> Tree:
-    """Order the nodes level by level, and turn the rows around each split into a threshold."""
-    count, table = 2 * int(growth.progress["leaves"]) - 1, growth.nodes.table
+def _flatten(growth: Growth, training: Training, is_category: np.ndarray) -> Tree:
+    """Order the nodes level by level, and read each split's threshold or levels from its rows."""
+    count, nodes = 2 * int(growth.progress["leaves"]) - 1, growth.nodes
     arrays: dict[str, np.ndarray] = {
-        name: np.empty((count, target.n_slots) if name == "value" else count, dtype)
+        name: np.empty((count, training.target.n_slots) if name == "value" else count, dtype)
         for name, dtype in NODE_ARRAYS.items()
     }
-    order = np.zeros(count, np.int32)
-    copy_nodes(table, growth.nodes.centres, order, *arrays.values())
-    arrays["impurity"] /= target.loss_per_impurity
-    column, threshold = arrays["column"], arrays["threshold"]
-    levels = np.empty(growth.progress["levels"])
-
-    def gaps(mask: np.ndarray) -> list[tuple[int, float, float]]:
-        nodes = np.flatnonzero(mask & (table["high_row"][order] >= 0))
-        ends = (flat[table[end][order[nodes]], column[nodes]] for end in ("low_row", "high_row"))
-        return list(zip(nodes, *(values.tolist() for values in ends), strict=True))
-
-    listed = growth.nodes.level_rows
-    if place_thresholds(flat, table, order, column, is_category, listed, threshold, levels):
-        for node, low, high in gaps(np.isnan(threshold) & ~is_category[column]):
-            threshold[node] = round_threshold(low, high)
-    for position, described in times.items():
-        for node, low, high in gaps(column == position):
-            threshold[node] = described.round_time(low, high)
-    return Tree(**arrays, levels=levels, stumps={}, is_adjusted=False)
+    ends, listed = np.empty((2, count), np.intp), np.empty(growth.progress["levels"], np.intp)
+    rows = nodes.level_rows, np.zeros(count, np.int32), ends, listed
+    copy_nodes(nodes.table, nodes.centres, is_category, *rows, *arrays.values())
+    arrays["impurity"] /= training.target.loss_per_impurity
+    column, cuts = arrays["column"], (ends[1] >= 0).nonzero()[0]
+    arrays["threshold"][cuts] = training.thresholds(column[cuts], ends.take(cuts, axis=1))
+    levels = training.flat[listed, column.repeat(arrays["n_levels"])] if len(listed) else listed
+    return Tree(**arrays, levels=levels.astype(float), stumps={}, is_adjusted=False)

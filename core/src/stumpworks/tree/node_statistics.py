@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from stumpworks.base.target import Limits, Target
-from stumpworks.engine.growth import STUMP, Growth
-from stumpworks.engine.kernels.dividing import open_children
+from stumpworks.engine.growth import STUMP, Growth, kernel_spec
+from stumpworks.engine.kernels.partition import open_children
 from stumpworks.engine.presorting import kernel_rows
-from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.task_search import TaskScorer
 from stumpworks.tree.leaf_values import count_classes
 from stumpworks.tree.tree import Tree

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from stumpworks.data.schema import Data, Schema
-from stumpworks.engine.kernels.adding import add_leaves
 from stumpworks.engine.kernels.routing import BLOCK
+from stumpworks.engine.kernels.tree_sums import add_leaves
 from stumpworks.engine.presorting import aligned
 from stumpworks.engine.threads import Threads
 from stumpworks.tree.tree import Tree, join_steps

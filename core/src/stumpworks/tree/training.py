@@ -16,10 +16,10 @@ from stumpworks.data.rows import rows_of
 from stumpworks.data.schema import FLAT_TYPES, Data, Schema
 from stumpworks.data.tables import unordered_positions
 from stumpworks.engine.columns import KEYS_WORTH_THREADS
-from stumpworks.engine.growth import most_leaves
+from stumpworks.engine.growth import kernel_spec, most_leaves
 from stumpworks.engine.preparing import PreparedColumns
-from stumpworks.engine.problem import kernel_spec
 from stumpworks.engine.threads import Threads
+from stumpworks.engine.thresholds import round_threshold
 from stumpworks.tree.tree import PlacedStump
 
 _LAST_RESORT = 1e-6
@@ -213,6 +213,15 @@ class Training:
         """Sort, and bin if asked to, the columns that ``axis`` searches."""
         problem = self.flat, self.categorical, self.target, self.limits
         return PreparedColumns(*problem, threads, may_tally=self.axis_only)
+
+    def thresholds(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return a short threshold for each of some columns, between those of (2, columns) rows."""
+        low, high = self.flat[rows, columns]
+        found = round_threshold(low, high)
+        for position, column in self.times.items():
+            for i in np.flatnonzero(columns == position):
+                found[i] = column.round_time(low.item(i), high.item(i))
+        return found
 
     def derive(self, **changes: Any) -> Self:
         """Return a copy with other attributes, which shares the columns that they leave alone."""

@@ -14,12 +14,11 @@ from scipy import sparse
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.rows import rows_of
 from stumpworks.data.schema import FLAT_TYPES, Data, Schema
-from stumpworks.engine.kernels.finishing import breadth_first
+from stumpworks.engine.kernels.flattening import breadth_first
 from stumpworks.engine.kernels.layout import LEAF
-from stumpworks.engine.kernels.paths import write_paths
-from stumpworks.engine.kernels.routing import BLOCK, STEP, descend, write_steps
-from stumpworks.engine.kernels.sums import descend_sums
-from stumpworks.engine.sums import Sums, pack_sums
+from stumpworks.engine.kernels.linear_splits import descend_sums
+from stumpworks.engine.kernels.routing import BLOCK, STEP, descend, write_paths, write_steps
+from stumpworks.engine.linear_splits import Sums, pack_sums
 from stumpworks.engine.threads import Threads
 
 if TYPE_CHECKING:
@@ -293,6 +292,8 @@ def _frozen(array: np.ndarray) -> np.ndarray:
 
 def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: int) -> np.ndarray:
     """Run a kernel that moves rows down a tree, and return where they then are."""
+    X = X.view()
+    X.setflags(write=False)  # Or numba would compile the kernel for both kinds of array.
 
     def move_share(share: slice) -> None:
         kernel(X, share.start, share.stop, *tables, at, np.empty(BLOCK, np.uint64))
@@ -307,13 +308,15 @@ def _move(kernel: Any, X: np.ndarray, tables: tuple, at: np.ndarray, n_threads: 
 
 def join_steps(trees: Sequence[Tree]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """Return the steps of some trees, their lists of levels (None without any) and their roots."""
-    ends = np.cumsum([0, *map(len, trees)])
-    steps, listed = np.empty(ends[-1], STEP), 0
-    lists = np.empty(sum(len(tree.levels) + len(tree) // 2 for tree in trees))
-    for tree, root in zip(trees, ends.tolist(), strict=False):
-        tests = tree.left, tree.column, tree.threshold, tree.missing_left, tree.n_levels
-        listed = write_steps(*tests, tree.levels, steps, root, lists, listed)
-    return steps, lists[:listed].copy() if listed else None, ends[:-1]
+    sizes = np.array([len(tree) for tree in trees], np.intp)
+    roots, steps = sizes.cumsum() - sizes, np.empty(sizes.sum(), STEP)
+    if not trees:
+        return steps, None, roots
+    names = "left", "column", "threshold", "missing_left", "n_levels", "levels"
+    left, *tests, levels = (np.concatenate([getattr(t, name) for t in trees]) for name in names)
+    lists = np.empty(len(levels) + len(steps) // 2)
+    listed = write_steps(left + roots.repeat(sizes), *tests, levels, steps, lists)
+    return steps, lists[:listed].copy() if listed else None, roots
 
 
 def order_nodes(left: np.ndarray, root: int = 0) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stumpworks.base.target import Target
-from stumpworks.engine.kernels.finishing import label_rows
+from stumpworks.engine.kernels.flattening import label_rows
 from stumpworks.engine.threads import Threads
 from stumpworks.tree.compiled_growth import Grower
 from stumpworks.tree.growth import grow_tree

@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from numba.extending import intrinsic
 
-from stumpworks.engine.kernels.numba_internals import accepted, guard_cache
+from stumpworks.engine.kernels.numba_internals import LinkingCompiler, accepted, guard_cache
 from stumpworks.engine.uncompiled import uncompiled
 
 
@@ -38,7 +38,10 @@ def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> 
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)).parent)}"
     function.__qualname__ += "_checked" if numba.config.BOUNDSCHECK else ""
     usual = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    usual["forceinline"] = False  # Or it would inherit that from its first caller.
     options = accepted(usual | options)
+    if is_helper and not allocates:
+        options["pipeline_class"] = LinkingCompiler
     try:
         compiled = numba.njit(function, cache=not is_helper, **options)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

@@ -2,7 +2,7 @@
 
 import math
 
-from stumpworks.engine.kernels.compiling import helper, inlined
+from stumpworks.engine.kernels.compiling import inlined
 from stumpworks.engine.kernels.layout import SQUARED, Array, Record
 from stumpworks.engine.kernels.statistics import divergence
 
@@ -65,6 +65,6 @@ def split_gain(
     return gain if values_allowed(left, right, direction, node) else REFUSED
 
 
-@helper
+@inlined
 def _deviance(value: float, weight: float, mean: float) -> float:
     return weight * divergence(value, mean) if mean > 0 else 0.0

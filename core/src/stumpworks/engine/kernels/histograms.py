@@ -2,14 +2,14 @@
 
 The cell of a number's bin holds the sums up to that bin, so that each threshold can be judged
 alone. That of a level, or of missing values, holds its own. A level's cell has a twin, for
-`levels.trust_in`, with the same sums for squared weights.
+`trust_in`, with the same sums for squared weights.
 """
 
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import helper, inlined
+from stumpworks.engine.kernels.intrinsics import add_to_cell, prefetch
 from stumpworks.engine.kernels.layout import FLAG_BITS, Array, Bins, Histograms, Nodes, Rows
-from stumpworks.engine.kernels.processor import add_to_cell, prefetch
 from stumpworks.engine.kernels.statistics import weight_of
 
 _AHEAD = 32  # Rows between asking for a row and needing it.
@@ -17,7 +17,7 @@ _AHEAD = 32  # Rows between asking for a row and needing it.
 Entry = tuple[np.uint64, tuple[float, ...]]  # A row, and what it adds to a cell.
 
 
-@helper
+@inlined
 def fill_histograms(
     rows: Rows, histograms: Histograms, nodes: Nodes, first: int, stop: int
 ) -> None:
@@ -25,7 +25,7 @@ def fill_histograms(
     bins, progress = histograms.bins, nodes.progress[0]
     own = slice(bins.first[bins.bundles[first]], bins.first[bins.bundles[stop]])
     for index in range(progress.examined, progress.nodes):
-        node, entry = nodes.table[index], histograms.ledger[index]
+        node, entry = nodes.table[index], histograms.plans[index]
         if entry.tallied:
             keys, cells = rows.orders[0][node.start : node.stop], histograms.cells[entry.slot]
             _clear(cells[own])
@@ -44,20 +44,20 @@ def fill_histograms(
 def _tally(
     keys: Array, rows: Rows, anchor: float, bins: Bins, first: int, stop: int, cells: Array
 ) -> None:
-    bundles, by_row, n_twinned = range(np.uint64(first), np.uint64(stop)), bins.by_row, 0
+    bundles, by_row, n_categories = range(np.uint64(first), np.uint64(stop)), bins.by_row, 0
     for j in bundles:
-        n_twinned += bins.is_twinned[j]
+        n_categories += bins.is_category[j]
     for i in range(0, len(keys), 4):  # Four rows share the cost of the loop over columns.
         four = (
-            _read_row(keys, i, rows, anchor, by_row, first),
-            _read_row(keys, i + 1, rows, anchor, by_row, first),
-            _read_row(keys, i + 2, rows, anchor, by_row, first),
-            _read_row(keys, i + 3, rows, anchor, by_row, first),
+            _read_row(keys, i, rows, anchor, by_row, first, stop),
+            _read_row(keys, i + 1, rows, anchor, by_row, first, stop),
+            _read_row(keys, i + 2, rows, anchor, by_row, first, stop),
+            _read_row(keys, i + 3, rows, anchor, by_row, first, stop),
         )
         for j in bundles:
-            if not (n_twinned and bins.is_twinned[j]):
+            if not (n_categories and bins.is_category[j]):
                 _add_four(four, by_row, j, cells, bins.offsets[j])
-        if n_twinned:
+        if n_categories:
             twins = (
                 _with_twin(four[0], rows),
                 _with_twin(four[1], rows),
@@ -65,16 +65,19 @@ def _tally(
                 _with_twin(four[3], rows),
             )
             for j in bundles:
-                if bins.is_twinned[j]:
+                if bins.is_category[j]:
                     _add_four(twins, by_row, j, cells, bins.offsets[j] >> 1)
 
 
 @inlined
-def _read_row(keys: Array, i: int, rows: Rows, anchor: float, by_row: Array, bundle: int) -> Entry:
+def _read_row(
+    keys: Array, i: int, rows: Rows, anchor: float, by_row: Array, bundle: int, stop: int
+) -> Entry:
     """Return a key's entry, which adds nothing if it is past the last key."""
     last = len(keys) - 1
     coming = np.uint64(keys[np.uint64(min(i + _AHEAD, last))] >> FLAG_BITS)
     prefetch(by_row[coming][bundle:])
+    prefetch(by_row[coming][stop - 1 :])  # A row may straddle two lines of the cache.
     prefetch(rows.y[coming])
     prefetch(rows.weight[coming:])
     row, count = np.uint64(keys[np.uint64(min(i, last))] >> FLAG_BITS), 1.0 * (i <= last)

@@ -82,7 +82,7 @@ LEVEL = _record(
 # A histogram's cell is as wide as a vector. It sums weighted deviations from an anchor.
 CELL = _record(rows="f8", weight="f8", summed="f8", squares="f8")
 
-LEDGER = _record(
+PLAN = _record(
     slot="i4",  # Where the node's histogram is.
     take_from="i4",  # The slot from which it is subtracted once tallied, or -1.
     tallied="?",
@@ -102,7 +102,7 @@ class Rows(NamedTuple):
     repeats: Array  # How many observations each row stands for. Empty if all are 1.
     orders: Array  # Keys in row order; for absolute error also in each target's order.
     keys: Array  # (columns, rows); without rows where histograms or ranks replace them.
-    blanks: Array  # The key that stands for each column's least value, or -1. See blanks.py.
+    fills: Array  # The key for each column's least value, or -1. See sparse_columns.py.
     is_category: Array
     direction: Array  # Each column's monotonic constraint.
     goes_left: Array
@@ -133,7 +133,7 @@ class Medians(NamedTuple):
 class Ranks(NamedTuple):
     """The ranks from which keys are sorted on demand, and one thread's working memory for that."""
 
-    table: Array  # (columns, rows)
+    table: Array  # (columns, rows); empty if the keys are kept partitioned instead.
     is_raised: Array  # A bit for each rank that is not zero. Unlike the ranks, these fit the cache.
     packed: Array
     counts: Array
@@ -152,7 +152,7 @@ class Bins(NamedTuple):
     by_row: Array  # (rows, bundles): a cell of each, so that a row is in one line of the cache.
     bundles: Array  # Each bundle's first column; then the number of columns.
     offsets: Array  # The cell from which each bundle's are counted.
-    is_twinned: Array  # Whether each bundle is a category.
+    is_category: Array  # Whether each bundle is a category.
     first: Array  # Each column's first cell; then the number of cells.
     stop: Array  # Where each column's run ends.
     lowest: Array  # For each cell, a row with its least value.
@@ -165,11 +165,11 @@ class Histograms(NamedTuple):
 
     bins: Bins
     cells: Array  # (slots, cells) of CELL
-    ledger: Array  # LEDGER for each node.
+    plans: Array  # PLAN for each node.
     sides: Array  # Whether each bin goes left.
     found: Array  # (2, columns): SPLIT for the newest even and odd node.
     borders: Array  # The bundles between the shares that threads take.
-    board: Array  # See crew.py.
+    counters: Array  # See thread_pool.py.
 
 
 class Nodes(NamedTuple):

@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, event
+from numba.core import cgutils, codegen, compiler, event
 
 # They only save time: reference counting, and entry points that nothing would call.
 _PRIVATE_OPTIONS = ("_nrt", "no_cfunc_wrapper", "no_cpython_wrapper")
@@ -27,6 +28,35 @@ def _is_option(name: str) -> bool:
         return hasattr(numba.njit(lambda: None).targetdescr.options, name)
     except AttributeError:
         return False
+
+
+class LinkingCompiler(compiler.Compiler):
+    """Compiles a function only as far as its callers need, since each links in a copy of its own.
+
+    numba would generate machine code that nothing runs, and optimise code before it is inlined.
+    """
+
+    def define_pipelines(self) -> Any:
+        """Choose the library that receives the function's code."""
+        state = self.state
+        kind = _InlinedLibrary if state.flags.forceinline else _LinkedLibrary
+        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class _LinkedLibrary(codegen.JITCodeLibrary):
+    @property
+    def codegen(self) -> Any:
+        # Without machine code there is no place for an environment, which only objects need.
+        return SimpleNamespace(set_env=lambda *_: None)
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InlinedLibrary(_LinkedLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
 
 
 def guard_cache(compiled: Any, needs_runtime: bool) -> None:
@@ -86,15 +116,15 @@ def on_compile(notify: Callable[[], object]) -> Iterator[None]:
         yield
 
 
-# The machine code of the functions in processor.py.
+# The machine code of the functions in intrinsics.py.
 
 
 def add_to_cell(_: Any, cells: Any, index: Any, terms: Any) -> Any:
     """Emit one vector addition."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), len(terms))
-        addend = vector([0.0] * len(terms))
+        vector = ir.VectorType(context.get_value_type(terms[0]), len(terms))
+        addend, add = vector(None), builder.fadd if terms[0] == types.float64 else builder.add
         for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             addend = builder.insert_element(addend, term, cgutils.int32_t(lane))
         array = context.make_array(cells)(context, builder, arguments[0])
@@ -104,7 +134,7 @@ def add_to_cell(_: Any, cells: Any, index: Any, terms: Any) -> Any:
             n_places = builder.udiv(size, size.type(8 * len(terms)))
             cgutils.do_boundscheck(context, builder, place, n_places)
         cell = builder.gep(builder.bitcast(array.data, vector.as_pointer()), [place])
-        builder.store(builder.fadd(builder.load(cell, align=8), addend), cell, align=8)
+        builder.store(add(builder.load(cell, align=8), addend), cell, align=8)
 
     return types.void(cells, index, terms), build
 

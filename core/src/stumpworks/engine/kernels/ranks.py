@@ -24,20 +24,20 @@ def write_ranks(keys: Array, ranks: Array) -> None:
 
 
 @helper
-def sort_node(rows: Array, ranks: Ranks, column: int, blank: int) -> None:
+def sort_node(rows: Array, ranks: Ranks, column: int, fill: int) -> None:
     """Put in ``ranks.keys`` what partitioning would have left in a node's stretch of a column."""
     own, source, target = ranks.table[column], ranks.packed[0], ranks.packed[1]
     n_rows = size = len(rows)
     keys, used = ranks.keys, np.uint64(0)
-    if blank >= 0:
-        size = _drop_blanks(rows, ranks.is_raised[column], keys)
+    if fill >= 0:
+        size = _drop_fills(rows, ranks.is_raised[column], keys)
         rows = keys[:size]
     for i in range(size):
         entry = np.uint64(own[np.uint64(rows[i] >> FLAG_BITS)])
         source[i] = entry >> np.uint64(FLAG_BITS) << _HIGH | rows[i] | entry & np.uint64(MISSING)
         used |= source[i] ^ source[0]
     for i in range(n_rows - size):
-        keys[i] = blank
+        keys[i] = fill
     keys = keys[n_rows - size :]
     if size <= _FEW_ROWS:
         for i in range(size):  # Counting the smaller keys takes no unpredictable branch.
@@ -60,7 +60,7 @@ def sort_node(rows: Array, ranks: Ranks, column: int, blank: int) -> None:
 
 
 @helper
-def _drop_blanks(rows: Array, bits: Array, kept: Array) -> int:
+def _drop_fills(rows: Array, bits: Array, kept: Array) -> int:
     size = np.uint64(0)
     for i in range(len(rows)):
         kept[size], row = rows[i], np.uint64(rows[i] >> FLAG_BITS)

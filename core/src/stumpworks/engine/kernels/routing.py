@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from stumpworks.engine.kernels.compiling import inlined, kernel
+from stumpworks.engine.kernels.intrinsics import prefetch
 from stumpworks.engine.kernels.layout import Array
-from stumpworks.engine.kernels.processor import prefetch
 
 # Sixteen bytes, so that a deep tree stays in the cache. `test` is a column and four flags.
 # A node where rows stop points to itself, with a threshold that no value exceeds.
@@ -31,16 +31,14 @@ def write_steps(
     n_levels: Array,
     levels: Array,
     steps: Array,
-    root: int,
     lists: Array,
-    listed: int,
 ) -> int:
-    """Write a tree from ``steps[root]`` and ``lists[listed]`` on; return where the lists end."""
-    read = 0
+    """Write the steps of some nodes, and return where their lists of levels end."""
+    read = listed = 0
     for node in range(len(left)):
-        step, moves = steps[root + node], column[node] >= 0
+        step, moves = steps[node], column[node] >= 0
         step.threshold = threshold[node] if moves else math.inf
-        step.left = root + (left[node] if moves else node)
+        step.left = left[node] if moves else node
         flags = _MOVES + _MISSING_RIGHT * (not missing_left[node])
         step.test = column[node] << _FLAG_BITS | flags if moves else 0
         if step.threshold == step.threshold:
@@ -152,3 +150,13 @@ def sift_block(
             for j in range(len(at)):
                 here, child = at[j], right if values[j] > threshold else left
                 at[j] = child if here == node else here
+
+
+@kernel
+def write_paths(parent: Array, nodes: Array, ends: Array, paths: Array) -> None:
+    """Write each node's ancestors, and then the node, so that they stop at its end."""
+    for row in range(len(nodes)):
+        node = nodes[row]
+        for place in range(ends[row + 1] - 1, ends[row] - 1, -1):
+            paths[place] = node
+            node = parent[node]

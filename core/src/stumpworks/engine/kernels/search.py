@@ -1,15 +1,16 @@
 """The best split of a node over its columns.
 
-numba drops the branches for an argument that is None, so the code for absolute error, for ranks and
-for histograms is compiled only when a fit first needs it.
+numba drops the branches for an argument that is None, so the code for absolute error and for
+histograms is compiled only when a fit first needs it.
 """
 
 import numpy as np
 
-from stumpworks.engine.kernels.absolute import search_absolute
-from stumpworks.engine.kernels.bin_search import column_cells, list_levels, sweep_bins
-from stumpworks.engine.kernels.compiling import kernel
+from stumpworks.engine.kernels.absolute_error import search_absolute
+from stumpworks.engine.kernels.categories import sweep_subsets, tally_levels
+from stumpworks.engine.kernels.compiling import helper, kernel
 from stumpworks.engine.kernels.gain import REFUSED
+from stumpworks.engine.kernels.histogram_search import column_cells, list_levels, sweep_bins
 from stumpworks.engine.kernels.layout import (
     TIE,
     Array,
@@ -21,10 +22,8 @@ from stumpworks.engine.kernels.layout import (
     Rows,
     Scratch,
 )
-from stumpworks.engine.kernels.levels import tally_levels
 from stumpworks.engine.kernels.ranks import sort_node
-from stumpworks.engine.kernels.sparse_columns import count_blanks
-from stumpworks.engine.kernels.subsets import sweep_subsets
+from stumpworks.engine.kernels.sparse_columns import count_fills
 from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_thresholds
 
 # A column is searched only for gains near the best so far. The margin is wide enough that its
@@ -32,7 +31,7 @@ from stumpworks.engine.kernels.thresholds import prepare_screen, sweep_threshold
 _MARGIN = 1000 * TIE
 
 
-@kernel
+@helper
 def next_seed(seed: np.uint64, salt: int) -> np.uint64:
     """Derive a seed from another, with the SplitMix64 mixing function."""
     mixed = np.uint64(seed) + np.uint64(salt + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -41,7 +40,7 @@ def next_seed(seed: np.uint64, salt: int) -> np.uint64:
     return mixed ^ mixed >> np.uint64(31)
 
 
-@kernel
+@helper
 def search_columns(
     rows: Rows,
     scratch: Scratch,
@@ -65,7 +64,7 @@ def search_columns(
     for place in range(first, stop):
         columns[place] = place
     screen = prepare_screen(centre, scratch.sums[2], spec, node)
-    best = REFUSED
+    best, is_scalar = REFUSED, spec.n_slots == 1 + spec.one_hot and rows.y.shape[1] == 1
     for place in range(first, stop):
         perfect = best >= node.loss * (1 - TIE) and not spec.l2
         if not each and (perfect or (drawn and place >= spec.max_features and best > REFUSED)):
@@ -75,16 +74,16 @@ def search_columns(
             columns[place], columns[pick] = columns[pick], columns[place]
         column, found = columns[place], scratch.found[place]
         keys, direction = rows.keys[column][node.start : node.stop], rows.direction[column]
-        if ranks is not None:
-            sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.blanks[column])
+        if ranks is not None and len(ranks.table):
+            sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.fills[column])
             keys = ranks.keys[: node.stop - node.start]
         found.column, found.position, found.missing_left, found.trust = column, -1, False, 1.0
         found.gain = REFUSED if each else best - _MARGIN * node.loss
-        count, n_blanks = 0, count_blanks(keys, rows.blanks[column])
+        count, n_fills = 0, count_fills(keys, rows.fills[column])
         if rows.is_category[column]:
             if histograms is not None:
                 count, found.trust = list_levels(
-                    histograms, histograms.ledger[index], column, centre,
+                    histograms, histograms.plans[index], column, centre,
                     scratch.levels, scratch.level_sums, spec,
                 )  # fmt: skip
             else:
@@ -104,20 +103,25 @@ def search_columns(
                 centre, scratch.sums[1], spec, node, found,
             )  # fmt: skip
         elif histograms is not None:
-            entry = histograms.ledger[index]
+            entry = histograms.plans[index]
             sweep_bins(
                 column_cells(histograms, entry, column), entry.anchor, direction, centre,
                 scratch.sums, screen[1], spec, node, found,
             )  # fmt: skip
-        elif spec.n_slots == 1 + spec.one_hot and rows.y.shape[1] == 1:
-            # Called with a constant, the usual case is compiled into a loop of its own.
+        elif is_scalar and not len(rows.weight):
+            # Called with constants, each usual case is compiled into a loop of its own.
             sweep_thresholds(
-                np.bool_(True), keys, n_blanks, rows.y, rows.weight, direction, centre,
+                np.bool_(True), keys, n_fills, rows.y, rows.weight[:0], direction, centre,
+                scratch.sums, screen, spec, node, found,
+            )  # fmt: skip
+        elif is_scalar:
+            sweep_thresholds(
+                np.bool_(True), keys, n_fills, rows.y, rows.weight, direction, centre,
                 scratch.sums, screen, spec, node, found,
             )  # fmt: skip
         else:
             sweep_thresholds(
-                np.bool_(False), keys, n_blanks, rows.y, rows.weight, direction, centre,
+                np.bool_(False), keys, n_fills, rows.y, rows.weight, direction, centre,
                 scratch.sums, screen, spec, node, found,
             )  # fmt: skip
         found.gain = found.gain * found.trust if found.position >= 0 else REFUSED

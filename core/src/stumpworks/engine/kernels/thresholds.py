@@ -2,7 +2,7 @@
 
 import math
 
-from stumpworks.engine.kernels.compiling import helper, inlined
+from stumpworks.engine.kernels.compiling import inlined
 from stumpworks.engine.kernels.gain import sizes_allowed, split_gain
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
@@ -48,7 +48,7 @@ def screen_bar(gain: float, allowance: float, total: float) -> float:
     return (gain - allowance) * (1 - _LENIENCE) / total
 
 
-@helper
+@inlined
 def _mixing(part: float, whole: float) -> float:
     """Return the entropy of parting a weight in two, times that weight."""
     if not 0 < part < whole:
@@ -56,8 +56,8 @@ def _mixing(part: float, whole: float) -> float:
     return -part * math.log(part / whole) - (whole - part) * math.log(1 - part / whole)
 
 
-@helper
-def _sum_blanks(
+@inlined
+def _sum_fills(
     others: Array,
     y: Array,
     weight: Array,
@@ -85,7 +85,7 @@ def _sum_blanks(
 def sweep_thresholds(
     scalar: bool,
     keys: Array,
-    n_blanks: int,
+    n_fills: int,
     y: Array,
     weight: Array,
     direction: int,
@@ -106,7 +106,7 @@ def sweep_thresholds(
     running, deviations, scales = sums[0], sums[1], sums[2]
     square, allowance = screen
     n, present = len(keys), count_present(keys)
-    if n_blanks == n:
+    if n_fills == n:
         return
     total, tie, last = node.weight, TIE * node.loss, spec.n_slots - 1
     by_entropy = spec.one_hot and spec.family != SQUARED and spec.n_slots > _MANY_CLASSES
@@ -122,22 +122,22 @@ def sweep_thresholds(
         stop = present - (missing_left or present == n)
         while stop > 0 and not keys[stop] & NEW_VALUE:  # No threshold lies within the last value.
             stop -= 1
-        if n_blanks and scalar:
+        if n_fills and scalar:
             weight_left = total
-            for key in keys[n_blanks:]:
+            for key in keys[n_fills:]:
                 w = weight_of(weight, key >> FLAG_BITS)
                 weight_left -= w
                 deviation -= w * (y[key >> FLAG_BITS, 0] - mean - residue)
-        elif n_blanks:
-            weight_left = _sum_blanks(keys[n_blanks:], y, weight, centre, running, spec, total)
+        elif n_fills:
+            weight_left = _sum_fills(keys[n_fills:], y, weight, centre, running, spec, total)
             for slot in range(spec.n_slots):
                 if by_entropy:
                     squares -= _mixing(running[slot], centre[slot] * total)
                 else:
                     squares += scales[slot] * running[slot] * running[slot]
                     products += scales[slot] * running[slot] * centre[slot]
-        counts = 0.0 if n_blanks else 1.0  # The last blank stands for all, and is summed already.
-        for i in range(n_blanks - 1 if n_blanks else first, stop):
+        counts = 0.0 if n_fills else 1.0  # The last fill key stands for all, and is summed.
+        for i in range(n_fills - 1 if n_fills else first, stop):
             row = keys[i] >> FLAG_BITS
             w, counts = counts * weight_of(weight, row), 1.0
             weight_left += w

@@ -1,9 +1,9 @@
 """The searches for absolute error, whose loss is not a function of sums."""
 
+from stumpworks.engine.kernels.categories import sort_levels
 from stumpworks.engine.kernels.compiling import helper
 from stumpworks.engine.kernels.gain import sizes_allowed, values_allowed
 from stumpworks.engine.kernels.layout import FLAG_BITS, NEW_VALUE, TIE, Array, Medians, Record
-from stumpworks.engine.kernels.levels import sort_levels
 from stumpworks.engine.kernels.statistics import HALF_TOLERANCE, weight_of
 from stumpworks.engine.kernels.thresholds import count_present
 

@@ -16,10 +16,13 @@ _LOCK = threading.Lock()
 
 
 @compiled_as(numba_internals.add_to_cell)
-def add_to_cell(cells: Array, index: int, terms: tuple[float, ...]) -> None:
-    """Add a tuple to one of an array's stretches of as many floats, in a single instruction."""
+def add_to_cell(cells: Array, index: int, terms: tuple) -> None:
+    """Add a tuple of float64 or of int64 to an array's ``index``-th stretch of as many numbers.
+
+    It takes one vector instruction. Only kernels call it.
+    """
     start = int(index) * len(terms)
-    np.frombuffer(cells)[start : start + len(terms)] += terms
+    np.frombuffer(cells, np.result_type(terms[0]))[start : start + len(terms)] += terms
 
 
 @compiled_as(numba_internals.prefetch)

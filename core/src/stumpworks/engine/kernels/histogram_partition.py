@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from stumpworks.engine.kernels.bin_search import column_cells
-from stumpworks.engine.kernels.compiling import helper, inlined
-from stumpworks.engine.kernels.dividing import add_children, bound_children, settle_subset
+from stumpworks.engine.kernels.compiling import inlined
+from stumpworks.engine.kernels.histogram_search import column_cells
 from stumpworks.engine.kernels.layout import (
     FLAG_BITS,
     SQUARED,
@@ -15,22 +14,23 @@ from stumpworks.engine.kernels.layout import (
     Rows,
     Scratch,
 )
+from stumpworks.engine.kernels.partition import add_children, bound_children, settle_subset
 from stumpworks.engine.kernels.search import search_columns
 from stumpworks.engine.kernels.statistics import is_heavier_side, may_split, summarise
 
 # A node with less than this share of the loss or weight from which its sums would be subtracted
 # is summed afresh, or rounding errors would outweigh what is left.
-_FAINT = 1e-4
+_NEGLIGIBLE = 1e-4
 
 Sums = tuple[float, float, float]
 
 
-@helper
+@inlined
 def divide_by_bins(
     rows: Rows, scratch: Scratch, histograms: Histograms, spec: Record, nodes: Nodes, index: int
 ) -> None:
-    """Add the node's children, and note in the ledger how their histograms are to be filled."""
-    node, entry, sides = nodes.table[index], histograms.ledger[index], histograms.sides
+    """Add the node's children, and note how their histograms are to be filled."""
+    node, entry, sides = nodes.table[index], histograms.plans[index], histograms.sides
     column, bins = np.int64(node.column), histograms.bins
     cells, is_category = column_cells(histograms, entry, column), rows.is_category[column]
     if is_category:
@@ -52,7 +52,7 @@ def divide_by_bins(
             summarise(rows.y, rows.weight, rows.orders, spec, child, centre)
     bound_children(rows.direction, spec, nodes, node)
     small = node.left + (2 * n_left > len(keys))
-    _plan_histograms(histograms.ledger, nodes, spec, index, small, 2 * node.left + 1 - small)
+    _plan_histograms(histograms.plans, nodes, spec, index, small, 2 * node.left + 1 - small)
 
 
 @inlined
@@ -83,8 +83,8 @@ def _partition_rows(keys: Array, codes: Array, sides: Array, spill: Array) -> np
 
 
 @inlined
-def _is_faint(node: Record, entry: Record) -> bool:
-    return not ((node.loss > _FAINT * entry.loss) & (node.weight > _FAINT * entry.weight))
+def _is_negligible(node: Record, entry: Record) -> bool:
+    return not ((node.loss > _NEGLIGIBLE * entry.loss) & (node.weight > _NEGLIGIBLE * entry.weight))
 
 
 @inlined
@@ -116,19 +116,19 @@ def _derive(node: Record, centre: Array, sums: Sums, entry: Record, spec: Record
     centre[1] = step - (centre[0] - entry.anchor)
     node.weight, node.loss = weight, squares - step * summed
     node.splittable = may_split(node, spec)
-    return not _is_faint(node, entry)
+    return not _is_negligible(node, entry)
 
 
 @inlined
 def _plan_histograms(
-    ledger: Array, nodes: Nodes, spec: Record, index: int, small: int, large: int
+    plans: Array, nodes: Nodes, spec: Record, index: int, small: int, large: int
 ) -> None:
     """Let the larger child inherit the parent's histogram, less that of the smaller."""
-    table, parent = nodes.table, ledger[index]
-    afresh = table[small].splittable and _is_faint(table[small], parent)
-    inherits = table[large].splittable and not (afresh or _is_faint(table[large], parent))
+    table, parent = nodes.table, plans[index]
+    afresh = table[small].splittable and _is_negligible(table[small], parent)
+    inherits = table[large].splittable and not (afresh or _is_negligible(table[large], parent))
     for child in small, large:
-        entry, node = ledger[child], table[child]
+        entry, node = plans[child], table[child]
         entry.slot = parent.slot if child == large else nodes.progress[0].leaves - 1
         entry.tallied = child == small if inherits else node.splittable
         entry.take_from = parent.slot if inherits else -1

@@ -6,7 +6,7 @@ import numpy as np
 
 from stumpworks.base.stump import LinearSplit
 from stumpworks.base.transformer import LinearTerms
-from stumpworks.engine.kernels.sums import LEVEL_BITS, SUM, TERM
+from stumpworks.engine.kernels.linear_splits import LEVEL_BITS, SUM, TERM
 
 if TYPE_CHECKING:
     from stumpworks.tree.tree import Tree

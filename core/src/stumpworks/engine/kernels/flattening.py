@@ -27,7 +27,11 @@ def breadth_first(left: Array, order: Array) -> int:
 def copy_nodes(
     table: Array,
     centres: Array,
+    is_category: Array,
+    level_rows: Array,
     order: Array,
+    ends: Array,
+    listed: Array,
     left: Array,
     column: Array,
     threshold: Array,
@@ -38,8 +42,11 @@ def copy_nodes(
     mean_loss: Array,
     value: Array,
 ) -> None:
-    """Fill a fitted tree's arrays level by level, and ``order`` with each node's old number."""
-    count, last = 1, value.shape[1] - 1
+    """Fill a fitted tree's arrays level by level, and ``order`` with each node's old number.
+
+    ``ends`` gets the rows around each threshold, or -1, and ``listed`` a row for each listed level.
+    """
+    count, n_listed, last = 1, 0, value.shape[1] - 1
     for i in range(len(order)):
         node = table[order[i]]
         left[i] = column[i] = LEAF
@@ -47,7 +54,14 @@ def copy_nodes(
             left[i], column[i] = count, node.column
             order[count], order[count + 1] = node.left, node.left + 1
             count += 2
-        threshold[i], missing_left[i] = 0.0, node.missing_left & (column[i] >= 0)
+        threshold[i], missing_left[i], ends[1, i] = 0.0, node.missing_left & (column[i] >= 0), -1
+        if column[i] >= 0 and is_category[column[i]]:
+            threshold[i] = math.nan
+        elif column[i] >= 0:
+            threshold[i], ends[0, i], ends[1, i] = math.inf, node.low_row, node.high_row
+        for place in range(node.levels_start, node.levels_stop if column[i] >= 0 else 0):
+            listed[n_listed] = level_rows[place]
+            n_listed += 1
         n_levels[i], n_samples[i] = node.levels_stop - node.levels_start, node.stop - node.start
         weight[i], mean_loss[i] = node.weight, node.loss / node.weight
         for slot in range(last + 1):
@@ -69,33 +83,6 @@ def label_rows(left: Array, n_samples: Array, keys: Array, starts: Array, leaves
             continue
         for key in keys[start : start + n_samples[node]]:
             leaves[np.uint64(key >> FLAG_BITS)] = node
-
-
-@kernel
-def place_thresholds(
-    X: Array,
-    table: Array,
-    order: Array,
-    column: Array,
-    is_category: Array,
-    level_rows: Array,
-    threshold: Array,
-    levels: Array,
-) -> bool:
-    """Read each split's threshold or levels from its rows; tell whether any is left unrounded."""
-    listed, unrounded = 0, False
-    for i in range(len(order)):
-        node, j = table[order[i]], column[i]
-        if j < 0:
-            continue
-        threshold[i] = math.nan if is_category[j] else math.inf
-        for place in range(node.levels_start, node.levels_stop):
-            levels[listed] = X[level_rows[place], j]
-            listed += 1
-        if not is_category[j] and node.high_row >= 0:
-            threshold[i] = _round(np.float64(X[node.low_row, j]), np.float64(X[node.high_row, j]))
-            unrounded |= threshold[i] != threshold[i]
-    return unrounded
 
 
 @kernel

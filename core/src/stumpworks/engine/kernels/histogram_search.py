@@ -1,9 +1,9 @@
 """Reading one column of a histogram: as thresholds between bins, or as a category's levels."""
 
+from stumpworks.engine.kernels.categories import trust_in
 from stumpworks.engine.kernels.compiling import inlined
 from stumpworks.engine.kernels.gain import sizes_allowed, split_gain
 from stumpworks.engine.kernels.layout import TIE, Array, Histograms, Record
-from stumpworks.engine.kernels.levels import trust_in
 from stumpworks.engine.kernels.statistics import scalar_centre
 from stumpworks.engine.kernels.thresholds import screen_bar
 

@@ -17,7 +17,7 @@ from stumpworks.engine.kernels.layout import (
 )
 from stumpworks.engine.kernels.ranks import sort_node
 from stumpworks.engine.kernels.search import next_seed, search_columns
-from stumpworks.engine.kernels.sparse_columns import count_blanks
+from stumpworks.engine.kernels.sparse_columns import count_fills
 from stumpworks.engine.kernels.statistics import (
     HALF_TOLERANCE,
     is_heavier_side,
@@ -27,12 +27,12 @@ from stumpworks.engine.kernels.statistics import (
 from stumpworks.engine.kernels.thresholds import count_present
 
 
-@kernel
+@inlined
 def mark_sides(
     rows: Rows,
     scratch: Scratch,
     medians: Medians | None,
-    ranks: Ranks | None,
+    ranks: Ranks,
     spec: Record,
     nodes: Nodes,
     index: int,
@@ -41,8 +41,8 @@ def mark_sides(
     node = nodes.table[index]
     column = np.int64(node.column)
     keys = rows.keys[column][node.start : node.stop]
-    if ranks is not None:
-        sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.blanks[column])
+    if len(ranks.table):
+        sort_node(rows.orders[0][node.start : node.stop], ranks, column, rows.fills[column])
         keys = ranks.keys[: node.stop - node.start]
     if rows.is_category[column]:
         # The search keeps no subset for each column, so the winner's is found again.
@@ -55,15 +55,15 @@ def mark_sides(
             for place in range(level.first, level.first + level.rows):
                 rows.goes_left[keys[place] >> FLAG_BITS] = level.chosen
     else:
-        _mark_threshold(keys, count_blanks(keys, rows.blanks[column]), rows, node)
+        _mark_threshold(keys, count_fills(keys, rows.fills[column]), rows, node)
 
 
 @inlined
-def _mark_threshold(keys: Array, n_blanks: int, rows: Rows, node: Record) -> None:
+def _mark_threshold(keys: Array, n_fills: int, rows: Rows, node: Record) -> None:
     present, weight_right = count_present(keys), 0.0
-    for key in rows.orders[0][node.start : node.stop if n_blanks else node.start]:
+    for key in rows.orders[0][node.start : node.stop if n_fills else node.start]:
         rows.goes_left[key >> FLAG_BITS] = True
-    for i in range(n_blanks, len(keys)):
+    for i in range(n_fills, len(keys)):
         row = keys[i] >> FLAG_BITS
         rows.goes_left[row] = i <= node.position if i < present else node.missing_left
         weight_right += weight_of(rows.weight, row) if i > node.position else 0.0
@@ -102,20 +102,20 @@ def settle_subset(levels: Array, level_rows: Array, progress: Record, node: Reco
     return count
 
 
-@kernel
+@helper
 def partition(rows: Rows, spill: Array, nodes: Nodes, index: int, first: int, stop: int) -> None:
     """Hand the node's keys of some columns on to its children."""
     node = nodes.table[index]
     middle = nodes.table[node.left].stop - node.start
     for column in range(first, stop):
-        keys, blank = rows.keys[column][node.start : node.stop], rows.blanks[column]
-        n_blanks = count_blanks(keys, blank)
-        n_left = _partition_keys(keys[n_blanks:], rows.goes_left, spill)
-        if n_blanks:  # The left child's keys make way for the right child's blanks.
+        keys, fill = rows.keys[column][node.start : node.stop], rows.fills[column]
+        n_fills = count_fills(keys, fill)
+        n_left = _partition_keys(keys[n_fills:], rows.goes_left, spill)
+        if n_fills:  # The left child's keys make way for the right child's fill keys.
             for i in range(n_left):
-                keys[np.uint64(middle - n_left + i)] = keys[np.uint64(n_blanks + i)]
-            for i in range(max(middle, n_blanks), n_blanks + n_left):
-                keys[np.uint64(i)] = blank
+                keys[np.uint64(middle - n_left + i)] = keys[np.uint64(n_fills + i)]
+            for i in range(max(middle, n_fills), n_fills + n_left):
+                keys[np.uint64(i)] = fill
 
 
 @helper

@@ -1,11 +1,11 @@
-"""The grower's loop on histograms, whose columns a crew of threads shares at every node."""
+"""The grower's loop on histograms, whose columns a thread pool shares at every node."""
 
 import numpy as np
 
 from stumpworks.engine.kernels import thread_pool
-from stumpworks.engine.kernels.bin_dividing import divide_by_bins
-from stumpworks.engine.kernels.compiling import helper, kernel
+from stumpworks.engine.kernels.compiling import inlined, kernel
 from stumpworks.engine.kernels.gain import REFUSED
+from stumpworks.engine.kernels.histogram_partition import divide_by_bins
 from stumpworks.engine.kernels.histograms import fill_histograms
 from stumpworks.engine.kernels.layout import Histograms, Nodes, Record, Rows, Scratch
 from stumpworks.engine.kernels.loop import must_pause
@@ -15,26 +15,26 @@ from stumpworks.engine.kernels.search import choose_split, search_columns
 
 @kernel
 def grow_bins(
-    rows: Rows, scratch: Scratch, histograms: Histograms, spec: Record, nodes: Nodes, seat: int
+    rows: Rows, scratch: Scratch, histograms: Histograms, spec: Record, nodes: Nodes, own: int
 ) -> None:
-    """Split waiting nodes as `grow_columns` does or, with any ``seat`` but 0, help with that.
+    """Split waiting nodes as `grow_columns` does or, with any ``own`` but 0, help with that.
 
-    A job is to examine the new nodes. A thread takes its shares from that of its seat on, so that
+    A job is to examine the new nodes. A thread takes its shares from ``own`` on, so that
     their cells are mostly in its own cache.
     """
     table, progress, n_columns = nodes.table, nodes.progress[0], len(rows.keys)
-    borders, board = histograms.borders, histograms.board
+    borders, counters = histograms.borders, histograms.counters
     job = keys_seen = np.int64(0)
-    while seat:
-        job = thread_pool.next_job(board, job)
+    while own:
+        job = thread_pool.next_job(counters, job)
         if job == thread_pool.DISMISSED:
             return
-        _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
+        _take_shares(rows, scratch, histograms, spec, nodes, own, job)
     while True:
         job += 1
-        thread_pool.post(board, job)
-        _take_shares(rows, scratch, histograms, spec, nodes, seat, job)
-        thread_pool.await_reports(board, job)
+        thread_pool.post(counters, job)
+        _take_shares(rows, scratch, histograms, spec, nodes, own, job)
+        thread_pool.await_reports(counters, job)
         if spec.max_features < n_columns:  # One thread has to see all the columns that are drawn.
             _search(rows, scratch, histograms, spec, nodes, borders[0], borders[-1])
         for index in range(progress.examined, progress.nodes):
@@ -43,35 +43,35 @@ def grow_bins(
                 enqueue(nodes, spec, index)
         progress.examined = progress.nodes
         if must_pause(scratch, spec, nodes, keys_seen):
-            thread_pool.post(board, np.int64(thread_pool.DISMISSED))
+            thread_pool.post(counters, np.int64(thread_pool.DISMISSED))
             return
         index = dequeue(nodes)
         keys_seen += (table[index].stop - table[index].start) * n_columns
         divide_by_bins(rows, scratch, histograms, spec, nodes, index)
 
 
-@helper
+@inlined
 def _take_shares(
     rows: Rows,
     scratch: Scratch,
     histograms: Histograms,
     spec: Record,
     nodes: Nodes,
-    seat: int,
+    own: int,
     job: int,
 ) -> None:
-    borders, board = histograms.borders, histograms.board
+    borders, counters = histograms.borders, histograms.counters
     n_shares = len(borders) - 1
     for turn in range(n_shares):
-        share = (seat + turn) % n_shares
-        if thread_pool.claim(board, share, job):
+        share = (own + turn) % n_shares
+        if thread_pool.claim(counters, share, job):
             fill_histograms(rows, histograms, nodes, borders[share], borders[share + 1])
             if spec.max_features >= len(rows.keys):
                 _search(rows, scratch, histograms, spec, nodes, borders[share], borders[share + 1])
-            thread_pool.report(board, share, job)
+            thread_pool.report(counters, share, job)
 
 
-@helper
+@inlined
 def _search(
     rows: Rows,
     scratch: Scratch,
