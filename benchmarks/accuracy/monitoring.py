@@ -11,7 +11,7 @@ from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor, Monitor
 from stumpworks_workbench import AutoTreeRegressor
 
-RUNS, RUNS_OF_PEERS, DRIFTED = 200, 20, 1000
+RUNS, DRIFTED = 200, 1000
 # Each leaves 80% of normal noise in its 90% interval.
 DRIFTS = {"wider noise": (norm.ppf(0.95) / norm.ppf(0.9), 0.0), "shifted target": (1.0, 0.7752)}
 
@@ -145,10 +145,11 @@ def bike_sharing(folder):
 
 def main(folder):
     false_alarms()
-    sizes = (2500, 0), (1000, 0), (250, 0), (1000, 10_000), (1000, 50_000)
+    sizes = (2500, 0), (250, 0), (1000, 10_000), (1000, 50_000)
     print_delays((drift, *size, "stumpworks", RUNS // 2) for drift in DRIFTS for size in sizes)
     print_delays(
-        (drift, 1000, n_quiet, test, RUNS_OF_PEERS)
+        # The plug-in martingale takes seconds a run.
+        (drift, 1000, n_quiet, test, 6 if "plug-in" in test else RUNS // 2)
         for drift in DRIFTS
         for n_quiet in (0, 2000)
         for test in TESTS

@@ -79,7 +79,7 @@ class Finding:
     @property
     def limits(self) -> str:
         """The limits in words."""
-        if self.low is not None and self.high is not None:
+        if self.low and self.high is not None:
             return f"{self.low:.1%} to {self.high:.1%}"
         return f"at least {self.low:.1%}" if self.high is None else f"at most {self.high:.1%}"
 

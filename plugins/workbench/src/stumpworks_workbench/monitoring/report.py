@@ -9,6 +9,7 @@ import numpy as np
 from stumpworks_conformal import Monitor
 from stumpworks_workbench.monitoring.chart import psi_svg, rate_svg
 from stumpworks_workbench.monitoring.summary import (
+    broken_among,
     name_finding,
     rule_table,
     word_alarm,
@@ -39,8 +40,7 @@ def monitor_report(
     periods = [f"run {name}" if monitor.clock == "run" else name for name in history.periods]
     premises: dict[tuple[int, ...], str] = {(row["leaf"],): f"If {row['rule']}. " for row in rules}
     pictures: dict[bool, list[Picture]] = {True: [], False: []}
-    # The model's own promises come first, alarm or not; then the other alarms.
-    for at, finding in enumerate(findings):
+    for at, finding in sorted(enumerate(findings), key=lambda pair: not pair[1].alarm):
         is_main = finding.is_promise and not finding.rules and finding.n
         if (finding.alarm or is_main) and len(pictures[finding.is_promise]) < _MOST_PICTURES:
             span = np.zeros(len(periods), bool)
@@ -68,7 +68,7 @@ def monitor_report(
         style=(files("stumpworks_workbench.report") / "page.css").read_text("utf-8"),
         monitor=monitor,
         verdict=word_verdict(monitor),
-        broken=[row for row in rules if set(row["alarms"]) - {"share"}],
+        broken=broken_among(rules),
         findings=findings,
         pictures=pictures,
         rules=rules,

@@ -70,6 +70,11 @@ def rule_table(monitor: Monitor) -> list[dict[str, Any]]:
     return list(rows.values())
 
 
+def broken_among(rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the rows of `rule_table` whose coverage or rate has raised an alarm."""
+    return [row for row in rules if set(row["alarms"]) - {"share"}]
+
+
 def summarise(monitor: Monitor) -> dict[str, Any]:
     """Return all that was found, for JSON."""
     findings, history, rules = monitor.findings, monitor.history(), rule_table(monitor)
@@ -109,12 +114,17 @@ def print_summary(monitor: Monitor) -> None:
     if more := len(alarms[_MOST_ALARMS:]):
         alarms[_MOST_ALARMS:] = [f"{more} more, which --json and --report give."]
     _print_list(alarms)
+    if broken := broken_among(rules := rule_table(monitor)):
+        click.echo("\nThe rules that broke:")
+        click.echo("\n".join(f"  rule {row['leaf']}: {row['rule']}" for row in broken))
     if promises := [f for f in findings if f.is_promise and not f.rules and f.n]:
         click.echo("\nThe promises, over all rows so far:")
         lines = [(name_finding(f), f"{f.n:,}", _observed(f), f.limits) for f in promises]
         print_table(["", "rows", "observed", "promised"], lines)
-    if rules := rule_table(monitor):
-        click.echo(f"\nThe rules, with a population stability index of {monitor.psi or 0:.3f}:")
+    if rules:
+        *earlier, latest = (index for index in monitor.psi_by_period() if index is not None)
+        lately = f" ({latest:.3f} in the latest period)" * bool(earlier)
+        click.echo(f"\nThe rules, with a population stability index of {monitor.psi:.3f}{lately}:")
         kinds = [k for k in ("share", "coverage", "rate") if any(r[k] and r[k].n for r in rules)]
         cells = [[r["leaf"], *(_against(r[kind]) for kind in kinds), r["rule"]] for r in rules]
         print_table(["rule", *(f"{kind} (expected)" for kind in kinds), ""], cells)
