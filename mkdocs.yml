@@ -34,6 +34,7 @@ nav:
   - Guarantees:
       - certified-rules.md
       - decisions.md
+      - written-rules.md
       - conformal.md
       - fairness.md
   - Other models:
@@ -67,6 +68,7 @@ nav:
       - benchmarks/guarantees.md
       - benchmarks/conformal.md
       - benchmarks/decisions.md
+      - benchmarks/written-rules.md
       - benchmarks/series.md
       - benchmarks/geometric.md
       - benchmarks/fair.md

@@ -115,6 +115,7 @@ def test_each_rule_is_one_leaf_and_the_first_match_wins():
         ("if __import__('os').getcwd() > 0 then yes", "is not one of the columns"),
         (f"if {'(' * 500}member{')' * 500} then yes", "nested too deeply"),
         (f"if member{' and member' * 200} then yes", "at most 200"),
+        (f"if {'member and (age > 1 or ' * 6}member{')' * 6} then yes", "nested 10 deep"),
         ("if member then yes\n" * 2001, "1 to 2,000 rules"),
         ("# Nothing.", "1 to 2,000 rules"),
     ],
@@ -221,6 +222,7 @@ def exported():
     if weekday of day in {{Mon, Tue}} and huge >= {2**62 + 25} then o'no
     if count - 2*[level in {{Zürich}}] + 1e7*select > 6 then ?
     if time is missing or time = 2024-01-01 00:00:00.000005 then b, c
+    if {" or ".join(f"count = {k}" for k in range(8, 208))} then o'no
     else grow 2
     """
     model = ConformalClassifier(PolicyTreeClassifier(rules), probability="auto")
@@ -238,7 +240,7 @@ def test_exports_agree_with_predict(exported, form):
         Predictor(exported)(awkward.NEW),
     )
     found = exporter.run(exporter.export(exported), awkward.NEW.to_dict(as_series=False))
-    assert expected["leaf"].n_unique() == 7
+    assert expected["leaf"].n_unique() == 8
     for name in ("prediction", "set", "leaf", *["rule"] * (form == "python")):
         assert list(found[name]) == expected[name].to_list()
 

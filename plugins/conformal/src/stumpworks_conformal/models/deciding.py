@@ -182,7 +182,7 @@ class Deciding(BaseConformal):
 
     def _fixed_classes(self) -> np.ndarray | None:
         """Return the class that each node must predict whatever its probabilities say, or -1."""
-        model = final_step(self.estimator_) if hasattr(self, "estimator_") else None
+        model: Any = final_step(self.estimator_) if hasattr(self, "estimator_") else None
         if (fixed := getattr(model, "fixed_classes_", None)) is None:
             return None
         return np.append(np.searchsorted(self.classes_, model.classes_), -1)[fixed]

@@ -13,12 +13,13 @@ MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class Clause(NamedTuple):
-    """A premise, its text in the spelling of printed rules, and the subject of each test."""
+    """A premise, its text in the spelling of printed rules, each test's subject, and its depth."""
 
     premise: Premise
     text: str
     subjects: tuple[Subject, ...]
     is_junction: bool = False
+    depth: int = 0
 
 
 def compare(words: Vocabulary, subject: Subject, *ends: tuple[str, str]) -> Clause:
@@ -77,7 +78,9 @@ def with_missing(clause: Clause, passes: bool) -> Clause:
 
 def negate(clause: Clause) -> Clause:
     """Return the opposite."""
-    return Clause(clause.premise.opposite(), f"not ({clause.text})", clause.subjects)
+    return Clause(
+        clause.premise.opposite(), f"not ({clause.text})", clause.subjects, False, clause.depth
+    )
 
 
 def join(clauses: Sequence[Clause], word: str) -> Clause:
@@ -86,7 +89,8 @@ def join(clauses: Sequence[Clause], word: str) -> Clause:
         return clauses[0]
     text = f" {word} ".join(f"({c.text})" if c.is_junction else c.text for c in clauses)
     premise = Junction(word == "and", tuple(clause.premise for clause in clauses))
-    return Clause(premise, text, tuple(s for clause in clauses for s in clause.subjects), True)
+    subjects = tuple(subject for clause in clauses for subject in clause.subjects)
+    return Clause(premise, text, subjects, True, 1 + max(clause.depth for clause in clauses))
 
 
 def _quoted_level(level: object) -> str:

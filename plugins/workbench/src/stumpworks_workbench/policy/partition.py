@@ -79,8 +79,8 @@ def split_as_tree(root: TreeBuilder, rules: Sequence[WrittenRule]) -> list[TreeB
             continue
         if (cut := _find_cut(boxes, region, cells)) is None:
             return None
-        feature, count, left, test = cut
-        first, second = _split(node, cells[feature], test)
+        feature, count, left, parting = cut
+        first, second = _split(node, cells[feature], parting)
         pending.append((second, boxes[count:], region | {feature: region[feature] & ~left}))
         pending.append((first, boxes[:count], region | {feature: left}))
     return leaves

@@ -92,9 +92,14 @@ class Junction(NamedTuple):
         return reduce(join, (part.holds(X) for part in self.parts))
 
     def sql(self, column: Sql) -> str:
-        """Write the premise in SQL."""
-        word = " AND " if self.needs_all else " OR "
-        return f"({word.join(part.sql(column) for part in self.parts)})"
+        """Write the premise in SQL, by halves, since languages limit the depth of brackets."""
+        if not (half := len(self.parts) // 2):
+            return self.parts[0].sql(column)
+        first, second = (
+            self._replace(parts=parts).sql(column)
+            for parts in (self.parts[:half], self.parts[half:])
+        )
+        return f"({first} {'AND' if self.needs_all else 'OR'} {second})"
 
 
 Premise = Test | Junction

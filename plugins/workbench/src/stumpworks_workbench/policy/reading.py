@@ -21,7 +21,7 @@ from stumpworks_workbench.policy.vocabulary import (
     unquote,
 )
 
-MAX_RULES, MAX_TESTS, MAX_BYTES = 2000, 200, 2**22
+MAX_RULES, MAX_TESTS, MAX_DEPTH, MAX_BYTES = 2000, 200, 10, 2**22
 USUAL_GROWTH = 0
 
 _ELSE = re.compile(r"(?:else(?!\s*if\b)|otherwise)\b:?(?:\s+then\b)?|if\s+always\s+then\b", re.I)
@@ -107,8 +107,10 @@ class RulesReader:
                 hint = " Print a model's with --style list." * line.startswith(("|", "output:"))
                 raise ValueError(f"A rule starts with 'if' or 'else', and a comment with #.{hint}")
             _, (clause,), end = self.grammar.head.parse_string(line)
-            if len(clause.subjects) > MAX_TESTS:
-                raise ValueError(f"A rule may have at most {MAX_TESTS} conditions.")
+            if len(clause.subjects) > MAX_TESTS or clause.depth > MAX_DEPTH:
+                raise ValueError(
+                    f"A rule may have at most {MAX_TESTS} conditions, nested {MAX_DEPTH} deep."
+                )
             if not (start := _THEN.match(line, end)):
                 raise ValueError(f"Expected 'and', 'or' or 'then' before {line[end:].strip()!r}.")
         return WrittenRule(number, clause, *self._read_outcome(line[start.end() :]))

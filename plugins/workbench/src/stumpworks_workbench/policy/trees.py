@@ -125,7 +125,7 @@ class _PolicyTree(BaseRuleTree):
         return super().set_state(state)
 
     @property
-    def partial_fit(self) -> NoReturn:  # type: ignore[override]
+    def partial_fit(self) -> NoReturn:
         """Written rules take no further batch."""
         raise AttributeError("Written rules have no partial_fit.")
 
@@ -141,7 +141,7 @@ class _PolicyTree(BaseRuleTree):
         raise NotImplementedError
 
 
-class PolicyTreeClassifier(_PolicyTree, RuleTreeClassifier):  # type: ignore[misc]
+class PolicyTreeClassifier(_PolicyTree, RuleTreeClassifier):
     r"""Written rules, as a classification tree.
 
     {shared}
@@ -193,7 +193,7 @@ class PolicyTreeClassifier(_PolicyTree, RuleTreeClassifier):  # type: ignore[mis
         overruled = self._node_classes != self.classes_[self.tree_.value.argmax(axis=1)]
         if rules is not None or not overruled.any():
             return text
-        labels = {n: format_value(self._node_classes[n]) for n in np.flatnonzero(overruled)}
+        labels = {int(n): format_value(self._node_classes[n]) for n in np.flatnonzero(overruled)}
         if style == "list":
             return format_list(
                 replace(rule, description=labels.get(rule.leaf, "")) for rule in self.list_rules()
@@ -226,7 +226,7 @@ class PolicyTreeClassifier(_PolicyTree, RuleTreeClassifier):  # type: ignore[mis
         return tree
 
 
-class PolicyTreeRegressor(_PolicyTree, RuleTreeRegressor):  # type: ignore[misc]
+class PolicyTreeRegressor(_PolicyTree, RuleTreeRegressor):
     r"""Written rules, as a regression tree.
 
     {shared}
@@ -284,7 +284,7 @@ def _build(
             node, rest = rest.split(written_stump(clause.premise, Column(clause.text), test, width))
             nodes.append(node)
         nodes.append(rest)
-    owners = {}
+    owners: dict[Any, WrittenRule] = {}
     for node, rule in zip(nodes, rules, strict=True):
         if rule.grow is not None and len(node.rows):
             size = rule.grow or (sizes[rule.line] if isinstance(sizes, Mapping) else sizes)

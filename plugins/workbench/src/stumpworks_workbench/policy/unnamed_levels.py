@@ -48,8 +48,8 @@ def _recoded(premise: Premise, new_codes: Mapping[int, Mapping[Any, int]]) -> Pr
     if isinstance(premise, Junction):
         return premise._replace(parts=tuple(_recoded(part, new_codes) for part in premise.parts))
     feature, among = premise.feature, premise.among
-    if among and feature.position in new_codes:
-        among = tuple(float(new_codes[feature.position][code]) for code in among)
+    if among and (position := feature.position) is not None and position in new_codes:
+        among = tuple(float(new_codes[position][code]) for code in among)
     terms = tuple(
         (j, factor, tuple(new_codes[j][code] for code in codes) if j in new_codes else codes)
         for j, factor, codes in feature.terms
