@@ -100,7 +100,6 @@ __all__ = [
     "atomic_write",
     "best_split",
     "bin_matrix",
-    "bound_leaves",
     "call_fit",
     "call_with",
     "categorical_positions",
