@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from stumpworks import Modalities, Recordings, RuleTreeClassifier, RuleTreeRegressor, Stump
-from stumpworks.toolkit import find_registered
+from stumpworks.testing import CheckFailedError, check_component, sample_case
+from stumpworks.toolkit import SeriesFeature, Statistic, find_registered
 from stumpworks_conformal import ConformalClassifier, ConformalRegressor
 from stumpworks_workbench.modelling.predictions import Predictor
 
@@ -196,6 +197,17 @@ def test_python_names_a_channel_that_it_cannot_read():
     for table in {"other": [[1.0]]}, {"channel 0": ["123"]}, {"channel 0": [[1.0, np.inf]]}:
         with pytest.raises(ValueError, match="channel 'channel 0'"):
             exporter.run(exporter.export(tree), table)
+
+
+class Misdescribed(ts.IntervalTransformer):
+    def series_feature(self, feature):
+        return SeriesFeature(((1.0, Statistic("mean", 0, 0, 2)),))
+
+
+def test_the_kit_finds_a_wrong_description():
+    tree = RuleTreeClassifier(base_stumps=Stump(Misdescribed(20)), max_depth=2, random_state=0)
+    with pytest.raises(CheckFailedError, match="In the export of workbench:"):
+        check_component(sample_case(tree, "ts"))
 
 
 class Doubled(ts.IntervalTransformer):

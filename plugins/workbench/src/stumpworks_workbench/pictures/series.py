@@ -65,9 +65,10 @@ class SeriesTest:
         for ax, channel in zip(axes, self.channels, strict=True):
             values, label, marked = series[channel], form.channel_name(channel), []
             stretches = [m for m in measures if isinstance(m, Statistic) and m.channel == channel]
-            if stretches and all(each.of_changes for each in measures):
+            if of_changes := bool(stretches) and all(each.of_changes for each in measures):
                 values, label = np.diff(values), f"changes in {label}"
-            ax.plot(np.arange(len(values)) * step, values, color=style.MUTED, linewidth=0.9)
+            clock = (np.arange(len(values)) + of_changes / 2) * step
+            ax.plot(clock, values, color=style.MUTED, linewidth=0.9)
             for stretch in stretches:
                 _draw_statistic(ax, values, stretch, step)
                 marked += [stretch.start, stretch.stop]
@@ -128,12 +129,13 @@ def _laid_on(
 def _draw_statistic(ax: Any, series: np.ndarray, measure: Statistic, step: float) -> None:
     """Shade the stretch, and draw what is measured in it."""
     name, size = measure.name, measure.stop - measure.start
-    ends = (measure.start - 0.5) * step, (measure.stop - 0.5) * step
+    first = measure.start + measure.of_changes / 2  # A change lies between its two samples.
+    ends = (first - 0.5) * step, (first + size - 0.5) * step
     ax.axvspan(*ends, color=style.HIGHLIGHT, alpha=0.1, linewidth=0)
     steps = np.flatnonzero(~np.isnan(series[measure.start : measure.stop]))
     if len(steps) < 2:
         return
-    values, times = series[measure.start + steps], (measure.start + steps) * step
+    values, times = series[measure.start + steps], (first + steps) * step
     mean, look = values.mean(), {"color": style.HIGHLIGHT, "linewidth": 1.6, "label": name}
     if name in ("minimum", "maximum"):
         at = values.argmin() if name == "minimum" else values.argmax()

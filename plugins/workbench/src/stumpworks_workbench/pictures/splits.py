@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from stumpworks import DATA_TYPE_TS, Modalities, Recordings, Rule
 from stumpworks.toolkit import Node, check_number, count_rows, format_value, take_rows
@@ -136,7 +136,7 @@ class _Panel:
         lines = self.question.count("\n") + self.notes.count("\n") + bool(self.notes)
         plots = max(0.75 + 1.05 * len(test.channels), 0.9 + 0.2 * len(self.labels) * bool(classes))
         self.header = 0.32 + _LINE * lines
-        self.height = self.header + max(plots, 2.3) + 0.15
+        self.height = self.header + max(plots, 2.3) + 0.3
 
     def draw(self, figure: Any) -> Any:
         ratios = [self.header, self.height - self.header - 0.15, 0.15]
@@ -156,7 +156,7 @@ class _Panel:
             else:
                 self.test.draw(axes, self.rows.series[row])
                 title = self._title(side, row)
-            axes[0].set_title(style.wrap(title, 54, 1), loc="left", pad=20, **style.LABEL)
+            axes[0].set_title(title, loc="left", pad=20, **style.LABEL)
         return figure
 
     def _title(self, side: int, row: int) -> str:
@@ -166,7 +166,8 @@ class _Panel:
             value = format_value(float(self.values[row]))
         test = f"{value} {'≤>'[side]} {format_value(self.threshold)}"
         outcome = _class_name(y) if self.classes else f"target {y:.4g}"
-        return f"{_SIDES[side].capitalize()} ({test}): {outcome}, {name}"
+        lines = f"{_SIDES[side].capitalize()}: {test}", f"{outcome}, {name}"
+        return "\n".join(line if len(line) <= 39 else f"{line[:19]}…{line[-18:]}" for line in lines)
 
     def _texts(self) -> tuple[str, str]:
         test, node = self.test, self.test.node
@@ -219,7 +220,8 @@ class _Panel:
             name = " − ".join(f"distance to {each}" for each in short)  # noqa: RUF001
         name = name or format_test(node.conditions[0].feature, self.test.names)
         ax.set_xlabel(style.wrap(name, 44, 2), **style.LABEL)
-        ax.xaxis.set_major_locator(MaxNLocator(5))
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_formatter(FormatStrFormatter("%.9g"))
         style.tidy_axes(ax)
 
     def _draw_classes(self, ax: Any) -> tuple[np.ndarray, np.ndarray]:
