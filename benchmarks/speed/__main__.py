@@ -23,6 +23,7 @@ from benchmarks.speed import (
     optimal,
     outputs,
     recipe,
+    recordings,
     series,
     stumps,
     trees,
@@ -45,6 +46,7 @@ SECTIONS = {
     "Python, C and ONNX": (exports.jobs, 1),
     "The default recipe": (recipe.jobs, 2),
     "Files and commands": (commands.jobs, 2),
+    "Recordings": (recordings.jobs, 2),
 }
 HEADINGS = "Job", "Size", "Small", "Usual", "Ten times", "Fastest peer", "Growth", "MB"
 

@@ -173,6 +173,9 @@ def test_a_wide_table_keeps_its_static_column_out_of_the_series(here):
         table = predicted("w.json", "wide.csv")
         assert table.columns[0] == ("id" if series else "prediction")
         assert table["prediction"].to_list() == list(map(str, age > 28))
+    run("fit", "wide.csv", *options, "--window", 12, "-o", "w.json")
+    assert predicted("w.json", "wide.csv").row(1)[:3] == ("s0", "12", "23")
+    assert "count as 40" in run("evaluate", "w.json", "wide.csv").stdout
 
 
 def test_a_model_from_python_reads_a_long_table(here):

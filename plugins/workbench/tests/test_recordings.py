@@ -68,7 +68,7 @@ def test_a_window_takes_its_commonest_label_and_a_recording_needs_one(long):
     data = read_recordings(table, "label", series="id", time="time_ms", window=10)
     assert data.y.tolist() == list("abc") * 6
     assert "Left out 6 window(s) without 'label'" in str(data)
-    with pytest.raises(ValueError, match=r"changes within a recording\. Pass --window"):
+    with pytest.raises(ValueError, match="target 'label' has 'a', 'b', 'c'"):
         read_recordings(table, "label", series="id", time="time_ms")
 
 
@@ -114,6 +114,8 @@ def test_a_faster_rate_is_resampled_and_a_slower_one_refused():
     assert "come at 2 Hz, and were resampled to 1 Hz" in str(data)
     with pytest.raises(ValueError, match="cannot restore the detail"):
         one(np.arange(40) * 2)
+    with pytest.raises(ValueError, match="Convert the stamps"):
+        one(np.arange(40) / 86400)
 
 
 def test_recordings_of_two_rates_are_learned_at_the_slower(long):
@@ -198,5 +200,8 @@ def test_layouts_in_doubt_are_refused(long):
         read_recordings(long, "label", series="id", time="time_ms", entity="sample")
     with pytest.raises(ValueError, match="have no 'id'"):
         read_recordings(long.with_columns(pl.col("id").shift()), series="id", time=False)
+    shuffled = long.drop("sample").rename({"time_ms": "Zeit"}).sample(240, shuffle=True, seed=0)
+    with pytest.raises(ValueError, match="not in the order of 'Zeit'"):
+        read_recordings(shuffled, series="id")
     with pytest.raises(ValueError, match="No columns are numbered"):
         read_recordings(long.select("x", "y", "label"), "label")

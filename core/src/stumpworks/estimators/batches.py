@@ -43,9 +43,7 @@ def read_batch(
     model.task_ = task.set_state(model.task_.get_state())
     weight = read_weights(sample_weight, n_rows)
     tree, target = task.read_batch(model.tree_, y, n_rows, weight, **for_task)
-    return tree, model.make_training(
-        model.read_stumps(), schema.with_gaps_of(data), data, target
-    )
+    return tree, model.make_training(model.read_stumps(), schema.with_gaps_of(data), data, target)
 
 
 def count_unsplit_rows(before: int, tree: Tree, batch: Training) -> int:

@@ -192,8 +192,8 @@ class SchemaReader:
 
 
 def _holds_no_number(values: pl.Series) -> bool:
-    head = as_text(values.drop_nulls().head(20)).str.strip_chars()
-    return not head.str.replace(",", ".").cast(pl.Float64, strict=False).count()
+    head = [cell.strip().replace(",", ".") for cell in values.head(100).cast(pl.String) if cell]
+    return not pl.Series(head, dtype=pl.String).cast(pl.Float64, strict=False).count()
 
 
 def _by_position(source: Source, n_columns: int, unwanted: set[int]) -> list[int]:

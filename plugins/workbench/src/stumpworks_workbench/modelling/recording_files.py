@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,15 @@ from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 from stumpworks_workbench.recordings import account
 from stumpworks_workbench.recordings.cutting import Cutter
 from stumpworks_workbench.recordings.layout import Layout
-from stumpworks_workbench.recordings.ordering import ID, TICK, in_order, with_keys
+from stumpworks_workbench.recordings.ordering import ID, TICK, in_order, spread_values, with_keys
 from stumpworks_workbench.recordings.reading import (
     as_input,
     at_rate,
-    lengthened,
     locate,
     with_unit,
-    written_once,
 )
 from stumpworks_workbench.recordings.stamps import is_like_time
-from stumpworks_workbench.recordings.wide import find_channels, has_steps, wide_series
+from stumpworks_workbench.recordings.wide import as_long, find_channels, has_steps, wide_series
 
 # A column may be wanted both typed and as it is written.
 _WRITTEN = "\0written {}".format
@@ -53,7 +52,7 @@ class RecordingFile:
         """Yield the series. Their copied columns start with the id and a window's ends."""
         layout, ids = self.layout, [self.layout.series] if self.layout.series else []
         clock = [layout.time] if layout.time else []
-        needed, wanted = ([], ids) if layout.columns else ([*ids, *clock], [])
+        needed, wanted = ([], ids) if layout.columns and not layout.window else ([*ids, *clock], [])
         columns = (*map(Column, layout.measured), *self.static)
         reader = self._reader(columns, target, [*needed, *copy], [*wanted, *optional])
         asked = {*copy, *optional}
@@ -69,38 +68,25 @@ class RecordingFile:
     def _cut(
         self, reader: SchemaReader, copied: list[str], target: Column | None
     ) -> Iterator[Batch]:
-        carried = [*self.layout.static, *map(_WRITTEN, copied), *([target.name] if target else [])]
-        tables, ends, cutter, seen = self._tables(reader), None, None, {}
-        if not self.layout.columns and (target or (ends := self._last_batches()) is None):
+        layout, tables, ends = self.layout.as_long(), self._tables(reader), None
+        if self.layout.columns:
+            tables = (as_long(table, self.layout) for table in tables)
+        elif target or (ends := self._last_batches()) is None:
             tables = iter([pl.concat(tables, how="vertical_relaxed")])
-        n_rows = 0
-        for number, batch in enumerate(tables):
-            table, layout = lengthened(
-                batch, cutter.layout if ends and cutter else self.layout, n_rows + 1
-            )
-            n_rows += len(batch)
-            table, scale = with_keys(
-                table, layout := layout if cutter else with_unit(table, layout)
-            )
-            if ends and not layout.time:
-                table = table.with_columns(
-                    pl.col(TICK) + table[ID].replace_strict(seen, default=0, return_dtype=pl.Int64)
-                )
-                seen |= dict(table.group_by(ID).agg(pl.col(TICK).max() + 1).iter_rows())
-            if cutter is None:
-                layout, notes = at_rate(in_order(table), layout, scale)
-                cutter, self.notes = Cutter(layout, scale, carried), [*self.notes, *notes]
-            else:
-                table = pl.concat([cutter.rest, table], how="vertical_relaxed")
+        first = next(tables)
+        first, scale = with_keys(first, layout := with_unit(first, layout))
+        layout, notes = at_rate(table := in_order(first), layout, scale)
+        targets, stamps = [target.name] if target else [], layout.time and _WRITTEN(layout.time)
+        cutter = Cutter(layout, scale, [*layout.static, *map(_WRITTEN, copied), *targets])
+        for number, later in enumerate(chain(tables, [None])):
+            table = spread_values(table, layout.static, targets)
             unfinished = {n for n in table[ID].unique() if ends[n] > number} if ends else set()
-            table = written_once(in_order(table), [target.name] if target else [])
-            stamps = _WRITTEN(layout.time) if layout.time else None
             for cut in cutter.cut(table, unfinished):
-                yield self._batch(
-                    cut.series, cut.columns, locate(cut, layout, stamps), copied, target
-                )
-        assert cutter is not None
-        self.notes += account.count_repairs(cutter.counts, self.layout)
+                lead = locate(cut, layout, stamps)
+                yield self._batch(cut.series, cut.columns, lead, copied, target)
+            if later is not None:
+                table = in_order(_continued(cutter.rest, with_keys(later, layout)[0], layout))
+        self.notes += [*notes, *account.count_repairs(cutter.counts, layout)]
 
     def _batch(
         self,
@@ -131,13 +117,14 @@ class RecordingFile:
 
     def _last_batches(self) -> dict[str, int] | None:
         """Return the last batch of each recording; None if some recording's time goes back."""
-        layout, ends, latest = self.layout, {}, {}
+        layout, ends = self.layout, {}
+        latest: dict[str, float] = {}
         if not layout.time and not layout.series:
             return {"1": sum(1 for _ in self._reader(())) - 1}
         reader = self._reader((), None, [layout.series] if layout.series else [])
         tick = pl.col(TICK).drop_nulls()
         for number, table in enumerate(self._tables(reader)):
-            table = with_keys(table, with_unit(table, layout) if not number else layout)[0]
+            table = with_keys(table, with_unit(table.head(1000), layout))[0]
             spans = table.group_by(ID).agg(
                 first=tick.first(), last=tick.last(), back=(tick < tick.shift()).any()
             )
@@ -148,6 +135,14 @@ class RecordingFile:
                         return None
                     latest[name] = last
         return ends
+
+
+def _continued(rest: pl.DataFrame, later: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Add a batch to the rows that wait for it. Without a time, its rows count on from theirs."""
+    if not layout.time and len(rest):
+        ids, counts = rest.group_by(ID).agg(pl.col(TICK).max() + 1)
+        later = later.with_columns(pl.col(TICK) + later[ID].replace_strict(ids, counts, default=0))
+    return pl.concat([rest, later], how="vertical_relaxed")
 
 
 def find_layout(

@@ -55,6 +55,7 @@ class Cutter:
         self.counts: Counter[str] = Counter()
         self.rest = pl.DataFrame()
         self._begun: set[str] = set()
+        self._waits = np.zeros(0, bool)
 
     def cut(self, table: pl.DataFrame, unfinished: Collection[str] = ()) -> Iterator[Cut]:
         """Yield the series, some at a time. ``rest`` then has the rows that await later ones."""
@@ -98,9 +99,8 @@ class Cutter:
         for span, following in self._spans(name, times):
             if is_open and max(span.stop, following) + 1 >= len(times):
                 break  # Later rows may still change this window, or where the next starts.
-            part, resume = slice(span.start, span.stop), following
-            series, is_resampled = resample(times[part], values[:, part], span.length)
-            self.counts["resampled"] += is_resampled
+            series, resume = resample(times, values, span), following
+            self.counts["resampled"] += not span.is_even
             yield _Piece(series, rows[span.start], rows[span.stop], times[span.start])
         done = resume if is_open else len(times)
         self._waits[rows[done] : rows[-1]] = True
@@ -124,9 +124,8 @@ class Cutter:
         offsets = offsets * (layout.seconds or 1)
         values = stack([each[None] for each in series])
         recordings = Recordings(values, layout.channels, layout.seconds, first[ID], offsets)
-        whole = layout.window is None
         columns = [
-            commonest(table[name], starts, stops, whole or name in layout.static)
+            commonest(table[name], starts, stops, skip_nulls=not layout.window)
             for name in self.carried
         ]
         return Cut(recordings, pl.DataFrame(columns), first, last)

@@ -1,7 +1,7 @@
 """How a table holds its recordings. A saved model remembers it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from stumpworks.toolkit import check_number
@@ -64,6 +64,11 @@ class Layout:
         """The columns that hold the series' values."""
         wide = [name for names in self.columns for name in names if name is not None]
         return wide or list(self.channels)
+
+    def as_long(self) -> Self:
+        """Return the layout of the same recordings with a row for each time step."""
+        names = self.channels or tuple(f"channel {k}" for k in range(len(self.columns)))
+        return replace(self, channels=names, columns=())
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from stumpworks_workbench.files.values import as_text, is_text
+from stumpworks_workbench.files.values import as_text, is_text, plainly
 from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.stamps import as_ticks
 
@@ -29,8 +29,8 @@ def with_keys(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, float]
 def read_ids(column: pl.Series) -> pl.Series:
     """Return the recordings' ids as text, and refuse a row that has none."""
     ids = as_text(column)
-    if is_text(column) and not (distinct := ids.unique()).equals(distinct.str.strip_chars()):
-        ids = ids.str.strip_chars()
+    if is_text(column) and not (distinct := ids.unique()).equals(plain := plainly(distinct)):
+        ids = ids.replace_strict(distinct, plain)
     if n_blank := ids.null_count() + (ids == "").sum():
         raise ValueError(
             f"{n_blank:,} row(s) have no {column.name!r}, so they are in no recording. Fill the "
@@ -39,18 +39,26 @@ def read_ids(column: pl.Series) -> pl.Series:
     return ids
 
 
-def in_order(table: pl.DataFrame, by_id: bool = False) -> pl.DataFrame:
-    """Sort keyed rows, and number their recordings: by id, or else as they first appear."""
-    ids = table[ID].rle().struct.field("value").unique(maintain_order=True)
-    if by_id:
-        numbers = ids.cast(pl.Float64, strict=False)
-        ids = ids.sort() if numbers.has_nulls() else ids[np.lexsort([ids.rank(), numbers])]
-    table = table.with_columns(table[ID].cast(pl.Enum(ids)).to_physical().alias(RECORDING))
+def in_order(table: pl.DataFrame) -> pl.DataFrame:
+    """Sort keyed rows, and number their recordings as they first appear."""
+    lengths, ids = table[ID].rle().struct.unnest()
+    codes = ids.cast(pl.Enum(ids.unique(maintain_order=True))).to_physical().cast(pl.Int32)
+    table = table.with_columns(pl.Series(RECORDING, np.repeat(codes, lengths)))
     goes_back = (pl.col(TICK) < pl.col(TICK).shift()) & (pl.col(RECORDING).diff() == 0)
-    is_sorted = table[RECORDING].is_sorted() and not table[TICK].has_nulls()
-    if is_sorted and not table.select(goes_back.any()).item():
+    if (
+        codes.is_sorted()
+        and not table[TICK].has_nulls()
+        and not table.select(goes_back.any()).item()
+    ):
         return table
     return table.sort(RECORDING, TICK, nulls_last=True, maintain_order=True)
+
+
+def order_of_ids(ids: np.ndarray) -> np.ndarray:
+    """Return the stable order that sorts ids: by their values, if all are numbers."""
+    texts = pl.Series(ids.tolist(), dtype=pl.String)
+    numbers = texts.cast(pl.Float64, strict=False)
+    return np.lexsort([texts.rank("dense"), *([] if numbers.has_nulls() else [numbers])])
 
 
 def merge_repeats(
@@ -74,6 +82,19 @@ def merge_repeats(
     counts = np.add.reduceat(~np.isnan(values), firsts, axis=1, dtype=np.intp)
     means = np.add.reduceat(np.nan_to_num(values), firsts, axis=1) / np.maximum(counts, 1)
     return firsts, np.where(low < high, means, low)
+
+
+def spread_values(
+    table: pl.DataFrame, static: Sequence[str], others: Sequence[str]
+) -> pl.DataFrame:
+    """Fill each recording's static columns, and the others if it has them in one row only."""
+    for name in dict.fromkeys([*static, *others]):
+        if not table[name].has_nulls():
+            continue
+        if name in static or table[RECORDING].filter(table[name].is_not_null()).is_unique().all():
+            column = pl.nth(table.get_column_index(name))
+            table = table.with_columns(column.forward_fill().backward_fill().over(RECORDING))
+    return table
 
 
 def varying_columns(table: pl.DataFrame, names: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """From a table of recordings to what a model takes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from stumpworks import Modalities, Recordings
-from stumpworks_workbench.files.names import find_columns
+from stumpworks_workbench.files.names import find_columns, quoted
 from stumpworks_workbench.modelling.saved import load_model
 from stumpworks_workbench.recordings import account
 from stumpworks_workbench.recordings.cutting import Cut, Cutter, check_size, join
@@ -21,6 +21,8 @@ from stumpworks_workbench.recordings.ordering import (
     RECORDING,
     TICK,
     in_order,
+    order_of_ids,
+    spread_values,
     varying_columns,
     with_keys,
 )
@@ -39,8 +41,7 @@ from stumpworks_workbench.recordings.wide import (
     wide_series,
 )
 
-ROW = "row"
-_FAR_TOO_SHORT = 0.1
+_FAR_TOO_SHORT, _FAR_FASTER = 0.1, 500
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def read_recordings(
     target : str, optional
         The column to predict. With it, series without a target or far too short are left out.
     series : str, optional
-        The column of the recordings' ids. The result is sorted by it.
+        The column of the recordings' ids. Those of a long table come sorted by it.
     time : str or False, optional
         The column of time stamps. By default one is looked for. False keeps the rows' order.
     window, step : int, optional
@@ -139,9 +140,9 @@ def read_recordings(
         index = pl.DataFrame([table[name] for name in dict.fromkeys([series, *carried]) if name])
         static = pl.DataFrame([table[name] for name in layout.static])
     else:
-        table, long = lengthened(table, layout)
+        table, long = as_long(table, layout) if layout.columns else table, layout.as_long()
         table, scale = with_keys(table, long := with_unit(table, long))
-        table = in_order(table, by_id=True)
+        table = in_order(table)
         if not long.channels:
             long, left_out = find_roles(table, long, features, channels)
         _check_constant(table, long, target, entity)
@@ -150,7 +151,9 @@ def read_recordings(
         X, static, index, more = _cut_all(table, long, scale, target, carried)
         notes += more
     rows = _usable_rows(X, index[target], layout, notes) if target else np.arange(len(X))
-    if len(rows) < len(X):
+    if not layout.columns:  # So that the order of the table's rows changes nothing.
+        rows = rows[order_of_ids(np.asarray(X.ids)[rows])]
+    if not np.array_equal(rows, np.arange(len(X))):
         X, index, static = X[rows], index[rows], static[rows] if static.width else static
     return SeriesTable(
         as_input(X, static),
@@ -182,15 +185,6 @@ def overridden(
     return replace(layout, **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
 
 
-def lengthened(table: pl.DataFrame, layout: Layout, first: int = 1) -> tuple[pl.DataFrame, Layout]:
-    """Return a long table as it is, and a wide one with a row for each step."""
-    if not layout.columns:
-        return table, layout
-    if layout.series not in table.columns:
-        table, layout = table.with_row_index(ROW, first), replace(layout, series=ROW)
-    return as_long(table, layout)
-
-
 def with_unit(table: pl.DataFrame, layout: Layout) -> Layout:
     """Add the unit of this table's stamps, which need not be that of training."""
     if layout.time is None:
@@ -200,19 +194,6 @@ def with_unit(table: pl.DataFrame, layout: Layout) -> Layout:
     if layout.interval is None or (layout.unit is None and stamps.dtype.is_temporal()):
         return replace(layout, unit=unit, interval=None)
     return replace(layout, unit=layout.unit and (unit or layout.unit))
-
-
-def written_once(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """Spread a value that is written only once in each recording over all of its rows."""
-    for name in dict.fromkeys(names):
-        if (
-            table[name].has_nulls()
-            and table[ID].filter(table[name].is_not_null()).is_unique().all()
-        ):
-            table = table.with_columns(
-                pl.nth(table.get_column_index(name)).drop_nulls().first().over(RECORDING)
-            )
-    return table
 
 
 def at_rate(table: pl.DataFrame, layout: Layout, scale: float) -> tuple[Layout, list[str]]:
@@ -232,6 +213,11 @@ def at_rate(table: pl.DataFrame, layout: Layout, scale: float) -> tuple[Layout, 
             f"By {layout.time!r}, the samples come at {found}, and the model's came at {known}. "
             "Resampling cannot restore the detail that its rules read. If the stamps are in "
             "another unit, convert them; otherwise fit a model at this rate."
+        )
+    if interval < layout.interval / _FAR_FASTER:
+        raise ValueError(
+            f"By {layout.time!r}, the samples come at {found}, and the model's came at {known}. "
+            "Convert the stamps to the unit of training, or else reduce the rate first."
         )
     is_other = abs(interval / layout.interval - 1) > 0.05
     return layout, [f"The samples come at {found}, and were resampled to {known}."] * is_other
@@ -269,12 +255,12 @@ def _saved_layout(path: Path) -> Layout:
 
 def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: str | None) -> bool:
     """Tell whether each row is a recording. Refuse time steps that have no recordings."""
-    if layout.series is not None:
-        ids = table[layout.series]
-        return ids.head(1000).is_unique().all() and ids.is_unique().all()
     columns = pl.DataFrame([table[name] for name in features])
     if is_plainly_wide(columns):
         return True
+    if layout.series is not None:
+        ids = table[layout.series]
+        return ids.head(1000).is_unique().all() and ids.is_unique().all()
     if layout.window:
         return False
     y = table[target] if target else pl.zeros(len(table), eager=True)
@@ -293,9 +279,13 @@ def _check_constant(
             "column in which each recording has an id of its own."
         )
     if target and not layout.window and varying_columns(table, [target]):
+        labels = table.group_by(ID, maintain_order=True).agg(
+            pl.nth(table.get_column_index(target)).drop_nulls().unique(maintain_order=True)
+        )
+        name, values = labels.filter(labels[target].list.len() > 1).row(0)
         raise ValueError(
-            f"The target {target!r} changes within a recording. Pass --window with the number of "
-            "time steps from which to predict it."
+            f"In recording {name!r}, the target {target!r} has {quoted(values, 3)}. If it changes "
+            "within a recording, pass --window with the number of steps from which to predict it."
         )
 
 
@@ -306,7 +296,7 @@ def _cut_all(
         n_windows = len(table) // (layout.step or layout.window)
         if layout.window <= len(table) // (table[RECORDING][-1] + 1) // 2:
             check_size((n_windows, len(layout.channels), layout.window))
-    table = written_once(table, [*layout.static, *carried])
+    table = spread_values(table, layout.static, carried)
     cutter = Cutter(layout, scale, [*layout.static, *carried])
     parts = [
         (cut.series, pl.DataFrame(locate(cut, layout, layout.time)), cut.columns)

@@ -21,6 +21,7 @@ class Span(NamedTuple):
     start: int
     stop: int
     length: int
+    is_even: bool
 
 
 def find_windows(times: np.ndarray, window: int, step: int) -> Iterator[tuple[Span, int]]:
@@ -42,24 +43,29 @@ def find_windows(times: np.ndarray, window: int, step: int) -> Iterator[tuple[Sp
             else:
                 break
             following = start + step if is_even and step <= window else _after(times, start, step)
-            yield Span(start, stop, window), following
+            yield Span(start, stop, window, is_even), following
             start = following
         start = max(start, end)
 
 
 def whole_span(times: np.ndarray) -> Span:
     """Return a recording as one series."""
-    length = len(times) if _is_even(times) else round(times[-1] - times[0]) + 1
-    return Span(0, len(times), length)
+    is_even = _is_even(times)
+    return Span(0, len(times), len(times) if is_even else round(times[-1] - times[0]) + 1, is_even)
 
 
-def resample(times: np.ndarray, values: np.ndarray, length: int) -> tuple[np.ndarray, bool]:
-    """Return (channels, length) values from the first time on, and if any is interpolated.
+def resample(times: np.ndarray, values: np.ndarray, span: Span) -> np.ndarray:
+    """Return the (channels, length) values of a span, interpolated unless it is even.
 
     Dropouts are NaN, and so is the whole if too little of it was measured.
     """
-    if len(times) == length and _is_even(times):
-        return values, False
+    times, values, length = (
+        times[span.start : span.stop],
+        values[:, span.start : span.stop],
+        span.length,
+    )
+    if span.is_even:
+        return values
     grid, even = times[0] + np.arange(length), np.full((len(values), length), np.nan)
     for source, target in zip(values, even, strict=True):
         if (known := times[is_known := ~np.isnan(source)]).size:
@@ -70,7 +76,7 @@ def resample(times: np.ndarray, values: np.ndarray, length: int) -> tuple[np.nda
             target[is_near] = np.interp(grid[is_near], known, source[is_known])
     if len(times) < _LEAST_MEASURED * np.count_nonzero(~np.isnan(even).all(axis=0)):
         even[:] = np.nan
-    return even, True
+    return even
 
 
 def _is_even(times: np.ndarray) -> bool:

@@ -9,23 +9,25 @@ import polars as pl
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.ordering import RECORDING, TICK, varying_columns
-from stumpworks_workbench.recordings.stamps import is_like_time
+from stumpworks_workbench.recordings.stamps import guess_unit, is_like_time
 
-_SAMPLE = 100_000
+_SAMPLE, _MOST_COLUMNS = 100_000, 8
 _FEWEST_IDS, _SHORTEST = 5, 20
 _NEARLY_ALL = 0.9
 
 
 def find_time(table: pl.DataFrame, series: str | None, names: Sequence[str]) -> str | None:
-    """Return the one column that is named or typed like stamps and acts like them, if any."""
+    """Return the column that is named or typed like stamps and acts like them, if there is one."""
     found = [n for n in names if is_like_time(table[n]) and _step(table, series, n) is not None]
-    unsorted = [name for name in found if not _is_sorted(table, series, name)]
-    if unsorted and len(found) > 1:
-        raise ValueError(f"Any of {quoted(found)} may hold the time. Name one with --time.")
+    others = [] if found else [n for n in names if table[n].dtype.is_numeric()][:_MOST_COLUMNS]
+    rivals = found if len(found) > 1 else [n for n in others if _step(table, series, n, _SHORTEST)]
+    if unsorted := [name for name in rivals if not _is_sorted(table, series, name)]:
+        raise ValueError(
+            f"The rows are not in the order of {quoted(unsorted)}, which may hold the time. Name "
+            "the time with --time, or keep the rows' order with --no-time."
+        )
     # A clock tells the rate, and a counter does not.
-    return min(
-        found, key=lambda name: table[name].dtype.is_integer() or _counts(table[name]), default=None
-    )
+    return min(found, key=lambda name: guess_unit(table[name]) is None, default=None)
 
 
 def find_roles(
@@ -133,7 +135,7 @@ def _step(table: pl.DataFrame, series: str | None, time: str, shortest: int = 2)
     """Return the usual step of a column, if it acts like the time within each recording."""
     rows = _some_recordings(table, series, [time]).drop_nulls()
     stamps = rows[time]
-    if stamps.dtype.is_temporal():
+    if stamps.dtype.is_temporal() and len(stamps):
         stamps = (stamps - stamps.first()).dt.total_microseconds()
     ids = rows[series].rank("dense").to_numpy() if series else np.zeros(len(rows))
     order = np.lexsort([values := stamps.cast(pl.Float64).to_numpy(), ids])
@@ -150,11 +152,10 @@ def _step(table: pl.DataFrame, series: str | None, time: str, shortest: int = 2)
 def _is_sorted(table: pl.DataFrame, series: str | None, time: str) -> bool:
     rows = _some_recordings(table, series, [time]).drop_nulls()
     parts = rows.partition_by(series) if series else [rows]
-    return all(part[time].is_sorted() for part in parts[:100])
-
-
-def _counts(column: pl.Series) -> bool:
-    return column.dtype.is_float() and bool(((head := column.head(100)) == head.floor()).all())
+    # A count down to an event follows the rows' order too.
+    return any(
+        all(part[time].is_sorted(descending=down) for part in parts[:100]) for down in (False, True)
+    )
 
 
 def _is_clock(table: pl.DataFrame, name: str) -> bool:

@@ -80,26 +80,29 @@ def wide_series(table: pl.DataFrame, layout: Layout) -> Recordings:
             j: table[name].cast(pl.Float64) for j, name in enumerate(names) if name is not None
         }
         values[:, channel, list(steps)] = pl.DataFrame(list(steps.values())).to_numpy()
-    ids = (
-        read_ids(table[layout.series])
-        if layout.series in table.columns
-        else range(1, len(table) + 1)
-    )
+    if layout.series not in table.columns:
+        return Recordings(values, layout.channels, ids=range(1, len(table) + 1))
+    if (ids := read_ids(table[layout.series])).is_duplicated().any():
+        raise ValueError(
+            f"Each row is a whole recording, but {layout.series!r} repeats. For the person or "
+            "machine that several recordings are from, pass --entity."
+        )
     return Recordings(values, layout.channels, ids=ids)
 
 
-def as_long(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, Layout]:
+def as_long(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """Give each step a row, so that it can be cut into windows."""
-    values = wide_series(table, layout).values
+    if layout.series is None:
+        raise ValueError("To cut each row into windows, name the column of its id with --series.")
+    values, measured = wide_series(table, layout).values, set(layout.measured)
     is_known = ~np.isnan(values).all(axis=1)
     is_known[:, 0] = True
     lengths = values.shape[2] - is_known[:, ::-1].argmax(axis=1)
     rows, steps = np.nonzero(np.arange(values.shape[2]) < lengths[:, None])
-    channels = layout.channels or tuple(f"channel {k}" for k in range(values.shape[1]))
-    measured = set(layout.measured)
-    long = pl.DataFrame([c for c in table if c.name not in measured] or {"row": range(len(table))})
-    long = long[rows].with_columns(map(pl.Series, channels, values[rows, :, steps].T))
-    return long, replace(layout, channels=channels, columns=())
+    channels = map(pl.Series, layout.as_long().channels, values[rows, :, steps].T)
+    return pl.DataFrame(
+        [*(column[rows] for column in table if column.name not in measured), *channels]
+    )
 
 
 def _numeric(table: pl.DataFrame) -> list[str]:
