@@ -17,6 +17,7 @@ TOPICS = (
     "conformal",
     "decisions",
     "series",
+    "recordings",
     "geometric",
     "fair",
     "ensembles",

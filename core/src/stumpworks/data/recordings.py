@@ -126,7 +126,8 @@ class SeriesFormat:
     def is_too_short(self, values: np.ndarray) -> np.ndarray:
         """Mark the encoded series that are empty, or lack `least_values` in some channel."""
         counts = _count_values(values)
-        return (counts < (self.least_values or 0)).any(axis=1) | ~counts.any(axis=1)
+        is_short = (counts < (self.least_values or 0)).any(axis=1)
+        return np.logical_or(is_short, ~counts.any(axis=1))
 
     def origin(self, series: np.ndarray) -> Origin | None:
         """Tell where one training row, of the shape (channels, length), comes from.
@@ -218,7 +219,7 @@ def _channels_of(frame: Any, channels: Sequence[str]) -> np.ndarray:
 
 
 def _interval_of(frames: Sequence[Any]) -> float | None:
-    indexes = [getattr(frame, "index", None) for frame in frames]
+    indexes: list[Any] = [getattr(frame, "index", None) for frame in frames]
     if not all(
         getattr(getattr(index, "dtype", None), "kind", "") in ("m", "M") for index in indexes
     ):

@@ -83,8 +83,8 @@ class ModelInput:
         self.schema: Schema = estimator_of(model).schema_
         self.notes: list[str] = []
         if self.schema.shapes.keys() - {DATA_TYPE_TABULAR, DATA_TYPE_TS}:
-            kinds = " and ".join(self.schema.shapes)
-            raise ValueError(f"The model takes {kinds} data, which only Python can give it.")
+            taken = " and ".join(self.schema.shapes)
+            raise ValueError(f"The model takes {taken} data, which only Python can give it.")
         kinds, is_cut = data_types_of(path, options), given != _AS_IN_TRAINING
         if self.schema.columns and DATA_TYPE_TABULAR not in kinds:
             raise ValueError(f"{path} holds series, but the model was fitted on a table.")

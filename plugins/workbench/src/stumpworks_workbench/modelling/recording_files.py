@@ -54,7 +54,9 @@ class RecordingFile:
         clock = [layout.time] if layout.time else []
         needed, wanted = ([], ids) if layout.columns and not layout.window else ([*ids, *clock], [])
         columns = (*map(Column, layout.measured), *self.static)
-        reader = self._reader(columns, target, [*needed, *copy], [*wanted, *optional])
+        reader = self._reader(
+            columns, target=target, copy=[*needed, *copy], optional=[*wanted, *optional]
+        )
         asked = {*copy, *optional}
         copied = [name for name in reader.copied if name in asked and name not in ids]
         if layout.columns and not layout.window:
@@ -102,11 +104,11 @@ class RecordingFile:
         columns = pl.DataFrame([*lead, *(table[_WRITTEN(name)].alias(name) for name in copied)])
         return Batch(as_input(series, static), table[target.name] if target else None, columns)
 
-    def _reader(self, columns: tuple[Column, ...], *others: Any) -> SchemaReader:
+    def _reader(self, columns: tuple[Column, ...] = (), **wanted: Any) -> SchemaReader:
         clock = [self.layout.time] if self.layout.time else []
         schema = Schema((*columns, *map(Column, clock)), named=True)
         untyped = [*clock, *([] if self.layout.columns else self.layout.channels)]
-        return SchemaReader(self.path, schema, self.options, self.habits, *others, untyped=untyped)
+        return SchemaReader(self.path, schema, self.options, self.habits, untyped=untyped, **wanted)
 
     def _tables(self, reader: SchemaReader) -> Iterator[pl.DataFrame]:
         for X, y, copied in reader:
@@ -120,8 +122,8 @@ class RecordingFile:
         layout, ends = self.layout, {}
         latest: dict[str, float] = {}
         if not layout.time and not layout.series:
-            return {"1": sum(1 for _ in self._reader(())) - 1}
-        reader = self._reader((), None, [layout.series] if layout.series else [])
+            return {"1": sum(1 for _ in self._reader()) - 1}
+        reader = self._reader(copy=[layout.series] if layout.series else [])
         tick = pl.col(TICK).drop_nulls()
         for number, table in enumerate(self._tables(reader)):
             table = with_keys(table, with_unit(table.head(1000), layout))[0]
@@ -157,7 +159,7 @@ def find_layout(
     has_channels = named and set(map(name_key, named)) <= set(map(name_key, names))
     if not has_channels and (has_steps(others) or not (given.series or given.window)):
         layout = replace(find_channels(others, layout), static=static, interval=None)
-        channels = list(layout.channels or range(len(layout.columns)))
+        channels = list(layout.as_long().channels)
     elif not given.series and not given.window:
         raise ValueError(f"Each row of {path} is a time step. Pass --series, --window, or both.")
     else:

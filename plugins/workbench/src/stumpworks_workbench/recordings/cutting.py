@@ -68,7 +68,7 @@ class Cutter:
         self._waits = np.zeros(len(table), bool)
         pieces, size = [], 0
         for name, (start, stop) in zip(names, pairwise(edges), strict=True):
-            end = start + np.count_nonzero(is_timed[start:stop])
+            end = start + int(is_timed[start:stop].sum())
             self.counts["untimed"] += stop - end
             is_open = name in unfinished
             for piece in self._cut_one(
@@ -155,6 +155,6 @@ def join(parts: Sequence[Recordings]) -> Recordings:
     """Put recordings of the same channels one after another."""
     if len(parts) == 1:
         return parts[0]
-    ids = None if parts[0].ids is None else [name for part in parts for name in part.ids]
+    ids = None if parts[0].ids is None else np.concatenate([np.asarray(p.ids) for p in parts])
     values, starts = stack([p.values for p in parts]), np.concatenate([p.starts for p in parts])
     return Recordings(values, parts[0].channels, parts[0].interval, ids, starts)

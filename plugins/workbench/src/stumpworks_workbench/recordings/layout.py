@@ -73,8 +73,9 @@ class Layout:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a layout from its fields as JSON has them, and raise if they are unsound."""
-        lists = {name: tuple(state[name]) for name in ("channels", "static")}
-        layout = cls(**state | lists | {"columns": tuple(map(tuple, state["columns"]))})
+        lists: dict[str, Any] = {name: tuple(state[name]) for name in ("channels", "static")}
+        lists["columns"] = tuple(map(tuple, state["columns"]))
+        layout = cls(**state | lists)
         names = [*layout.measured, *layout.channels, *layout.static]
         numbers = [each for each in (layout.interval, layout.unit) if each is not None]
         if (

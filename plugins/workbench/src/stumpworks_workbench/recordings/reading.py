@@ -1,6 +1,6 @@
 """From a table of recordings to what a model takes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -119,37 +119,31 @@ def read_recordings(
     like = like if like is None or isinstance(like, Layout) else _saved_layout(Path(like))
     layout = overridden(like or Layout(), series, time, window, step)
     table, series = as_table(table, layout.series)
-    if not len(table):
-        raise ValueError("The table has no rows.")
-    carried = [name for name in (target, entity, *keep) if name is not None]
-    wanted = [series, layout.time, *carried, *channels, *layout.measured, *layout.static]
-    wanted = list(dict.fromkeys(name for name in wanted if name is not None))
-    found = find_columns(table.columns, wanted, "The table")
-    table = table.rename({table.columns[j]: name for j, name in zip(found, wanted, strict=True)})
-    features = [name for name in table.columns if name not in (series, layout.time, *carried)]
-    layout, left_out = replace(layout, series=series), {}
+    layout, carried = replace(layout, series=series), _given(target, entity, *keep)
+    roles = _given(series, layout.time, *carried)
+    table = _spelt_as(table, _given(*roles, *channels, *layout.measured, *layout.static))
+    features = [name for name in table.columns if name not in roles]
     if like is None and _is_wide(table, layout, features, target):
-        carried += filter(None, [layout.time])  # It dates whole recordings.
-        columns = pl.DataFrame([table[name] for name in features])
-        layout = find_channels(columns, replace(layout, time=None))
+        carried += _given(layout.time)  # It dates whole recordings.
+        layout = find_channels(_columns(table, features), replace(layout, time=None))
     elif like is None and time is None:
         layout = replace(layout, time=find_time(table, series, features))
-        features = [name for name in features if name != layout.time]
+    left_out: dict[str, str] = {}
+    notes: list[str] = []
     if layout.columns and not layout.window:
-        X, notes = wide_series(table, layout), []
-        index = pl.DataFrame([table[name] for name in dict.fromkeys([series, *carried]) if name])
-        static = pl.DataFrame([table[name] for name in layout.static])
+        X, index = wide_series(table, layout), _columns(table, _given(series, *carried))
+        static = _columns(table, layout.static)
     else:
-        table, long = as_long(table, layout) if layout.columns else table, layout.as_long()
-        table, scale = with_keys(table, long := with_unit(table, long))
+        table = as_long(table, layout) if layout.columns else table
+        table, scale = with_keys(table, long := with_unit(table, layout.as_long()))
         table = in_order(table)
         if not long.channels:
+            features = [name for name in features if name != long.time]
             long, left_out = find_roles(table, long, features, channels)
         _check_constant(table, long, target, entity)
         long, notes = at_rate(table, long, scale)
         layout = layout if layout.columns else long
-        X, static, index, more = _cut_all(table, long, scale, target, carried)
-        notes += more
+        X, static, index = _cut_all(table, long, scale, carried, notes)
     rows = _usable_rows(X, index[target], layout, notes) if target else np.arange(len(X))
     if not layout.columns:  # So that the order of the table's rows changes nothing.
         rows = rows[order_of_ids(np.asarray(X.ids)[rows])]
@@ -247,6 +241,22 @@ def locate(cut: Cut, layout: Layout, time: str | None) -> list[pl.Series]:
     return columns
 
 
+def _given(*names: str | None) -> list[str]:
+    return list(dict.fromkeys(name for name in names if name is not None))
+
+
+def _columns(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Pick columns by their very names, which ``select`` may take for patterns."""
+    return pl.DataFrame([table[name] for name in names])
+
+
+def _spelt_as(table: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    if not len(table):
+        raise ValueError("The table has no rows.")
+    found = find_columns(table.columns, names, "The table")
+    return table.rename({table.columns[j]: name for j, name in zip(found, names, strict=True)})
+
+
 def _saved_layout(path: Path) -> Layout:
     if (layout := load_model(path)[1].layout) is None:
         raise ValueError(f"{path} was not fitted on a table of recordings.")
@@ -255,7 +265,7 @@ def _saved_layout(path: Path) -> Layout:
 
 def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: str | None) -> bool:
     """Tell whether each row is a recording. Refuse time steps that have no recordings."""
-    columns = pl.DataFrame([table[name] for name in features])
+    columns = _columns(table, features)
     if is_plainly_wide(columns):
         return True
     if layout.series is not None:
@@ -290,12 +300,13 @@ def _check_constant(
 
 
 def _cut_all(
-    table: pl.DataFrame, layout: Layout, scale: float, target: str | None, carried: list[str]
-) -> tuple[Recordings, pl.DataFrame, pl.DataFrame, list[str]]:
-    if layout.window:
-        n_windows = len(table) // (layout.step or layout.window)
-        if layout.window <= len(table) // (table[RECORDING][-1] + 1) // 2:
-            check_size((n_windows, len(layout.channels), layout.window))
+    table: pl.DataFrame, layout: Layout, scale: float, carried: list[str], notes: list[str]
+) -> tuple[Recordings, pl.DataFrame, pl.DataFrame]:
+    """Return the series, their static columns and their index, and add notes on the repairs."""
+    if layout.window:  # Refuse before the work.
+        spare = np.bincount(table[RECORDING]) - layout.window
+        n_windows = np.maximum(spare // (layout.step or layout.window) + 1, 1).sum()
+        check_size((n_windows, len(layout.channels), layout.window))
     table = spread_values(table, layout.static, carried)
     cutter = Cutter(layout, scale, [*layout.static, *carried])
     parts = [
@@ -306,8 +317,9 @@ def _cut_all(
     index = pl.DataFrame(
         [*places, *(c for c in columns if c.name in set(carried) - {*places.columns})]
     )
-    static = pl.DataFrame([columns[name] for name in layout.static])
-    return X, static, index, account.count_repairs(cutter.counts, layout)
+    static = _columns(columns, layout.static)
+    notes += account.count_repairs(cutter.counts, layout)
+    return X, static, index
 
 
 def _usable_rows(X: Recordings, y: pl.Series, layout: Layout, notes: list[str]) -> np.ndarray:
