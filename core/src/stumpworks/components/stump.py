@@ -144,6 +144,8 @@ class Stump(BaseStump):
     def get_rule(self, float_precision: int | None = None) -> dict[str, Any]:
         """Describe the split, with the feature named by the transformer's ``feature_id``."""
         left, right = self._conditions()
+        if self.input_column() is None:  # As in a tree: only a column's own name may be quoted.
+            left, right = replace(left, node=0), replace(right, node=0)
         return {
             "textual_rule": format_condition(left, float_precision),
             "not_textual_rule": format_condition(right, float_precision),
