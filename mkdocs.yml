@@ -19,6 +19,7 @@ nav:
   - index.md
   - recipe.md
   - Guides:
+      - guides/credit.md
       - guides/moving.md
       - guides/sensor.md
   - Trees:
