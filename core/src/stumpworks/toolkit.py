@@ -52,10 +52,10 @@ from stumpworks.tree.identifiers import FEW_LEVELS
 from stumpworks.tree.leaf_values import group_quantiles
 from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.state import tree_from_state, tree_state
-from stumpworks.tree.summing import TreeSum
 from stumpworks.tree.training import Training
 from stumpworks.tree.tree import PlacedStump, Tree
 from stumpworks.tree.tree_factory import TreeFactory
+from stumpworks.tree.tree_sum import TreeSum
 
 __all__ = [
     "FEW_LEVELS",

@@ -133,7 +133,7 @@ class PresortedSearch:
 
 
 def _flatten(growth: Growth, training: Training, is_category: np.ndarray) -> Tree:
-    """Order the nodes level by level, and read each split's threshold or levels from its rows."""
+    """Order the nodes breadth first, and read each split's threshold or levels from its rows."""
     count, nodes = 2 * int(growth.progress["leaves"]) - 1, growth.nodes
     arrays: dict[str, np.ndarray] = {
         name: np.empty((count, training.target.n_slots) if name == "value" else count, dtype)

@@ -97,8 +97,8 @@ class Training:
         """Return the columns that ``axis`` searches; none if it does not compete."""
         if all(each.stump is not None for each in self.stumps):
             return np.empty((len(self.target.y), 0))
-        ceded = self._ceded if self.axis_trust == 1 else ()
-        constants = {name: np.zeros_like(self.data[name]) for name in ceded}
+        reserved = self._reserved if self.axis_trust == 1 else ()
+        constants = {name: np.zeros_like(self.data[name]) for name in reserved}
         flat = self.schema.flatten(self.data | constants)
         if identifiers := list(self.identifiers):
             flat = flat.copy(order="K")
@@ -116,7 +116,7 @@ class Training:
     @_once
     def axis_trust(self) -> float:
         """Return the share of its gain that ``axis`` keeps: a trace, with no input to itself."""
-        return 1.0 if self.data.keys() & set(FLAT_TYPES) - self._ceded else _LAST_RESORT
+        return 1.0 if self.data.keys() & set(FLAT_TYPES) - self._reserved else _LAST_RESORT
 
     def table_trust(self, explained: float, n_rows: int) -> float:
         """Return the trust in a split of the table that explains this share of a node's loss.
@@ -124,14 +124,14 @@ class Training:
         Stumps for series discount their gains heavily. Beside them, a split that is no better than
         chance among so many columns and thresholds keeps only a trace of its own.
         """
-        if not self._ceded or explained >= 1:
+        if not self._reserved or explained >= 1:
             return 1.0
         evidence = -n_rows * math.log1p(-explained)
         price = 2 * math.log(n_rows * max(len(self.schema.columns), 1))
         return 1.0 if evidence > price else _LAST_RESORT
 
     @_once
-    def _ceded(self) -> set[str]:
+    def _reserved(self) -> set[str]:
         """Return the series or images that ``axis`` leaves to stumps that are made for them.
 
         Among hundreds of time points, one often parts a node's rows as well as a pattern does,

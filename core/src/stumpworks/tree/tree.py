@@ -58,7 +58,7 @@ class PlacedStump(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """The nodes of a fitted tree, numbered level by level from the root, 0.
+    """The nodes of a fitted tree, numbered breadth first from the root, 0.
 
     Attributes
     ----------
@@ -320,13 +320,13 @@ def join_steps(trees: Sequence[Tree]) -> tuple[np.ndarray, np.ndarray | None, np
 
 
 def order_nodes(left: np.ndarray, root: int = 0) -> np.ndarray:
-    """List the nodes below a root, level by level."""
+    """List the nodes below a root, breadth first."""
     order = np.full(len(left), root, np.int64)
     return order[: breadth_first(np.array(left, np.int32), order)]
 
 
 def number_children(inner: np.ndarray) -> np.ndarray:
-    """Return `Tree.left` for nodes in level order, given which of them are split."""
+    """Return `Tree.left` for nodes in breadth-first order, given which of them are split."""
     return np.where(inner, 2 * np.cumsum(inner) - 1, LEAF).astype(np.int32)
 
 

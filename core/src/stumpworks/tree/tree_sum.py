@@ -13,12 +13,12 @@ from stumpworks.engine.presorting import aligned
 from stumpworks.engine.threads import Threads
 from stumpworks.tree.tree import Tree, join_steps
 
-# Sifting costs a row a little at every node, and descending much more at the few on its way.
-_MOST_NODES_SIFTED, _LEAST_ROWS_SIFTED = 130, 32
+# Vectorised tests cost a row a little at every node, and traversal much more at those on its path.
+_MOST_NODES_VECTORISED, _LEAST_ROWS_VECTORISED = 130, 32
 # The rows that take every tree in turn should stay in the cache.
-_CACHED_VALUES, _MOST_ROWS_SIFTED, _MOST_ROWS_DESCENDING = 2**16, 256, 4096
-# A walk takes one row down one tree. One that is sifted counts for less.
-_WALKS_WORTH_THREADS, _WALKS_PER_CALL, _SIFTED_PER_WALK = 40_000, 1_000_000, 5
+_CACHED_VALUES, _MOST_ROWS_VECTORISED, _MOST_ROWS_TRAVERSED = 2**16, 256, 4096
+# A walk takes one row down one tree. A vectorised one counts for less.
+_WALKS_WORTH_THREADS, _WALKS_PER_CALL, _VECTORISED_PER_WALK = 40_000, 1_000_000, 5
 _NO_BLOCK = np.empty((0, 0))
 
 
@@ -72,18 +72,19 @@ class TreeSum:
 
     def _add_together(self, scores: np.ndarray, flat: np.ndarray, n_used: int, count: int) -> None:
         n_rows, n_trees = len(flat), len(self.trees)
-        sifts = n_rows >= _LEAST_ROWS_SIFTED and len(self._values) <= _MOST_NODES_SIFTED * n_trees
-        most = _MOST_ROWS_SIFTED if sifts else _MOST_ROWS_DESCENDING
+        are_small = len(self._values) <= _MOST_NODES_VECTORISED * n_trees
+        vectorised = are_small and n_rows >= _LEAST_ROWS_VECTORISED
+        most = _MOST_ROWS_VECTORISED if vectorised else _MOST_ROWS_TRAVERSED
         batch = min(most, BLOCK * (1 + _CACHED_VALUES // (BLOCK * n_used + 1)))
 
         def add_rows(rows: tuple[int, int]) -> None:
             # Padded, or the columns would all compete for the same lines of the cache.
-            block = aligned((n_used, batch + 8), float) if sifts else _NO_BLOCK
-            at = aligned((batch,), np.intp) if sifts else np.empty(batch, np.intp)
+            block = aligned((n_used, batch + 8), float) if vectorised else _NO_BLOCK
+            at = aligned((batch,), np.intp) if vectorised else np.empty(batch, np.intp)
             moving = np.empty(4 * BLOCK, np.uint64)
             add_leaves(flat, *rows, *self._joined, scores, block, at, moving)
 
-        walks = n_rows * n_trees // (_SIFTED_PER_WALK if sifts else 1)
+        walks = n_rows * n_trees // (_VECTORISED_PER_WALK if vectorised else 1)
         if walks < _WALKS_WORTH_THREADS:
             add_rows((0, n_rows))
             return
