@@ -4,8 +4,10 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 
 import numpy as np
+from numba.core.event import install_timer
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_BETWEEN_LINES = 2.0
@@ -28,6 +30,14 @@ class Clock:
         self.stop, self._verbose = np.zeros(1, bool), verbose
         self._start = time.monotonic()
         self._deadline, self._next_line = self._start + seconds, _SECONDS_BETWEEN_LINES
+
+    def without_compilation(self) -> AbstractContextManager[None]:
+        """Put the deadline back by the time that a block spends compiling or loading kernels."""
+
+        def extend(seconds: float) -> None:
+            self._deadline += seconds
+
+        return install_timer("numba:compiler_lock", extend)
 
     def run(self, work: Callable[[], object], describe: Callable[[], str]) -> bool:
         """Tell whether the work ended in time. It raises `Stopped` soon after `stop` is set."""

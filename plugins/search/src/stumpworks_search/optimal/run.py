@@ -41,6 +41,12 @@ class Run:
         if (cost := prune(tree, self.problem)) < self.cost - self.problem.tie:
             self.tree, self.cost = tree, cost
 
+    def compile(self) -> None:
+        """Call each kernel on a single row."""
+        node = Node(self.problem, np.zeros((len(self.problem.values), 1), np.uint32))
+        node.keep(node.orders[0]).cuts(0)
+        node.solve_depth_two(node.roots[:0], [0.0] * 3, self.stop)
+
     def solve(self) -> None:
         """Search to the end, or raise `Stopped`."""
         orders = np.empty(self.problem.values.shape, np.uint32)

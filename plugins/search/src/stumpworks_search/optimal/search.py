@@ -25,7 +25,8 @@ class OptimalSearch(BaseSearch):
     ----------
     time_limit : float or None, default=60
         Seconds after which it returns the best tree so far, with a ``ConvergenceWarning``. That
-        tree is no worse than the lookahead tree, whose own search is never cut short.
+        tree is no worse than the lookahead tree, whose own search is never cut short. The time
+        spent on compiling does not count.
     max_levels : int, default=8
         Every subset is tried of a category with at most this many levels (2 to 12), counting
         "missing" as one. Of others, only single levels and runs of levels in the order of their
@@ -71,9 +72,11 @@ class OptimalSearch(BaseSearch):
         check_number("max_levels", self.max_levels, 2, _MOST_LEVELS, whole=True)
         clock = self._start_clock()
         run = Run(training, self.max_levels, clock.stop)
-        # A quick search is over before the lookahead tree could help it.
-        if not run.is_quick:
-            run.consider(_lookahead_tree(training))
+        with clock.without_compilation():
+            run.compile()
+            # A quick search is over before the lookahead tree could help it.
+            if not run.is_quick:
+                run.consider(_lookahead_tree(training))
         finished = clock.run(run.solve, lambda: _describe(run.status()))
         run.adopt_solution()
         if run.is_quick and (run.restricted or not finished):
