@@ -105,6 +105,19 @@ def test_predictions_stay_within_the_training_range(criterion):
     assert y.min() <= predictions.min() < predictions.max() <= y.max()
 
 
+@pytest.mark.parametrize("most_rows", [problem.MAX_ROWS, 1000])
+def test_candidates_are_compared_with_the_bounds_of_their_own_sides(most_rows, monkeypatch):
+    monkeypatch.setattr(problem, "MAX_ROWS", most_rows)
+    gains = []
+    for rng in map(np.random.default_rng, range(12)):
+        X = rng.uniform(-1, 1, (1500, 3))
+        y = np.tanh(3 * X @ rng.normal(size=(3, 4))).sum(axis=1)  # It levels off at many places.
+        trees = (regressor(LinearLeaf(n_candidates=k), max_leaf_nodes=2) for k in (1, 3))
+        gains.append(np.diff([tree.fit(X, y).score(X, y) for tree in trees]))
+    assert np.min(gains) > -0.005
+    assert np.max(gains) > 0.01
+
+
 def test_blending_pulls_leaves_towards_their_ancestors():
     X, y = make_friedman1(600, noise=2, random_state=0)
     root = regressor(max_leaf_nodes=1).fit(X, y).predict(X)
@@ -231,6 +244,7 @@ def test_update_statistics_fits_the_leaves_again():
         ({"ccp_alpha": 0.1}, "ccp_alpha"),
         ({"criterion": "absolute_error"}, "absolute_error"),
         ({"leaf_model": LinearLeaf(0)}, "max_terms"),
+        ({"leaf_model": LinearLeaf(n_candidates=0)}, "n_candidates"),
         ({"leaf_model": LinearLeaf(blending=-1)}, "blending"),
         ({"leaf_model": LinearLeaf(fit_bounds="no")}, "fit_bounds"),
         ({"leaf_model": LinearLeaf(features=["age"])}, "features names no such column"),

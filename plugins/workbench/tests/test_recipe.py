@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 from stumpworks import load
 from stumpworks.commands.main import main
+from stumpworks_leaf_models import LinearLeaf
 from stumpworks_workbench import AutoTreeClassifier, AutoTreeRegressor
 from stumpworks_workbench.modelling.scores import score_rows, standard_errors
 
@@ -49,7 +50,7 @@ def test_linear_leaves_come_where_they_help_unless_refused(tmp_path):
     X, rng = table(600)
     rows = X.with_columns(y=5 * X["a"] - 3 * X["b"] + rng.normal(0, 0.1, 600))
     printed, model = fit(tmp_path, rows, "--target", "y")
-    assert model.estimator_.leaf_model == "linear"
+    assert isinstance(model.estimator_.leaf_model, LinearLeaf)
     assert len(printed["rules"]) <= 2
     assert printed["test"]["scores"]["r2"] > 0.99
     _, model = fit(tmp_path, rows, "--target", "y", "--constant-leaves")

@@ -53,6 +53,9 @@ class LinearLeaf(BaseLeafModel):
     fit_bounds : bool, default=True
         Whether a term may be clipped to a narrower range than that of the leaf's rows, where the
         target levels off.
+    n_candidates : int, default=3
+        How many of a node's best splits are compared by fitting the models of their sides.
+        1 takes the best by its estimate, which is faster and a little less accurate.
 
     Examples
     --------
@@ -80,6 +83,7 @@ class LinearLeaf(BaseLeafModel):
         features: Any = None,
         blending: float = 2.0,
         fit_bounds: bool = True,
+        n_candidates: int = 3,
     ) -> None:
         self.keep_parameters(locals())
 
@@ -211,8 +215,10 @@ class LinearLeaf(BaseLeafModel):
             raise ValueError(f"blending must be finite; got {blending}.")
         if self.fit_bounds not in (True, False):
             raise ValueError(f"fit_bounds must be True or False; got {self.fit_bounds!r}.")
+        n_candidates = check_number("n_candidates", self.n_candidates, 1, whole=True)
         _check_target(training)
-        return Problem(training, self._read_columns(training), max_terms, blending, self.fit_bounds)
+        columns = self._read_columns(training)
+        return Problem(training, columns, max_terms, blending, self.fit_bounds, n_candidates)
 
     def _read_columns(self, training: Training) -> list[int]:
         schema = training.schema

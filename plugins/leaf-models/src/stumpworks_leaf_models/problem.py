@@ -49,9 +49,10 @@ class Problem:
         max_terms: int,
         blending: float,
         fit_bounds: bool,
+        n_candidates: int,
     ) -> None:
         target, self.training = training.target, training
-        self.max_terms, self.blending = max_terms, blending
+        self.max_terms, self.blending, self.n_candidates = max_terms, blending, n_candidates
         link = "log" if target.criterion == "poisson" else "identity"
         self.family = FAMILIES["logit" if target.n_classes else link]
         self.y = target.y[:, 0].astype(np.float64)

@@ -53,7 +53,7 @@ def list_candidates(
         quicker = {"search": QUICK_DISTILLED}
         found.insert(0, Candidate(distilled, is_nested=False, quicker=quicker))
     if linear and not tree.monotonic_cst:
-        leaves = "linear" if tree.axis_features is None else LinearLeaf(features=tree.axis_features)
+        leaves = LinearLeaf(features=tree.axis_features, n_candidates=1)
         found += [
             Candidate(clone(each.tree).set_params(leaf_model=leaves), margin=_WORTH_LINEAR_TERMS)
             for each in found
