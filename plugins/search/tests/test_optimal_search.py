@@ -3,16 +3,19 @@
 import _thread
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 from stumpworks import ClassificationSplitter, RuleTreeClassifier, RuleTreeRegressor, Stump, load
 from stumpworks_search import OptimalSearch
-from stumpworks_search.optimal import clock, orderings, solver
+from stumpworks_search.optimal import clock, orderings, run, solver
 
 IRIS = load_iris(return_X_y=True)
 
@@ -237,3 +240,21 @@ def test_a_split_reads_and_routes_as_a_greedy_one(n_low, weight):
     )
     assert optimal.list_rules() == greedy.list_rules()
     assert optimal.predict([[np.nan]]) == greedy.predict([[np.nan]])
+
+
+def test_compiling_does_not_count_against_the_time_limit(monkeypatch):
+    compile_kernels, hours = run.Run.compile, [0]
+
+    def for_an_hour(self):
+        with global_compiler_lock:
+            hours[0] += 1
+        compile_kernels(self)
+
+    def now():
+        return time.monotonic() + 3600 * hours[0]
+
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=now))
+    monkeypatch.setattr(event, "timer", now)
+    monkeypatch.setattr(run.Run, "compile", for_an_hour)
+    tree = RuleTreeRegressor(max_depth=3, search="optimal").fit(*noisy_table(150, 4))
+    assert tree.search_["proved"]

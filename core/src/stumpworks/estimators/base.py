@@ -29,7 +29,7 @@ from stumpworks.estimators.nodes import Node, flat_rules, nested_rules
 from stumpworks.estimators.parameters import check_number
 from stumpworks.estimators.readable_splits import with_readable_splits
 from stumpworks.estimators.schema_model import SchemaModel
-from stumpworks.refinement.partial_fit import absorb
+from stumpworks.refinement.partial_fit import update_tree
 from stumpworks.rules import attribution
 from stumpworks.rules.missing import rules_for_missing_values
 from stumpworks.rules.records import Rule
@@ -192,7 +192,7 @@ class BaseRuleTree(SchemaModel):
                 model.fit(X, y, sample_weight, **others)
             tree, batch = read_batch(model, X, y, sample_weight, others, **announced)
             if not first:
-                tree = with_readable_splits(absorb(tree, batch), batch, earlier=tree)
+                tree = with_readable_splits(update_tree(tree, batch), batch, earlier=tree)
                 tree = prune_by_cost(tree, model.ccp_alpha) if model.ccp_alpha else tree
             model._n_unsplit_rows = count_unsplit_rows(model._n_unsplit_rows, tree, batch)
             model.set_tree(model._prune_useless(tree), batch.schema)

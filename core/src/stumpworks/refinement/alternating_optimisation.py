@@ -14,7 +14,7 @@ from stumpworks.refinement.losses import (
     row_losses,
     subtree_loss,
 )
-from stumpworks.refinement.reshaping import remove_dead
+from stumpworks.refinement.pruning import remove_dead_branches
 from stumpworks.tree.builder import TreeBuilder
 from stumpworks.tree.split_selection import Candidate, ask_stumps
 from stumpworks.tree.training import Training
@@ -24,10 +24,15 @@ _WORTHWHILE = 5e-4
 _NEGLIGIBLE = 1e-9
 
 
-class Alternation:
+class AlternatingOptimiser:
     """Refits the splits of trees on one training run.
 
     A new test must lower the loss by more than ``caution`` standard errors.
+
+    References
+    ----------
+    Carreira-Perpiñán and Tavallali (2018). Alternating optimization of decision trees, with
+    application to learning sparse oblique trees.
     """
 
     def __init__(self, training: Training, rng: np.random.Generator, caution: float) -> None:
@@ -45,7 +50,7 @@ class Alternation:
         for _ in range(n_passes):
             splits = (node for node in top.walk() if node.test and len(node.rows))
             is_idle = sum(self._refit(node, max_rows) for node in splits) <= least
-            remove_dead(top)
+            remove_dead_branches(top)
             self._is_first = False
             if is_idle and was_idle:
                 return

@@ -20,7 +20,7 @@ def can_grow(tree: Tree, limits: Limits) -> bool:
     return has_room and any(is_open[layer].any() for layer in tree.layers[: limits.max_depth])
 
 
-def absorb(tree: Tree, batch: Training) -> Tree:
+def update_tree(tree: Tree, batch: Training) -> Tree:
     """Split leaves further on the batch, and pool every node's statistics with the batch's.
 
     The earlier rows of a leaf that is split are gone. Their weight and value are handed to the

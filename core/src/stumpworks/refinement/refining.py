@@ -6,10 +6,10 @@ from operator import itemgetter
 
 import numpy as np
 
-from stumpworks.refinement.alternating_optimisation import Alternation
+from stumpworks.refinement.alternating_optimisation import AlternatingOptimiser
 from stumpworks.refinement.distillation import can_distil, with_synthetic_rows
 from stumpworks.refinement.losses import clip_outliers, fitted_losses, row_losses, subtree_loss
-from stumpworks.refinement.reshaping import cut_back, remove_dead
+from stumpworks.refinement.pruning import prune_leaves, remove_dead_branches
 from stumpworks.refinement.rotation import rotate
 from stumpworks.refinement.routing import CachedRouting
 from stumpworks.tree.builder import Branch, TreeBuilder
@@ -40,14 +40,14 @@ def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree
     losses = fitted_losses(studied.target if distils else clipped, *top.leaves())
     size, price = top.branch.count_leaves(), _LEAF_PRICE * float(losses.sum()) / len(losses)
     rng = np.random.default_rng(0)  # Fixed, so that refinement needs no seed to repeat.
-    alternation = Alternation(studied, rng, caution=1.0 if few_rows and not distils else 0.0)
+    optimiser = AlternatingOptimiser(studied, rng, caution=1.0 if few_rows and not distils else 0.0)
     if few_rows or size > _MAX_LEAVES_RESHAPED:
-        alternation.run(top, _MAX_PASSES)
+        optimiser.run(top, _MAX_PASSES)
     else:
         _keep_better(top, _reshaped(top, rng, price), price)
-        alternation.run(top, 1)
+        optimiser.run(top, 1)
     grow_best_first(top, size)
-    cut_back(top, size, price)
+    prune_leaves(top, size, price)
     if training.limits.monotonic_cst is None:
         return _finished(training, top.branch)[1]
     # The steps above ignore the constraints, and bounding the leaves may undo what they gained.
@@ -56,7 +56,7 @@ def refined_tree(training: Training, search: Callable[[Training], Tree]) -> Tree
 
 def _finished(training: Training, splits: Tree | Branch) -> tuple[float, Tree]:
     """Return the loss and the tree that some splits make of the real rows, within all limits."""
-    remove_dead(top := TreeBuilder(training, splits))
+    remove_dead_branches(top := TreeBuilder(training, splits))
     if training.limits.monotonic_cst is not None:
         top.bound_leaves()
     tree = top.build()
@@ -68,22 +68,24 @@ def _reshaped(top: TreeBuilder, rng: np.random.Generator, price: float) -> TreeB
     """Return a copy of a tree, with a shape that serves a sample of its rows better."""
     sample = top.training.take(np.sort(rng.permutation(top.rows)[:_MAX_ROWS_RESHAPED]))
     rival = TreeBuilder(CachedRouting.of(sample), top.branch.copy())
-    alternation, size = Alternation(sample, rng, caution=0.0), top.branch.count_leaves()
+    optimiser, size = AlternatingOptimiser(sample, rng, caution=0.0), top.branch.count_leaves()
     if sample.axis_only:
         rotate(rival, rng)
-    alternation.run(rival, 1, _MAX_ROWS_ASKED)
+    optimiser.run(rival, 1, _MAX_ROWS_ASKED)
     for _ in range(1 if sample.axis_only else _ROUNDS):
-        _keep_better(rival, _regrown(rival, alternation, size, price), price)
+        _keep_better(rival, _regrown(rival, optimiser, size, price), price)
     return rival
 
 
-def _regrown(top: TreeBuilder, alternation: Alternation, size: int, price: float) -> TreeBuilder:
+def _regrown(
+    top: TreeBuilder, optimiser: AlternatingOptimiser, size: int, price: float
+) -> TreeBuilder:
     """Grow too many leaves on a copy, let the splits adapt to them, and keep the most useful."""
     trial = top.holding(top.branch.copy())
     grow_best_first(trial, math.ceil(size * _OVERGROWTH))
-    alternation.run(trial, 1, _MAX_ROWS_ASKED)
-    cut_back(trial, size, price)
-    alternation.run(trial, 1, _MAX_ROWS_ASKED)
+    optimiser.run(trial, 1, _MAX_ROWS_ASKED)
+    prune_leaves(trial, size, price)
+    optimiser.run(trial, 1, _MAX_ROWS_ASKED)
     return trial
 
 

@@ -17,7 +17,7 @@ from stumpworks_search.lookahead.columns import Columns
 from stumpworks_search.lookahead.local_search import LocalSearch
 from stumpworks_search.lookahead.planning import Planner
 from stumpworks_search.lookahead.rollouts import BINS
-from stumpworks_search.lookahead.thresholds import Finisher, row_losses
+from stumpworks_search.lookahead.thresholds import ThresholdRefiner, row_losses
 
 # The most leaves that are planned at once; fewer if stumps must be fitted, or memory is short.
 _MAX_LEAVES, _MAX_LEAVES_OF_STUMPS, _MAX_HISTOGRAM_CELLS = 256, 32, 2**25
@@ -51,8 +51,12 @@ class LookaheadSearch(BaseSearch):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from stumpworks import RuleTreeClassifier
-    >>> model = RuleTreeClassifier(max_leaf_nodes=16, search=LookaheadSearch(width=2))
+    >>> X = np.random.default_rng(0).random((2000, 5))
+    >>> y = (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)
+    >>> RuleTreeClassifier(max_leaf_nodes=4, search=LookaheadSearch(width=2)).fit(X, y).score(X, y)
+    1.0
     """
 
     keeps_constraints = True
@@ -105,7 +109,7 @@ class LookaheadSearch(BaseSearch):
                 planner = Planner(Columns(node), self.caution, self.max_rows, error_weight)
                 plan = planner.plan(node, bounds, outside, size - 1, self.width)
                 plan.carry_out(node, int(np.argmax(plan.gains + outside[: len(plan.gains)])))
-                Finisher(node, error_weight).finish()
+                ThresholdRefiner(node, error_weight).refine()
         limits = training.limits
         if limits.monotonic_cst is not None:
             root.bound_leaves()
@@ -115,7 +119,7 @@ class LookaheadSearch(BaseSearch):
         if self.trials and has_shapes and limits.monotonic_cst is None and len(planned) > 1:
             local = LocalSearch(planner.columns, self.max_rows, error_weight)
             if local.run(budget, self.trials, self.caution):
-                Finisher(root, error_weight).finish()
+                ThresholdRefiner(root, error_weight).refine()
                 if _is_better(annealed := root.build(), planned, training, error_weight):
                     yield annealed
         yield planned

@@ -29,8 +29,8 @@ def row_losses(
     return losses.sum(axis=1) * (1.0 if target.weight is None else target.weight)
 
 
-class Finisher:
-    """Copies a tree from the top down, and settles each test of a column on all of its rows."""
+class ThresholdRefiner:
+    """Copies a tree from the top down, and refits each test of a column on all of its rows."""
 
     def __init__(self, top: TreeBuilder, error_weight: float) -> None:
         self._error_weight = error_weight
@@ -39,7 +39,7 @@ class Finisher:
         self._leaves[top.rows] = self._descend(top.rows, 0)
         self._sizes, self._weights = self.tree.n_samples, self.tree.weight
 
-    def finish(self) -> None:
+    def refine(self) -> None:
         """Replace the tests."""
         branches, pending = self.top.branch.nodes(), [(self.top, 0)]
         tests = [branch.test for branch in branches]

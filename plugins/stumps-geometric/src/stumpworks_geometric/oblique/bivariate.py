@@ -19,6 +19,21 @@ class BivariateTransformer(DirectionSearch):
         Pairs are drawn from this many of the best columns.
     max_rows : int
         A larger node is searched on this many of its rows. The threshold is chosen on all.
+
+    References
+    ----------
+    Kairgeldin and Carreira-Perpiñán (2024). Bivariate decision trees: smaller, interpretable,
+    more accurate.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(BivariateTransformer(n_orientations=8))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

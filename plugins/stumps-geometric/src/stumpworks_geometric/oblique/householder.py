@@ -24,6 +24,20 @@ class HouseholderTransformer(DirectionSearch):
         The directions are sought among this many of the best columns.
     max_rows : int
         A larger node is searched on this many of its rows. The threshold is chosen on all.
+
+    References
+    ----------
+    Wickramarachchi, Robertson, Reale, Price and Brown (2016). HHCART: an oblique decision tree.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(HouseholderTransformer(max_terms=3))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

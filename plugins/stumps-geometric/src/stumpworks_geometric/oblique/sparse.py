@@ -27,6 +27,16 @@ class SparseObliqueTransformer(ObliqueTransformer):
         From how many of the best columns the search sets out.
     max_rows : int
         A larger node is searched on this many of its rows. The threshold is chosen on all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(SparseObliqueTransformer(max_terms=2))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

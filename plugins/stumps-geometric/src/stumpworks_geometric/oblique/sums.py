@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.toolkit import Column, format_levels, format_value
+from stumpworks_geometric.formatting import formula_name, rounded, sql_number
 from stumpworks_geometric.sample import Sample
-from stumpworks_geometric.writing import formula_name, rounded, sql_number
 
 _LEAST_DIGITS = 3
 # Rounding may move a sum by this share of its deviation.

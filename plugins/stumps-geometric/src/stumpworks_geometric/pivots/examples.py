@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.toolkit import Column, format_levels, format_value
+from stumpworks_geometric.formatting import formula_name, sql_number
 from stumpworks_geometric.kernels.distances import measure_distances
 from stumpworks_geometric.pivots.space import Space
-from stumpworks_geometric.writing import formula_name, sql_number
 
 # Searches cut distances off here, so that no single row blunts their histograms.
 _FAR = 50.0

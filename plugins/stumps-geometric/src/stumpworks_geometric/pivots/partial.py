@@ -101,6 +101,16 @@ class PartialPivotTransformer(PartialSearch):
         A larger node is searched on this many of its rows. The threshold is chosen on all.
     random_state : int, optional
         By default, the node's seed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(PartialPivotTransformer(size=2))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(
@@ -155,6 +165,16 @@ class PartialProximityTransformer(PartialSearch, PairTransformer):
         A larger node is searched on this many of its rows.
     random_state : int, optional
         By default, the node's seed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(PartialProximityTransformer(size=2))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.toolkit import Column
-from stumpworks_geometric.writing import rounded
+from stumpworks_geometric.formatting import rounded
 
 METRICS = ("euclidean", "manhattan")
 # A category with more levels, such as a name, hardly ever matches and would only expose its rows.

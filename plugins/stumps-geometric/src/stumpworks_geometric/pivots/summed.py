@@ -42,6 +42,16 @@ class ObliquePivotTransformer(DistanceTransformer):
     ----------
     sums_ : list of tuple of Term
         The sums. A term's position is that of its example.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(ObliquePivotTransformer(n_pivots=2))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     sums_: list[Sum]

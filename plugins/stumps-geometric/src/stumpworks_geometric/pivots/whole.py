@@ -25,6 +25,16 @@ class PivotTransformer(DistanceTransformer):
         How many of the best-splitting rows each class supplies, beside its medoid.
     max_rows : int
         A larger node is searched on this many of its rows. The threshold is chosen on all.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(PivotTransformer(metric="manhattan"))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(self, metric: str = "euclidean", n_pivots: int = 3, max_rows: int = 4096) -> None:
@@ -52,6 +62,21 @@ class MultiplePivotTransformer(PairTransformer):
         If given, a class supplies the rows whose distances split best in such a sum.
     max_rows : int
         A larger node is searched on this many of its rows.
+
+    References
+    ----------
+    Lucas et al. (2019). Proximity Forest: an effective and scalable distance-based classifier for
+    time series.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> stump = Stump(MultiplePivotTransformer(n_pivots=2))
+    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree.fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

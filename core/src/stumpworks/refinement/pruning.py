@@ -5,7 +5,7 @@ from stumpworks.refinement.losses import subtree_loss
 from stumpworks.tree.builder import TreeBuilder
 
 
-def remove_dead(top: TreeBuilder) -> None:
+def remove_dead_branches(top: TreeBuilder) -> None:
     """Replace each split that the tree's limits forbid by its larger side."""
     limits, weight = top.training.limits, top.training.target.weight
     for node in top.walk():
@@ -16,7 +16,7 @@ def remove_dead(top: TreeBuilder) -> None:
             node.branch.become(node.branch.children[0 if 2 * left.sum() > len(left) else 1])
 
 
-def cut_back(top: TreeBuilder, max_leaves: int, price: float) -> None:
+def prune_leaves(top: TreeBuilder, max_leaves: int, price: float) -> None:
     """Remove the least useful leaf, while there are too many or one saves less than its price."""
     n_leaves, costs = top.branch.count_leaves(), {}
     while True:
