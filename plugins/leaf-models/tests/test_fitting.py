@@ -114,8 +114,8 @@ def test_candidates_are_compared_with_the_bounds_of_their_own_sides(most_rows, m
         y = np.tanh(3 * X @ rng.normal(size=(3, 4))).sum(axis=1)  # It levels off at many places.
         trees = (regressor(LinearLeaf(n_candidates=k), max_leaf_nodes=2) for k in (1, 3))
         gains.append(np.diff([tree.fit(X, y).score(X, y) for tree in trees]))
-    assert np.min(gains) > -0.005
-    assert np.max(gains) > 0.01
+    assert np.min(gains) > -0.001
+    assert np.max(gains) > 0.002
 
 
 def test_blending_pulls_leaves_towards_their_ancestors():

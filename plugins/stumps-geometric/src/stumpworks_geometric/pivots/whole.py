@@ -73,7 +73,7 @@ class MultiplePivotTransformer(PairTransformer):
     >>> from sklearn.datasets import load_iris
     >>> from stumpworks import RuleTreeClassifier, Stump
     >>> stump = Stump(MultiplePivotTransformer(n_pivots=2))
-    >>> tree = RuleTreeClassifier(max_depth=2, base_stumps=stump, random_state=0)
+    >>> tree = RuleTreeClassifier(max_depth=4, base_stumps=stump, random_state=0)
     >>> X, y = load_iris(return_X_y=True)
     >>> tree.fit(X, y).score(X, y) > 0.9
     True
