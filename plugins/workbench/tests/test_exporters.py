@@ -263,6 +263,16 @@ def test_the_python_file_runs_alone_and_names_a_bad_value(tmp_path):
     assert b"The column 'x' cannot hold 'tall'" in run.stderr
 
 
+def test_the_python_file_takes_rows_as_a_csv_file_has_them():
+    table = pl.DataFrame({"member": [True, False, True, None], "floor": [1, 1, 2, 1]})
+    tree = RuleTreeRegressor(categorical_features=["floor"]).fit(table, [1.0, 2.0, 3.0, 4.0])
+    texts = {"member": ["true", "FALSE", "1", ""], "floor": ["1", "1.0", "2", " 1"]}
+    exporter = exporter_of("python")
+    assert exporter.run(exporter.export(tree), texts)["prediction"] == [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="'member' cannot hold 'maybe'"):
+        exporter.run(exporter.export(tree), {"member": ["maybe"], "floor": [1]})
+
+
 def test_the_c_file_compiles_without_warnings():
     if not shutil.which("gcc"):
         pytest.skip("There is no gcc.")

@@ -38,8 +38,10 @@ def _show(plugin: dict[str, Any]) -> None:
     for failure in plugin.get("failures", [plugin["error"]] if plugin["error"] else []):
         click.echo(f"  FAILED: {failure}")
     if "checks" in plugin:
-        passed = plugin["checks"] - len(plugin["failures"])
+        passed = plugin["checks"] - len(plugin["failures"]) - len(plugin["skipped"])
         click.echo(f"  {passed} of {plugin['checks']} checks passed")
+        for reason in plugin["skipped"]:
+            click.echo(f"  {reason}")
 
 
 def _check(plugin: Plugin) -> dict[str, Any]:
@@ -48,7 +50,9 @@ def _check(plugin: Plugin) -> dict[str, Any]:
     from stumpworks.testing.suite import list_checks
 
     checks = list_checks(plugin)
-    return {"checks": len(checks), "failures": list(map(str, failures(checks)))}
+    skipped: list[str] = []
+    failed = list(map(str, failures(checks, skipped.append)))
+    return {"checks": len(checks), "failures": failed, "skipped": skipped}
 
 
 def _describe(plugin: Plugin) -> dict[str, Any]:

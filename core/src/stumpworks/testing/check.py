@@ -1,9 +1,13 @@
 """One named check, and how it fails."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
+from unittest import SkipTest
+
+from stumpworks.errors import MissingOptionalDependencyError
 
 
 class CheckFailedError(AssertionError):
@@ -13,6 +17,8 @@ class CheckFailedError(AssertionError):
 @dataclass(frozen=True)
 class Check:
     """One check of one subject. Calling it raises `CheckFailedError` if it fails.
+
+    If it needs an optional package that is not installed, it raises `unittest.SkipTest`.
 
     Attributes
     ----------
@@ -40,6 +46,8 @@ class Check:
             self.function()
         except CheckFailedError as error:
             raise CheckFailedError(f"{self}: {error}") from error.__cause__
+        except MissingOptionalDependencyError as error:
+            raise SkipTest(f"{self} was skipped: {error}") from error
         except Exception as error:
             raise CheckFailedError(f"{self}: {type(error).__name__}: {error}") from error
 
@@ -50,13 +58,17 @@ def require(condition: Any, advice: str) -> None:
         raise CheckFailedError(advice)
 
 
-def failures(checks: Iterable[Check]) -> Iterator[CheckFailedError]:
+def failures(
+    checks: Iterable[Check], on_skip: Callable[[str], object] = warnings.warn
+) -> Iterator[CheckFailedError]:
     """Run every check, and yield the errors of those that fail."""
     for check in checks:
         try:
             check()
         except CheckFailedError as error:
             yield error
+        except SkipTest as reason:
+            on_skip(str(reason))
 
 
 def run_checks(checks: Iterable[Check]) -> None:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any, ClassVar
 
-from stumpworks.toolkit import Column, Distance, Statistic, format_condition
+from stumpworks.toolkit import Column, Distance, Statistic, format_condition, format_levels
 from stumpworks_workbench.description.records import (
     ARITHMETIC,
     COMPARISONS,
@@ -50,7 +50,7 @@ class SourceWriter(ABC):
         self.series = description.series
         self._measures: dict[Measure, str] = {}
         self._leaves: dict[int, str] = {}
-        self._subject = ""
+        self._subject, self._in_formula = "", False
         for step in description.steps:
             for name, expression in step.items():
                 value = self.named(name, expression)
@@ -78,6 +78,9 @@ class SourceWriter(ABC):
             case Operation(name, (Input(position),)) if name in DATE_PARTS:
                 per_second = 1e6 if self.columns[position].kind in ("date", "datetime") else 1.0
                 return f"{name}_of({self.write(Input(position))}, {per_second})"
+            case Operation("+", terms) if self._in_formula and len(terms) > 2:
+                lines = self.operation("+", terms, list(map(self._term, terms)))
+                return f"(\n{INDENT}{lines.rstrip(' ')})"
             case Operation(name, arguments):
                 return self.operation(name, arguments, list(map(self.operand, arguments)))
         return self.literal(part)
@@ -142,9 +145,26 @@ class SourceWriter(ABC):
         *others, (_, last) = lookup.values.items()
         body = []
         for key, value in others:
-            body += self._block(f"{leaf} == {key}", "", [self._return(self.write(value))])
-        body.append(self._return(self.write(last)))
+            body += self._block(f"{leaf} == {key}", "", self._formula(value))
+        body += self._formula(last)
         return self._define("formula", name, lookup.values.values(), body, leaf)
+
+    def _formula(self, value: Any) -> list[str]:
+        """Write the lines that return a leaf's value, with a line for each term of a long sum."""
+        outer, self._in_formula = self._in_formula, True
+        lines = self._return(self.write(value)).split("\n")
+        self._in_formula = outer
+        return lines
+
+    def _term(self, term: Any) -> str:
+        """Write a term and a line break, with a comment that names the levels behind its codes."""
+        notes = []
+        for part in walk([term]):
+            match part:
+                case Operation("in", (Input(j), *codes)) if self.columns[j].levels:
+                    levels = format_levels([self.columns[j].decode(code) for code in codes])
+                    notes.append(self.comment(f"{self.columns[j].name} in {levels}"))
+        return "  ".join([self.operand(term), *notes]) + "\n" + INDENT[1:]
 
     def _branch(self, tree: Any, sides: dict[int, int], index: int) -> list[str]:
         lines = []
