@@ -149,7 +149,7 @@ class Tree:
     @cached_property
     def used_columns(self) -> list[int]:
         """The columns that the plain tests read."""
-        return np.unique(self.column[self.column >= 0]).tolist()
+        return sorted(set(self.column[self.column >= 0].tolist()))
 
     @cached_property
     def is_plain(self) -> bool:

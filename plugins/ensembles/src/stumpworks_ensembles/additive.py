@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks.toolkit import Training, TreeSum, check_number
-from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, BoostedRegressor
 from stumpworks_ensembles.booster import Booster
-from stumpworks_ensembles.lookup import shape_tree
+from stumpworks_ensembles.boosting_base import BoostedClassifier, BoostedModel, BoostedRegressor
+from stumpworks_ensembles.shape_trees import shape_tree
 from stumpworks_ensembles.shapes import Shape, without_unread_cells
 from stumpworks_ensembles.terms import Term, screen_pairs
 
 _MOST_SCREENED = 48
 _PAIR_BINS = 32
-# A term rests while its last gain is below this share of the best, except in every so many rounds.
+# A term is skipped while its last gain is below this share of the best, except in a full round.
 _LEAST_SHARE, _FULL_ROUND = 0.5, 20
 
 
@@ -110,20 +110,20 @@ class BaseAdditive(BoostedModel):
 
     def _cycle(self, terms: list[Term], booster: Booster) -> list[Term]:
         """Boost the terms in turn; with early stopping, go back to the best round."""
-        patience, best = self._patience(booster), booster.snapshot()
+        stopping, best = self._stopping(booster), booster.snapshot()
         for done in range(1, self.n_estimators + 1 if terms else 0):
             is_full = done % _FULL_ROUND == 1
             least_gain = 0.0 if is_full else _LEAST_SHARE * max(term.gain for term in terms)
             for term in terms:
                 term.step(booster, least_gain)
-            if patience and patience.is_exhausted(booster.held_loss()):
+            if stopping and stopping.should_stop(booster.held_loss()):
                 break
-            if patience and patience.best_round == done:
+            if stopping and stopping.best_round == done:
                 best = booster.snapshot()
-        if patience:
+        if stopping:
             booster.restore(best)
             for term in terms:
-                del term.rounds[patience.best_round :]
+                del term.rounds[stopping.best_round :]
         return terms
 
     def freeze(self) -> None:
@@ -140,7 +140,20 @@ class BaseAdditive(BoostedModel):
 
 
 class AdditiveClassifier(BaseAdditive, BoostedClassifier):
-    """An additive model of the log odds. See `BaseAdditive`."""
+    """A generalised additive model (GAM) of the log odds. See `BaseAdditive`.
+
+    References
+    ----------
+    Lou, Caruana, Gehrke and Hooker (2013). Accurate intelligible models with pairwise interactions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    >>> model = AdditiveClassifier(n_pairs=0, random_state=0).fit(X, X[:, 0] > 0)
+    >>> model.predict([[-0.5, 0], [0.5, 0]]).tolist()
+    [False, True]
+    """
 
     def __init__(
         self,
@@ -166,7 +179,22 @@ class AdditiveClassifier(BaseAdditive, BoostedClassifier):
 
 
 class AdditiveRegressor(BaseAdditive, BoostedRegressor):
-    """An additive model of one numeric target. See `BaseAdditive` and `BoostingRegressor`."""
+    """An additive model of one numeric target. See `BaseAdditive` and `BoostingRegressor`.
+
+    References
+    ----------
+    Lou, Caruana, Gehrke and Hooker (2013). Accurate intelligible models with pairwise interactions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    >>> model = AdditiveRegressor(n_pairs=0, random_state=0).fit(X, 3 * (X[:, 0] > 0))
+    >>> model.contributions([[0.5, 0]]).shape  # A part for each column.
+    (1, 2)
+    >>> round(model.predict([[0.5, 0]]).item(), 1)
+    3.0
+    """
 
     def __init__(
         self,

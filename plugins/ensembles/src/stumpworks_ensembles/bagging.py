@@ -21,7 +21,7 @@ from stumpworks.toolkit import (
     check_number,
 )
 from stumpworks_ensembles.base import take_data
-from stumpworks_ensembles.sampling import Urn, first_copies
+from stumpworks_ensembles.sampling import RowSampler, first_copies
 
 _TASKS_PER_WORKER = 6
 # On a smaller table a tree is mostly Python, and workers only wait for each other.
@@ -32,20 +32,20 @@ _CELLS_WORTH_WORKERS = 10_000
 class Bootstrap:
     """How each member's rows are drawn."""
 
-    urn: Urn
+    sampler: RowSampler
     size: int
 
     @classmethod
     def of(cls, training: Training, max_samples: int | float | None) -> Self:
         """Read a forest's ``max_samples``: a count, a fraction, or None for all."""
-        urn, size = Urn(training), 1.0 if max_samples is None else max_samples
+        sampler, size = RowSampler(training), 1.0 if max_samples is None else max_samples
         if isinstance(size, float | np.floating):
-            size = max(1, round(check_number("max_samples", size, 1e-12, 1) * len(urn.rows)))
-        return cls(urn, check_number("max_samples", size, 1, len(urn.rows), whole=True))
+            size = max(1, round(check_number("max_samples", size, 1e-12, 1) * len(sampler.rows)))
+        return cls(sampler, check_number("max_samples", size, 1, len(sampler.rows), whole=True))
 
     def rows(self, seed: int) -> np.ndarray:
         """Return the rows of the member with this seed, repeats included."""
-        return self.urn.draw(seed, self.size)
+        return self.sampler.draw(seed, self.size)
 
 
 class Member(NamedTuple):
@@ -76,7 +76,7 @@ def grow_members(
     Members are copies of ``template`` or, without one, greedy trees with constant leaves.
     """
     if bootstrap:  # The least weight of a leaf is a share of the sample's.
-        least = training.limits.min_weight_leaf * bootstrap.size / len(bootstrap.urn.rows)
+        least = training.limits.min_weight_leaf * bootstrap.size / len(bootstrap.sampler.rows)
         training = replace(training, limits=replace(training.limits, min_weight_leaf=least))
     # Copies of one row must not fill a leaf, which would then show their target.
     pools_copies = training.limits.min_samples_leaf > 1 and not training.target.n_classes
@@ -102,7 +102,9 @@ def _grow_batch(
 ) -> list[Member]:
     members = []
     for seed in seeds.tolist():
-        weight = bootstrap.urn.weigh(bootstrap.rows(seed)) if bootstrap else training.target.weight
+        weight = (
+            bootstrap.sampler.weigh(bootstrap.rows(seed)) if bootstrap else training.target.weight
+        )
         pooled = weight if firsts is None else np.bincount(firsts, weight, len(firsts)) * 1.0
         member = grow(replace(training.target, weight=pooled), seed)
         if out_of_bag and weight is not None and (unseen := weight == 0).any():

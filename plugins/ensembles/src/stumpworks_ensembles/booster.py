@@ -1,4 +1,4 @@
-"""The descent that boosting and additive models share: one Newton tree for each score at a time."""
+"""The rounds that boosting and additive models share: one Newton tree for each score."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,15 +8,19 @@ import numpy as np
 
 from stumpworks.toolkit import Data, SamplingUnits, Target, Threads, Training, Tree, TreeFactory
 from stumpworks_ensembles.base import take_data
+from stumpworks_ensembles.kernels.cells import add_values
 from stumpworks_ensembles.losses import Loss, QuantileLoss
 from stumpworks_ensembles.newton import newton_leaves, prune_by_gain
+from stumpworks_ensembles.quantised import CellFactory, QuantisedFactory, can_quantise
+
+Factory = TreeFactory | QuantisedFactory
 
 _ONE_THREAD = Threads(1)
 _SCORES_PER_BATCH = 2**15  # So that NumPy's temporary arrays stay in the cache.
 
 
 @dataclass(frozen=True)
-class Stride:
+class StepSettings:
     """What turns a grown tree into a step: the estimators' parameters of the same names."""
 
     learning_rate: float
@@ -36,9 +40,14 @@ class Booster:
     """Adds trees to the scores of the training rows, and of any held-out rows."""
 
     def __init__(
-        self, loss: Loss, stride: Stride, base: np.ndarray, seen: Target, held: Target | None
+        self,
+        loss: Loss,
+        settings: StepSettings,
+        base: np.ndarray,
+        seen: Target,
+        held: Target | None,
     ) -> None:
-        self.loss, self.stride = loss, stride
+        self.loss, self.settings = loss, settings
         self.seen, self.held = Scored(seen, base), Scored(held, base) if held else None
         self._steps, self._covers = np.empty((2, *self.seen.scores.shape))
         self._leaves = np.empty(self.seen.scores.shape, np.intp)
@@ -49,7 +58,7 @@ class Booster:
         losses = self.loss.by_row(self.held.y, self.held.scores)
         return float(np.average(losses, weights=self.held.target.weight))
 
-    def descents(self) -> np.ndarray:
+    def negative_gradients(self) -> np.ndarray:
         """Return the weighted negative gradients of the training rows."""
         covers = self._differentiate(self.seen.target.weight, _ONE_THREAD)
         return self._steps * (1 if covers[0] is None else covers)
@@ -65,25 +74,33 @@ class Booster:
 
     def step(
         self,
-        factory: TreeFactory,
+        factory: Factory,
         held_data: Data,
         weight: np.ndarray | None,
         seed: int,
         threads: Threads = _ONE_THREAD,
+        held_cells: np.ndarray | None = None,
     ) -> list[Tree]:
-        """Grow one tree for each score, on rows with these weights, and add it."""
+        """Grow one tree for each score, on rows with these weights, and add it.
+
+        With ``held_cells``, each held-out row goes where that row of ``held_data`` does.
+        """
         seen, training = self.seen, factory.training
         steps, covers = self._steps, self._differentiate(weight, threads)
+        cells, all_leaves = None, self._leaves
+        if isinstance(factory, CellFactory):
+            cells, all_leaves = factory.cells, all_leaves[:, : factory.n_cells]
 
         def add_tree(slot: int) -> Tree:
-            problem = covers[slot], seen.target.repeats, self.stride.reg_lambda
+            problem = covers[slot], seen.target.repeats, self.settings.reg_lambda
             target = Target(steps[slot, :, None], "squared_error", (), *problem)
-            own_threads, leaves = threads if len(steps) == 1 else _ONE_THREAD, self._leaves[slot]
+            own_threads, leaves = threads if len(steps) == 1 else _ONE_THREAD, all_leaves[slot]
             tree = factory.grow(target, (seed + slot) % 2**32, own_threads, leaves)
-            tree = self._finish(tree, training, leaves, weight)
-            seen.scores[slot] += tree.value[:, 0].take(leaves, mode="clip")
+            tree = self._finish(tree, training, leaves, cells, weight)
+            _add_leaves(tree, leaves, cells, seen.scores[slot])
             if self.held:
-                self.held.scores[slot] += tree.value[tree.apply(held_data, training.schema), 0]
+                reached = tree.apply(held_data, training.schema)
+                _add_leaves(tree, reached, held_cells, self.held.scores[slot])
             return tree
 
         return threads.map(add_tree, range(len(steps)))
@@ -96,7 +113,7 @@ class Booster:
         def renew(share: slice) -> bool:
             for first in range(share.start, share.stop, size):
                 rows = slice(first, min(first + size, share.stop))
-                self._steps[:, rows], hessians = self.loss.newton(y[rows], scores[:, rows])
+                hessians = self.loss.newton(y[rows], scores[:, rows], self._steps[:, rows])
                 if hessians is not None:
                     self._covers[:, rows] = hessians if weight is None else hessians * weight[rows]
             return hessians is not None
@@ -105,33 +122,41 @@ class Booster:
         return self._covers if threads.map(renew, shares)[0] else [weight]
 
     def _finish(
-        self, tree: Tree, training: Training, leaves: np.ndarray, weight: np.ndarray | None
+        self, tree: Tree, training: Training, leaves: np.ndarray, cells: Any, weight: Any
     ) -> Tree:
         """Prune a tree, and make its values the steps to add."""
-        loss, stride, size = self.loss, self.stride, len(tree)
+        loss, settings, size = self.loss, self.settings, len(tree)
         if (
-            stride.gamma
-            and len(tree := prune_by_gain(tree, stride.reg_lambda, stride.gamma)) < size
+            settings.gamma
+            and len(tree := prune_by_gain(tree, settings.reg_lambda, settings.gamma)) < size
         ):
             leaves[:] = tree.apply(training.data, training.schema)
         if isinstance(loss, QuantileLoss):
-            values = loss.best_by_group(
-                self.seen.y - self.seen.scores[0], weight, leaves, len(tree)
-            )
+            groups = leaves if cells is None else leaves[cells]
+            residuals = self.seen.y - self.seen.scores[0]
+            values = loss.best_by_group(residuals, weight, groups, len(tree))
         else:
-            values = newton_leaves(tree, stride.reg_lambda)
+            values = newton_leaves(tree, settings.reg_lambda)
             values = np.maximum(np.minimum(values, loss.longest_step), -loss.longest_step)
-        return replace(tree, value=stride.learning_rate * values[:, None])
+        return replace(tree, value=settings.learning_rate * values[:, None])
 
 
-class Patience:
+def _add_leaves(tree: Tree, leaves: np.ndarray, cells: Any, scores: np.ndarray) -> None:
+    """Add a tree to rows' scores, given their leaves or, with ``cells``, those of their cells."""
+    if cells is None:
+        add_values(tree.value.ravel(), leaves, scores)
+    else:
+        add_values(tree.value.take(leaves), cells, scores)
+
+
+class EarlyStopping:
     """Follows a held-out loss, round by round, and remembers the best round."""
 
     def __init__(self, first_loss: float, rounds: int, tol: float) -> None:
         self.losses, self.best_round = [first_loss], 0
         self._rounds, self._tol = rounds, tol
 
-    def is_exhausted(self, loss: float) -> bool:
+    def should_stop(self, loss: float) -> bool:
         """Record a round, and tell whether too many have passed since the best."""
         if loss < self.losses[self.best_round] * (1 - self._tol):
             self.best_round = len(self.losses)
@@ -152,7 +177,8 @@ def hold_out(
     return seen, take_data(data, held), target.take(held)
 
 
-def plant(training: Training) -> TreeFactory:
+def make_factory(training: Training, kind: type[QuantisedFactory] = QuantisedFactory) -> Factory:
     """Prepare the training columns for trees on Newton steps, whatever the model's own task."""
     steps = Target(np.zeros(training.target.y.shape), "squared_error", (), training.target.weight)
-    return TreeFactory(replace(training, target=steps))
+    training = replace(training, target=steps)
+    return kind(training) if can_quantise(training) else TreeFactory(training)

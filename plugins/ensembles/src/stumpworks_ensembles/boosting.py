@@ -14,9 +14,9 @@ from stumpworks.toolkit import (
     tree_from_state,
     tree_state,
 )
-from stumpworks_ensembles.boosted import BoostedClassifier, BoostedModel, BoostedRegressor
-from stumpworks_ensembles.booster import plant
-from stumpworks_ensembles.sampling import Urn, random_integers
+from stumpworks_ensembles.booster import make_factory
+from stumpworks_ensembles.boosting_base import BoostedClassifier, BoostedModel, BoostedRegressor
+from stumpworks_ensembles.sampling import RowSampler, random_integers
 
 # The size of table from which threads can be of use: at first for the trees of several classes.
 _CELLS_WORTH_THREADS = 10_000
@@ -49,6 +49,14 @@ class BaseBoosting(BoostedModel):
         The number of rounds kept.
     validation_loss_ : ndarray
         The held-out loss before the first round and after each; empty without early stopping.
+
+    References
+    ----------
+    Friedman (2001). Greedy function approximation: a gradient boosting machine.
+
+    Chen and Guestrin (2016). XGBoost: a scalable tree boosting system.
+
+    Shi, Ke, Chen, Zheng and Liu (2022). Quantized training of gradient boosting decision trees.
     """
 
     subsample: float
@@ -94,26 +102,37 @@ class BaseBoosting(BoostedModel):
     def _fit(self, training: Training, is_used: np.ndarray, **by_row: Any) -> None:
         share = check_number("subsample", self.subsample, 1e-9, 1)
         booster, base, training, held_data = self._start(training, **by_row)
-        factory, patience = plant(training), self._patience(booster)
-        urn, weight = Urn(training) if share < 1 else None, training.target.weight
+        factory, stopping = make_factory(training), self._stopping(booster)
+        sampler, weight = RowSampler(training) if share < 1 else None, training.target.weight
         is_small = factory.training.flat.size < _CELLS_WORTH_THREADS
         trees: list[Tree] = []
         with Threads(1 if is_small else training.n_threads) as threads:
             for seed in random_integers(training.seed, self.n_estimators).tolist():
-                if urn:
-                    weight = urn.weigh(urn.draw_share(seed, share))
+                if sampler:
+                    weight = sampler.weigh(sampler.draw_share(seed, share))
                 trees += booster.step(factory, held_data, weight, seed, threads)
-                if patience and patience.is_exhausted(booster.held_loss()):
+                if stopping and stopping.should_stop(booster.held_loss()):
                     break
-        self._set_trees(trees[: patience.best_round * len(base)] if patience else trees, base)
-        self.validation_loss_ = np.array(patience.losses if patience else [])
+        self._set_trees(trees[: stopping.best_round * len(base)] if stopping else trees, base)
+        self.validation_loss_ = np.array(stopping.losses if stopping else [])
 
     def _set_trees(self, trees: list[Tree], base: np.ndarray) -> None:
         self._sum = TreeSum(trees, base, np.tile(np.arange(len(base)), len(trees) // len(base)))
 
 
 class BoostingClassifier(BaseBoosting, BoostedClassifier):
-    """Boosting for the log loss. See `BaseBoosting`."""
+    """Boosting for the log loss. See `BaseBoosting`.
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2000). Additive logistic regression.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], ["no", "no", "yes", "yes"]
+    >>> BoostingClassifier(min_samples_leaf=1).fit(X, y).predict([[0.4], [2.6]]).tolist()
+    ['no', 'yes']
+    """
 
     def __init__(
         self,
@@ -152,7 +171,17 @@ class BoostingRegressor(BaseBoosting, BoostedRegressor):
     loss : {"squared_error", "absolute_error", "quantile"}
         The last two grow trees on the residuals' signs, and put their quantiles in the leaves.
     quantile : float, optional
-        For the quantile loss, the level to predict.
+        For the quantile loss, the quantile to predict.
+
+    References
+    ----------
+    Friedman (2001). Greedy function approximation: a gradient boosting machine.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [1, 1, 5, 5]
+    >>> BoostingRegressor(min_samples_leaf=1).fit(X, y).predict([[0.4], [2.6]]).round(2)
+    array([1., 5.])
     """
 
     def __init__(

@@ -25,8 +25,8 @@ class Loss(ABC):
         """Return the scores that are best for all rows at once."""
 
     @abstractmethod
-    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """Return each row's ``-gradient / hessian``, and its hessian unless that is always 1."""
+    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
+        """Write each row's ``-gradient / hessian``; return the hessians, unless all are 1."""
 
     @abstractmethod
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -40,9 +40,9 @@ class SquaredLoss(Loss):
         """Return the mean, measured from one value so that a constant is its own mean."""
         return y[:1] + np.average(y - y[0], weights=weight)
 
-    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:
-        """Return the residuals."""
-        return y - scores, None
+    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> None:
+        """Write the residuals."""
+        np.subtract(y, scores, out=steps)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -65,9 +65,9 @@ class QuantileLoss(Loss):
         """Return each group's weighted quantile, midway where two values tie; 0 if it is empty."""
         return group_quantiles(values[:, None], weight, groups, count, self.quantile)[:, 0]
 
-    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, None]:
-        """Return the negative gradients."""
-        return self.quantile - (y < scores), None
+    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> None:
+        """Write the negative gradients."""
+        np.subtract(self.quantile, y < scores, out=steps)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -84,9 +84,9 @@ class LogisticLoss(Loss):
         """Return the log odds."""
         return np.diff(_log_shares(y, weight, 2))
 
-    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the Newton steps and the hessians."""
-        return _newton_on_shares(y, logistic(scores), 1.0)
+    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Write the Newton steps, and return the hessians."""
+        return _newton_on_shares(y, logistic(scores), 1.0, steps)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -110,11 +110,11 @@ class SoftmaxLoss(Loss):
         """Return the logarithms of the classes' shares."""
         return _log_shares(y, weight, self.n_classes)
 
-    def newton(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the steps, shortened by Friedman's (K - 1) / K since all scores move at once."""
+    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Write the steps, shortened by Friedman's (K - 1) / K since all scores move at once."""
         indicators = y == np.arange(self.n_classes)[:, None]
         factor = self.n_classes / max(1, self.n_classes - 1)
-        return _newton_on_shares(indicators, softmax(scores, axis=0), factor)
+        return _newton_on_shares(indicators, softmax(scores, axis=0), factor, steps)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -135,13 +135,13 @@ def _log_shares(y: np.ndarray, weight: np.ndarray | None, n_classes: int) -> np.
 
 
 def _newton_on_shares(
-    indicators: np.ndarray, shares: np.ndarray, factor: float
-) -> tuple[np.ndarray, np.ndarray]:
+    indicators: np.ndarray, shares: np.ndarray, factor: float, steps: np.ndarray
+) -> np.ndarray:
     hessians = 1 - shares
     hessians *= shares
     if factor != 1:
         hessians *= factor
     hessians.clip(_LEAST_HESSIAN, 1, out=hessians)
-    steps = np.subtract(indicators, shares, out=shares)
+    np.subtract(indicators, shares, out=steps)
     steps /= hessians
-    return steps, hessians
+    return hessians

@@ -1,7 +1,7 @@
 """Newton gains and leaves, in the convention of the XGBoost library.
 
 With G and H the sums of a node's gradients and hessians, its leaf is ``-G / (H + lambda)`` and its
-merit ``G**2 / (H + lambda)``. A split gains its sides' merits less its own: twice the gain of the
+score ``G**2 / (H + lambda)``. A split gains its sides' scores less its own: twice the gain of the
 XGBoost paper. The engine sees each row as a target ``-g / h`` with the weight ``h``.
 """
 
@@ -32,11 +32,11 @@ def newton_leaves(tree: Tree, reg_lambda: float) -> np.ndarray:
 
 def prune_by_gain(tree: Tree, reg_lambda: float, gamma: float) -> Tree:
     """Remove, from the leaves up, each split that gains less than gamma and has none below it."""
-    merit = (tree.value[:, 0] * tree.weight) ** 2 / (tree.weight + reg_lambda)
+    score = (tree.value[:, 0] * tree.weight) ** 2 / (tree.weight + reg_lambda)
     is_leaf = tree.is_leaf.copy()
     for nodes in tree.splits_upwards():
         left = tree.left[nodes]
-        is_weak = merit[left] + merit[left + 1] - merit[nodes] < gamma * (1 - TIE)
+        is_weak = score[left] + score[left + 1] - score[nodes] < gamma * (1 - TIE)
         is_leaf[nodes] = is_weak & is_leaf[left] & is_leaf[left + 1]
     return tree if np.array_equal(is_leaf, tree.is_leaf) else tree.subtree(leaves=is_leaf)
 
@@ -63,6 +63,10 @@ class XGBoostSplitter(ExactSplitter):
         ``GL**2 / (HL + lambda) + GR**2 / (HR + lambda) - G**2 / (H + lambda)``.
     leaf_values_ : ndarray of shape (2, targets)
         ``-G / (H + lambda)`` of the left and of the right side.
+
+    References
+    ----------
+    Chen and Guestrin (2016). XGBoost: a scalable tree boosting system.
     """
 
     task = None  # type: ignore[assignment]

@@ -18,7 +18,7 @@ def random_integers(seed: int, size: int, stop: int = 2**32) -> np.ndarray:
     return (raw % np.uint64(stop)).view(np.int64)
 
 
-class Urn:
+class RowSampler:
     """The observations from which samples are drawn: a row with a weight of 3 is there 3 times.
 
     They are lined up by their contents. A seed then draws the same observations from shuffled

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.toolkit import Schema, categorical_positions
+from stumpworks_ensembles.kernels.cells import count_edges_below
 
 Edges = np.ndarray | None
 # Up to so many, a shape that varies reads every level: its picture shows them all.
@@ -110,7 +111,8 @@ def cell_values(schema: Schema, position: int, edges: Edges) -> np.ndarray:
 
 def find_cells(values: np.ndarray, edges: Edges, n_cells: int) -> np.ndarray:
     """Return the cell of each encoded training value."""
-    missing = np.isnan(values)
     if edges is None:
-        return np.where(missing, n_cells - 2, values).astype(np.intp)
-    return np.where(missing, n_cells - 1, edges.searchsorted(values))
+        return np.where(np.isnan(values), n_cells - 2, values).astype(np.intp)
+    cells = np.empty(len(values), np.intp)
+    count_edges_below(np.array(values, float), np.array(edges, float), n_cells - 1, cells)
+    return cells

@@ -7,7 +7,8 @@ import numpy as np
 
 from stumpworks import DATA_TYPE_TABULAR
 from stumpworks.toolkit import Data, Limits, Schema, Training, Tree, TreeSum
-from stumpworks_ensembles.booster import Booster, plant
+from stumpworks_ensembles.booster import Booster, make_factory
+from stumpworks_ensembles.quantised import CellFactory
 from stumpworks_ensembles.sampling import random_integers
 from stumpworks_ensembles.shapes import Shape, cell_values, find_cells, is_category, term_name
 
@@ -32,8 +33,15 @@ class Term:
         if limits.monotonic_cst is not None:
             limits = replace(limits, monotonic_cst=limits.monotonic_cst[list(columns)])
         data = self._select(training.flat)
-        self._factory = plant(replace(training, data=data, schema=schema, limits=limits))
+        own = replace(training, data=data, schema=schema, limits=limits)
+        self._factory = make_factory(own, CellFactory)
         self._held = held_data and self._select(training.schema.flatten(held_data))
+        self._held_cells = None
+        if held_data and len(columns) == 1 and isinstance(self._factory, CellFactory):
+            # Rows between two possible thresholds share a leaf, so one value stands for them.
+            points = cell_values(schema, 0, edges := self._factory.edges())
+            self._held_cells = find_cells(self._held[DATA_TYPE_TABULAR][:, 0], edges, len(points))
+            self._held = {DATA_TYPE_TABULAR: points[:, None]}
         self._levels = None
         if len(columns) == 1 and len(described[0].levels) > _FEW_LEVELS:
             self._levels = _coarse_cells(training, columns[0], slice(None))[0]
@@ -45,8 +53,8 @@ class Term:
         trees = []
         if self.gain >= least_gain:
             if not self._is_noise(booster):
-                weight = self._factory.training.target.weight
-                trees = booster.step(self._factory, self._held, weight, seed=0)
+                weight, cells = self._factory.training.target.weight, self._held_cells
+                trees = booster.step(self._factory, self._held, weight, seed=0, held_cells=cells)
             self.gain = sum(tree.gains().sum() for tree in trees)
         self.rounds.append(trees)
 
@@ -77,7 +85,7 @@ class Term:
         """Tell whether the column has many levels, which explain no more than chance would."""
         if self._levels is None:
             return False
-        gradients = booster.descents()
+        gradients = booster.negative_gradients()
         squares = (gradients**2).sum(axis=0)
         return bool(_evidence(self._levels, gradients, squares) <= _LEVEL_EVIDENCE)
 
@@ -90,7 +98,7 @@ def screen_pairs(
 ) -> list[tuple[int, ...]]:
     """Return up to ``count`` pairs whose coarse cells best explain the gradients that are left."""
     rows = random_integers(training.seed, len(training.flat)).argsort(kind="stable")[:_SCREEN_ROWS]
-    gradients = booster.descents()[:, rows]
+    gradients = booster.negative_gradients()[:, rows]
     squares = (gradients**2).sum(axis=0)
     cells = {j: _coarse_cells(training, j, rows) for j in candidates}
     evidence = {}

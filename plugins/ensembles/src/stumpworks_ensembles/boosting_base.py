@@ -15,7 +15,7 @@ from stumpworks.toolkit import (
     check_number,
 )
 from stumpworks_ensembles.base import TreeEnsemble
-from stumpworks_ensembles.booster import Booster, Patience, Stride, hold_out
+from stumpworks_ensembles.booster import Booster, EarlyStopping, StepSettings, hold_out
 from stumpworks_ensembles.losses import (
     LogisticLoss,
     Loss,
@@ -86,13 +86,13 @@ class BoostedModel(TreeEnsemble):
     ) -> tuple[Booster, np.ndarray, Training, Data]:
         """Return the booster, its first scores, what it trains on, and the held-out inputs."""
         check_number("n_estimators", self.n_estimators, 1, whole=True)
-        stride = Stride(
+        settings = StepSettings(
             check_number("learning_rate", self.learning_rate, 1e-12, 2),
             check_number("reg_lambda", self.reg_lambda, 0),
             check_number("gamma", self.gamma, 0),
         )
         loss = self._read_loss()
-        is_refitted = stride.reg_lambda or isinstance(loss, QuantileLoss)
+        is_refitted = settings.reg_lambda or isinstance(loss, QuantileLoss)
         if training.limits.monotonic_cst is not None and is_refitted:
             raise ValueError("monotonic_cst needs reg_lambda=0, and the squared or the log loss.")
         target, cover = training.target, self.min_cover
@@ -109,13 +109,13 @@ class BoostedModel(TreeEnsemble):
             share = check_number("validation_fraction", self.validation_fraction, 1e-9, 0.9)
             units = SamplingUnits.read(Modalities(**training.data), target.y, **by_row)
             training, held_data, held = hold_out(training, units, share)
-        return Booster(loss, stride, base, training.target, held), base, training, held_data
+        return Booster(loss, settings, base, training.target, held), base, training, held_data
 
-    def _patience(self, booster: Booster) -> Patience | None:
+    def _stopping(self, booster: Booster) -> EarlyStopping | None:
         if not booster.held:
             return None
         rounds = check_number("n_iter_no_change", self.n_iter_no_change, 1, whole=True)
-        return Patience(booster.held_loss(), rounds, check_number("tol", self.tol, 0, 1))
+        return EarlyStopping(booster.held_loss(), rounds, check_number("tol", self.tol, 0, 1))
 
     def _check_base(self, base: np.ndarray) -> np.ndarray:
         if base.shape != (self._n_scores,) or base.dtype != float or not np.isfinite(base).all():

@@ -55,7 +55,9 @@ def _halve(values: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _summed_area(table: np.ndarray) -> np.ndarray:
-    return np.pad(table.cumsum(axis=0).cumsum(axis=1), (1, 0))
+    area = np.zeros((len(table) + 1, table.shape[1] + 1))
+    area[1:, 1:] = table.cumsum(axis=0).cumsum(axis=1)
+    return area
 
 
 def _sum_boxes(area: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
