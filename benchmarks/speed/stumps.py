@@ -55,9 +55,11 @@ def jobs():
     for stump in peers.REGRESSION_STUMPS:
         makers, data = peers.geometric_trees(stump, False), partial(make_table, shape="regression")
         yield fit_job(f"{stump}, regression, fit", ROWS, makers, data)
-    # A full tree on n rows has n - 1 splits, so this gives the cost of a node.
+    # A full tree on n rows has n - 1 splits, so the time over the size is the cost of a node.
     trivial = {OURS: partial(RuleTreeRegressor, base_stumps=Stump(TwoColumns()))}
-    yield fit_job("a trivial stump, fit", (301,), trivial, partial(make_table, shape="regression"))
+    yield fit_job(
+        "a trivial stump, fit", (100, 300, 3000), trivial, partial(make_table, shape="regression")
+    )
     fair = partial(RuleTreeRegressor, max_depth=4, base_stumps=fair_stump(0))
     yield fit_job("fair, fit", ROWS, {OURS: fair, "RuleTree": fair_peer}, with_groups)
     calendar = partial(RuleTreeRegressor, max_depth=4, base_stumps=["axis", "calendar"])
