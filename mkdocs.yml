@@ -32,6 +32,7 @@ nav:
       - stumps.md
       - dates.md
       - series.md
+      - recordings.md
   - Guarantees:
       - certified-rules.md
       - decisions.md
@@ -71,6 +72,7 @@ nav:
       - benchmarks/decisions.md
       - benchmarks/written-rules.md
       - benchmarks/series.md
+      - benchmarks/recordings.md
       - benchmarks/geometric.md
       - benchmarks/fair.md
       - benchmarks/ensembles.md
