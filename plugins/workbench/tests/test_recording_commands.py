@@ -154,6 +154,17 @@ def test_a_long_table_without_series_is_refused(here):
         assert "--series 'k' --time 'seconds'" in message
 
 
+def test_recordings_are_not_mixed_up_or_taken_for_independent(here):
+    options = "fit", "doubt.csv", "--target", "state", "--window", 20
+    make_log(0).select("run", "shake", "state").write_csv("doubt.csv")
+    assert "Pass --series 'run'" in run(*options, status=1).stderr
+    make_log(0).rename({"pump": "device"}).write_csv("doubt.csv")
+    for dropped in (), ("--drop", "device"):
+        assert "--entity 'device'" in run(*options, "--series", "run", *dropped, status=1).stderr
+    make_log(0, 3).write_csv("doubt.csv")
+    assert "Windows of 3 recordings" in run(*options, "--series", "run", status=1).stderr
+
+
 def test_one_recording_is_split_in_order_and_without_overlap(here):
     make_log(0).select("shake", "state").write_csv("one.csv")
     options = "fit", "one.csv", "--target", "state", "--stump", "interval", "--window", 20
@@ -183,6 +194,6 @@ def test_a_model_from_python_reads_a_long_table(here):
     for X in data.X, Recordings(data.X.values):
         tree = RuleTreeClassifier(base_stumps="interval", max_depth=1, random_state=0)
         tree.fit(X, data.y).save("python.json")
-        make_log(0).drop("pump", "age", "state").write_csv("plain.csv")
+        make_log(0).drop("pump", "age").write_csv("plain.csv")
         table = predicted("python.json", "plain.csv", "--series", "run", "--window", 20)
         assert table["prediction"].to_list() == tree.predict(X).tolist()

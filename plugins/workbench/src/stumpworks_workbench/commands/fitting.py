@@ -107,9 +107,12 @@ def learn(
 def _make_recipe(dataset: Dataset, task: Task, choices: dict[str, Any], deciding: Deciding) -> Any:
     """Return the estimator, with the columns in its parameters spelt as the file does."""
     choices, is_classes = dict(choices), task.name == MODEL_TYPE_CLF
+    for name in "increasing", "decreasing", "sensitive":
+        if choices.get(name) and not isinstance(dataset.X, pl.DataFrame):
+            raise ValueError(f"--{name} needs a table of ordinary columns, and no series.")
     for name in "increasing", "decreasing":
         if given := choices.get(name):
-            names = getattr(dataset.X, "columns", [])
+            names = dataset.X.columns
             choices[name] = [names[j] for j in find_columns(names, given, dataset.name)]
     if given := choices.get("sensitive"):
         choices["sensitive"] = _sensitive_features(dataset, given)
@@ -129,7 +132,7 @@ def _sensitive_features(dataset: Dataset, given: tuple[str, ...]) -> tuple[str, 
     """Spell the sensitive columns as the file does, and check that the tree will get them."""
     grouped = dataset.groups.columns
     names = tuple(grouped[j] for j in find_columns(grouped, given, dataset.name))
-    if absent := [name for name in names if name not in getattr(dataset.X, "columns", ())]:
+    if absent := [name for name in names if name not in dataset.X.columns]:
         raise ValueError(
             f"The sensitive column {absent[0]!r} is the target, or was dropped or left out. Keep "
             "it: no rule will read it, but the fit has to know each row's group."

@@ -29,6 +29,7 @@ from stumpworks_workbench.recordings.wide import find_channels, has_steps, is_pl
 
 # A group's column is kept as it is written, beside the same column as a feature.
 _GROUP = "\0group "
+_FEWEST_RECORDINGS = 5
 
 IDENTIFIERS = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
 
@@ -198,23 +199,13 @@ def _read_recordings(
         keep=[*grouped, *filter(None, [weight])],
     )
     layout, index = read.layout, read.index
-    y, groups = (
-        index[table.target.name],
-        pl.DataFrame({n[len(_GROUP) :]: index[n] for n in grouped}),
-    )
-    units, order = None if read.groups is None else pl.Series(read.groups.tolist()), None
-    if units is not None and units.n_unique() == 1 and layout.window and not entity:
-        if (layout.step or layout.window) < layout.window:
-            raise ValueError(
-                "With one recording, overlapping windows would be on both sides of a split. Leave "
-                "out --step here, and pass it to predict."
-            )
-        units, order = None, pl.Series(range(len(y)))
-    elif layout.columns and time:
-        order = index[time]
-    if not entity and not sampling.no_entity and layout.static:
-        first = np.unique(read.X.parts[DATA_TYPE_TS].ids, return_index=True)[1]
-        refuse_entities(read.X.parts[DATA_TYPE_TABULAR][first], y[first])
+    y = index[table.target.name]
+    groups = pl.DataFrame({name.removeprefix(_GROUP): index[name] for name in grouped})
+    units, order = _units_and_order(read, entity, time)
+    if series and not entity and not sampling.no_entity:
+        firsts = rows[series].arg_unique()
+        about = pl.DataFrame([*table.others, *(rows[name] for name in layout.static)]).drop(series)
+        refuse_entities(about[firsts] if about.width else about, table.target[firsts])
     entity = entity or (None if units is None else layout.unit_of_windows)
     reading = Reading(
         y.name, list(options.na), table.habits, entity=entity, time=time if layout.columns else None
@@ -222,6 +213,30 @@ def _read_recordings(
     weights = _weights(index[weight]) if weight else None
     dataset = Dataset(path.name, read.X, y, reading, groups, [], table.notes, units, order, weights)
     return _described(dataset, read, table)
+
+
+def _units_and_order(
+    read: SeriesTable, entity: str | None, time: str | None
+) -> tuple[pl.Series | None, pl.Series | None]:
+    """Return each series' entity or recording, and its place in time, where these matter."""
+    layout = read.layout
+    order = read.index[time] if layout.columns and time else None
+    if read.groups is None:
+        return None, order
+    units = pl.Series(read.groups.tolist())
+    if entity or not layout.window or (count := units.n_unique()) >= _FEWEST_RECORDINGS:
+        return units, order
+    if count > 1:
+        raise ValueError(
+            f"Windows of {count} recordings cannot show how rules do on a new one, which needs "
+            f"{_FEWEST_RECORDINGS}. A file of one recording is split in order of time instead."
+        )
+    if (layout.step or layout.window) < layout.window:
+        raise ValueError(
+            "With one recording, overlapping windows would be on both sides of a split. Leave "
+            "out --step here, and pass it to predict."
+        )
+    return None, pl.Series(range(len(units)))
 
 
 def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dataset:

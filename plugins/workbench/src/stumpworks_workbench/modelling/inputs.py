@@ -94,13 +94,7 @@ class ModelInput:
             and bool(reading.layout or is_cut or self.schema.columns or DATA_TYPE_TS not in kinds)
         )
         if self.has_recordings:
-            known = reading.layout or find_layout(
-                path, self.schema, self.options, given, target or reading.target
-            )
-            time = False if given.no_time else given.time
-            layout = overridden(known, given.series, time, given.window, given.step)
-            entity = reading.entity if reading.entity != known.series else None
-            self.reading = replace(reading, layout=layout, entity=entity or layout.unit_of_windows)
+            self._apply(given, target or reading.target)
         elif is_cut:
             raise ValueError(
                 "--series, --time, --window and --step need a model of series, and a table."
@@ -169,6 +163,20 @@ class ModelInput:
         X = join_inputs(inputs)
         X, y, copied = with_targets(X, pl.concat(targets), pl.concat(copies), self.notes)
         return Labelled(X, like_classes(y, classes), copied)
+
+    def _apply(self, given: SeriesOptions, target: str | None) -> None:
+        """Settle the layout of the file's recordings, and the column that keeps them together."""
+        reading, length = self.reading, self.schema.shapes[DATA_TYPE_TS][-1]
+        known = reading.layout or find_layout(self.path, self.schema, self.options, given, target)
+        time = False if given.no_time else given.time
+        layout = overridden(known, given.series, time, given.window, given.step)
+        if layout.window not in (None, length):
+            self.notes.append(
+                f"The model was fitted on series of up to {length:,} steps. Its guarantee need "
+                f"not hold for windows of {layout.window:,}."
+            )
+        entity = reading.entity if reading.entity != known.series else None
+        self.reading = replace(reading, layout=layout, entity=entity or layout.unit_of_windows)
 
     def _unread_columns(self) -> list[str]:
         groups = getattr(self.model, "groups", None)

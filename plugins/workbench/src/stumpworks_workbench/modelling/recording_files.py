@@ -14,6 +14,7 @@ from stumpworks_workbench.files.by_schema import Batch, SchemaReader
 from stumpworks_workbench.files.formats.opening import open_table
 from stumpworks_workbench.files.names import name_key, quoted
 from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
+from stumpworks_workbench.files.values import as_text
 from stumpworks_workbench.recordings import account
 from stumpworks_workbench.recordings.cutting import Cutter
 from stumpworks_workbench.recordings.layout import Layout
@@ -29,6 +30,7 @@ from stumpworks_workbench.recordings.wide import as_long, find_channels, has_ste
 
 # A column may be wanted both typed and as it is written.
 _WRITTEN = "\0written {}".format
+_WORD = r"^\s*[^\W\d]"
 
 
 @dataclass
@@ -153,8 +155,15 @@ def find_layout(
     """Match a table to a model of series that was not fitted on one."""
     named, static = schema.series.channels, tuple(schema.names)
     known = [name for name in (given.series, given.time, target, *static) if name]
-    names = open_table(path, [*known, *named], options).tidy_names()
-    others = pl.DataFrame({n: [0.5] for n in names if name_key(n) not in map(name_key, known)})
+    source = open_table(path, [*known, *named], options)
+    names, head = source.tidy_names(), next(source.data_rows()).head(100)
+    unknown = [
+        (n, c) for n, c in zip(names, head, strict=False) if name_key(n) not in map(name_key, known)
+    ]
+    # Only the names count, of the columns that hold no words.
+    others = pl.DataFrame(
+        {n: [0.5] for n, c in unknown if not as_text(c).str.contains(_WORD).all(ignore_nulls=False)}
+    )
     layout = Layout(static=static, interval=schema.series.interval)
     has_channels = named and set(map(name_key, named)) <= set(map(name_key, names))
     if not has_channels and (has_steps(others) or not (given.series or given.window)):

@@ -106,7 +106,7 @@ def read_recordings(
     entity : str, optional
         The column of the people or machines that have several recordings each.
     channels : collection of str
-        Columns that are channels, even if they look constant or like a counter.
+        Columns that are channels, even if they look like a counter or an id.
     keep : sequence of str
         Columns to copy to ``index``, and not to learn from.
     like : Layout or path, optional

@@ -35,14 +35,20 @@ def find_roles(
 ) -> tuple[Layout, dict[str, str]]:
     """Add the channels and the static columns of ordered rows. Say why others are left out.
 
-    The ``numbers`` are channels, whatever they look like.
+    The ``numbers`` are channels even if they look like a counter or an id.
     """
     varying, channels, static, left_out = set(varying_columns(table, features)), [], [], {}
     n_recordings = table[RECORDING][-1] + 1
+    unsure = [] if layout.series else [table[name] for name in features if name not in numbers]
+    if ids := [column.name for column in unsure if _may_be_ids(column, ()) and _blocks(column)]:
+        raise ValueError(
+            f"The column {ids[0]!r} seems to tell recordings apart. Pass --series {ids[0]!r}. If "
+            "the file is one recording, name the column with --drop, or as a channel with --number."
+        )
     for name in features:
         column = table[name]
         is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-        if name in numbers or (name in varying and is_number and not _is_clock(table, name)):
+        if name in varying and is_number and (name in numbers or not _is_clock(table, name)):
             channels.append(name)
         elif name in varying:
             is_time = is_number or column.dtype.is_temporal()
@@ -83,14 +89,19 @@ def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool)
                     else f"--time {time!r} --window N"
                 )
     for series in ids:
-        runs = head[series].rle_id()
-        n_runs = runs[-1] + 1
-        is_blocks = _FEWEST_IDS <= n_runs <= min(head[series].n_unique(), len(head) / _SHORTEST)
-        may_be_ids = is_blocks and n_runs > 2 * head[target.name].n_unique()
-        is_labelled = may_be_ids and (head[target.name].rle_id().diff() <= runs.diff()).all()
-        if is_labelled or (is_blocks and is_asked):
-            return f"--series {series!r}"
+        if count := _blocks(head[series]):
+            y = head[target.name]
+            holds = (y.rle_id().diff() <= head[series].rle_id().diff()).all()
+            if is_asked or (holds and count > 2 * y.n_unique()):
+                return f"--series {series!r}"
     return None
+
+
+def _blocks(column: pl.Series) -> int:
+    """Count the values of a column, if each fills one long run of rows and they are several."""
+    n_runs = column.rle_id()[-1] + 1
+    is_blocks = _FEWEST_IDS <= n_runs <= len(column) / _SHORTEST and n_runs == column.n_unique()
+    return n_runs * is_blocks
 
 
 def _may_be_ids(column: pl.Series, times: Sequence[str]) -> bool:
