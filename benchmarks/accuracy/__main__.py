@@ -18,6 +18,7 @@ TOPICS = (
     "decisions",
     "series",
     "recordings",
+    "few_series",
     "geometric",
     "fair",
     "ensembles",

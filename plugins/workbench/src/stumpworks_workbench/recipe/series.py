@@ -27,7 +27,9 @@ _ROWS_FOR_EACH, _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN = 100, 32, 5
 # More leaves, or a later stump, have to remove this share of the loss that a single leaf has.
 _WORTH_READING = 0.01
 _ROWS_OF_WHOLE_WINDOWS = 2048
-_BETTER_THAN_NONE = 1.5  # In standard errors.
+# A plainer tree must not lose this share to the fullest one.
+_WORST_LOSS = 0.05
+_SURELY, _BETTER_THAN_NONE = 2.0, 1.5  # In standard errors.
 
 
 def are_series(schema: Schema, stumps: Sequence[Any]) -> bool:
@@ -104,9 +106,14 @@ class Validation:
         means, none = losses.mean(axis=2), losses[0, 0]
         if not self.resize:
             means[:, :-1] = np.inf
+        if is_classifier(self.trees[0][0]):
+            # Among a few series a plainer tree often ties by chance, and then predicts worse.
+            extra = losses - losses[-1, -1]
+            at_most = extra.mean(axis=2) + _SURELY * _standard_error(extra)
+            means[(extra > 0).any(axis=2) & (at_most > _WORST_LOSS * none.mean())] = np.inf
         stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
         saved = none - losses[stumps, stage]
-        is_useful = saved.mean() > _BETTER_THAN_NONE * saved.std() / np.sqrt(len(saved))
+        is_useful = saved.mean() > _BETTER_THAN_NONE * _standard_error(saved)
         return Choice(stumps, stage + 1 if is_useful or not self.resize else 1)
 
     def tree(self, fold: int, choice: Choice) -> Any:
@@ -145,9 +152,12 @@ class SeriesRecipe(Recipe):
 
     def make_tree(self, sample: Sample, choice: Choice) -> Any:
         """Return an unfitted tree for a sample."""
-        least = max(len(sample.y) // _ROWS_FOR_EACH, 1)
-        if not is_classifier(self.model):
-            least = max(len(sample.y) // _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN)
+        n_rows = len(sample.y)
+        of_a_unit = n_rows // len(sample.units)  # A smaller leaf would learn one entity's habits.
+        least = max(n_rows // _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN, of_a_unit)
+        if is_classifier(self.model):
+            rarest = int(np.unique(sample.y, return_counts=True)[1].min())
+            least = max(n_rows // _ROWS_FOR_EACH, min(of_a_unit, rarest // 2), 1)
         return clone(self.model.estimator).set_params(
             base_stumps=self.stump_sets[choice.stumps],
             max_leaf_nodes=choice.size,
@@ -160,6 +170,10 @@ class SeriesRecipe(Recipe):
             validation = self.validate(training, _ENOUGH_VALIDATION_UNITS)
             choice = validation.choose() if validation.folds else choice
         return self.make_tree(training, choice)
+
+
+def _standard_error(losses: np.ndarray) -> Any:
+    return losses.std(axis=-1) / np.sqrt(losses.shape[-1])
 
 
 def _losses(model: Any, sample: Sample, rows: np.ndarray) -> np.ndarray:
