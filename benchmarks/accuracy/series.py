@@ -18,8 +18,9 @@ from stumpworks_ts import (
     ShapeletTransformer,
     read_series,
 )
+from stumpworks_workbench import AutoTreeClassifier, AutoTreeRegressor
 
-STUMPS = "shapelet", "proximity", "exemplar", "interval"
+STUMPS = "shapelet", "shapelet-sum", "proximity", "exemplar", "interval"
 
 
 def problems(folder):
@@ -63,6 +64,48 @@ def one_tree(folder):
         print_row((stump, f"{evaluate(model, (X, y), (X_test, y_test))[0]:.3f}"))
 
 
+def resample(train, test, seed):
+    """Deal a problem's series again, with as many of each class in training as before."""
+    X, y = (np.concatenate(parts) for parts in zip(train, test, strict=True))
+    rng, (classes, counts) = np.random.default_rng(seed), np.unique(train[1], return_counts=True)
+    drawn = (rng.permutation(np.flatnonzero(y == label)) for label in classes)
+    rows = rng.permutation(np.concatenate([at[:n] for at, n in zip(drawn, counts, strict=True)]))
+    return (X[rows], y[rows]), (np.delete(X, rows, axis=0), np.delete(y, rows))
+
+
+def resamples(folder, seeds=(0, 1, 2, 3, 4)):
+    print_header("Resamples", *STUMPS[:2])
+    found = []
+    for name, is_plain, train, test in problems(folder):
+        if is_plain:
+            trees = [RuleTreeClassifier(base_stumps=stump) for stump in STUMPS[:2]]
+            scores = [
+                [evaluate(t, *resample(train, test, s), [s])[0] for t in trees] for s in seeds
+            ]
+            found.append(np.mean(scores, axis=0))
+            print_row((name, *(f"{score:.3f}" for score in found[-1])))
+    print_row(("Mean", *(f"{score:.3f}" for score in np.mean(found, axis=0))))
+
+
+def recipe(folder):
+    print_header("Problem", "Score", "Stump", "Rules", "Coverage", "Set size", "Classes", "Fit")
+    plain = []
+    for name, is_plain, train, test in sorted(problems(folder), key=lambda found: not found[1]):
+        is_numeric, start = train[1].dtype.kind == "f", time.process_time()
+        fitted = (AutoTreeRegressor if is_numeric else AutoTreeClassifier)(n_jobs=1).fit(*train)
+        spent, score, tree = (
+            time.process_time() - start,
+            fitted.score(*test),
+            fitted.model_.estimator_,
+        )
+        coverage, size = (each.mean() for each in fitted.model_.covers(*test))
+        plain += [score] * is_plain
+        sets = ("", "") if is_numeric else (f"{size:.1f}", str(len(tree.classes_)))
+        cells = f"{score:.3f}", tree.base_stumps[0], str(tree.get_n_leaves()), f"{coverage:.2f}"
+        print_row((name + " *" * (not is_plain), *cells, *sets, duration(spent)))
+    print_row(("Mean without *", f"{np.mean(plain):.3f}", *[""] * 6))
+
+
 def forest(folder):
     stumps = [
         Stump(ShapeletTransformer(150, changes=True, polish_steps=0)),
@@ -83,4 +126,6 @@ def forest(folder):
 def main(folder):
     with threadpool_limits(1):
         one_tree(folder / "series")
+        resamples(folder / "series")
+        recipe(folder / "series")
         forest(folder / "series")

@@ -58,8 +58,10 @@ def jobs():
         "plain shapelet, fit, by length", LENGTHS, ours(Stump(plain)) | shapelets, by_length
     )
     yield fit_job("shapelet, fit, by length", LENGTHS, ours("shapelet") | shapelets, by_length)
-    for stump in "shapelet", "proximity", "exemplar", "interval":
-        makers = ours(stump) | (shapelets if stump == "shapelet" else {})
+    sums = ours("shapelet-sum") | shapelets
+    yield fit_job("shapelet-sum, fit, by length", LENGTHS, sums, by_length)
+    for stump in "shapelet", "shapelet-sum", "proximity", "exemplar", "interval":
+        makers = ours(stump) | (shapelets if "shapelet" in stump else {})
         yield fit_job(f"{stump}, fit", ROWS, makers, by_rows)
         yield method_job(f"{stump}, predict", (1, 1000, 10_000), makers, by_rows, 40)
     yield fit_job("patch, fit", ROWS, ours("patch"), make_images)

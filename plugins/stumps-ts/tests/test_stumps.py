@@ -1,4 +1,5 @@
 import copy
+import re
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ from stumpworks_ts import (
     IntervalTransformer,
     PatchTransformer,
     ProximityTransformer,
+    ShapeletSumTransformer,
     ShapeletTransformer,
     find_matches,
 )
@@ -153,6 +155,29 @@ def test_polishing_widens_the_margin():
     assert polished.score(X[100:], y[100:]) > plain.score(X[100:], y[100:])
 
 
+def test_a_sum_pools_weak_channels_and_is_what_it_prints():
+    rng, y = np.random.default_rng(0), np.arange(660) % 2
+    X = rng.normal(size=(660, 3, 24)) * [[1], [10], [0.1]]
+    X[y == 1, :, 8:16] += np.outer([1, 10, 0.1], MOTIF / 4)
+    one, three = (
+        tree_of(stump, max_depth=1).fit(X[:160], y[:160]) for stump in ("shapelet", "shapelet-sum")
+    )
+    assert three.score(X[160:], y[160:]) > one.score(X[160:], y[160:]) + 0.04
+    rule = three.format_rules().splitlines()[0]
+    weights = [1, *(float(sign + w) for sign, w in re.findall(r" ([+-]) (\S+) \* ", rule))]
+    matches = find_matches(three, X)
+    assert {match.pattern.channel for match in matches[0]} == {0, 1, 2}
+    sums = np.array([[match.distance for match in row] for row in matches]) @ weights
+    assert_allclose(three.root.stump.transformer_.transform(X)[:, 0], sums, atol=1e-12)
+    assert_array_equal(sums <= float(rule.split("<=")[-1]), [row[0].went_left for row in matches])
+
+
+def test_a_sum_has_one_term_if_that_does_as_well():
+    X, y = np.random.default_rng(0).normal(scale=0.1, size=(30, 2, 40)), np.arange(30) % 2
+    X[y == 1, 1] += 10
+    assert tree_of("shapelet-sum").fit(X, y).root.stump.transformer_.weights_ == [1]
+
+
 def test_a_real_column_beats_patterns_in_noise_and_the_reverse():
     X, y, _ = planted(200)
     rng = np.random.default_rng(1)
@@ -195,6 +220,8 @@ def test_a_colour_patch_is_cut_from_its_origin():
         (ShapeletTransformer, "span", 0.5),
         (ShapeletTransformer, "metric", "cosine"),
         (ShapeletTransformer, "normalise", "yes"),
+        (ShapeletSumTransformer, "max_terms", 0),
+        (ShapeletSumTransformer, "metric", "cosine"),
         (ProximityTransformer, "n_candidates", 1),
         (ExemplarTransformer, "window", 10),
         (IntervalTransformer, "statistics", "mean"),

@@ -9,8 +9,6 @@ from stumpworks_ts.distances.exact import Matcher
 from stumpworks_ts.kernels.polishing import ascend
 from stumpworks_ts.search.soft_gain import SoftGain
 
-_NOISE = 0.3  # As a share of the pattern's deviation.
-
 
 def polish(
     patterns: np.ndarray,
@@ -20,11 +18,12 @@ def polish(
     rng: np.random.Generator,
     weight: float = 1.0,
     rest: np.ndarray | float = 0.0,
+    noise: float = 0.3,
 ) -> np.ndarray:
     """Improve one flat pattern, or a pair whose distances are compared.
 
     The feature is ``rest`` plus ``weight`` times the distance, or the pair's difference. Each step
-    is taken from a noisy copy of the patterns, which keeps them from overfitting.
+    is taken from the patterns plus ``noise`` times their deviation, against overfitting.
     """
     distances = np.sort([matcher.match(pattern)[0] for pattern in patterns], axis=None)
     distances = distances[distances > 0]
@@ -33,7 +32,7 @@ def polish(
     near = distances[len(distances) // 4]
     if matcher.window.metric == "manhattan":
         near /= np.sqrt(patterns.shape[1])
-    noises = _NOISE * patterns.std() * rng.standard_normal((steps, *patterns.shape))
+    noises = noise * patterns.std() * rng.standard_normal((steps, *patterns.shape))
     targets = soft_gain.slots, soft_gain.amounts, soft_gain.totals
     feature = rest + np.zeros(matcher.n_rows), np.array([weight, -weight])
     room, polished = matcher.outputs(len(patterns)), patterns.copy()

@@ -54,7 +54,7 @@ def select_pattern(
     if polish_steps and ranking:
         copies = count_copies(len(sample.X))
         soft_gain = sample.soft_gain.repeated(1 + copies)
-        practice, trial = (with_copies(sample.X, copies, rng) for _ in range(2))
+        practice, trial = with_copies(sample.X, copies, rng, 2)
 
         def retried(candidate: Candidate) -> Candidate:
             progress.tick()

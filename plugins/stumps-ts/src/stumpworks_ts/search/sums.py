@@ -5,7 +5,6 @@ chosen.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from stumpworks_ts.search.sample import Sample
 
 _SHORTLIST = 16
 _FINALISTS = 2
+_NOISE = 2.0  # In polishing, over the root of the number of rows: fewer overfit sooner.
 _WORTH_A_TERM = 0.01  # The share of the node's impurity that a further term has to remove.
 
 
@@ -45,11 +45,11 @@ def select_sum(
 
     As for one pattern, terms are polished on some copies of the rows, and compared on others.
     """
-    copies = count_copies(len(sample.X))
+    pool, copies = _Pool(sample, batches), count_copies(len(sample.X))
     soft_gain = sample.soft_gain.repeated(1 + copies)
-    practice, trial = (with_copies(sample.X, copies, rng) for _ in range(2))
+    practice, trial = with_copies(sample.X, copies, rng, 2, drift=True)
     on_practice, on_trial = np.zeros((2, len(trial)))
-    scaled = [b._replace(distances=b.distances / _spread(b.distances)) for b in batches]
+    noise = _NOISE / np.sqrt(len(sample.X))
 
     def tried(start: tuple[Candidate, float]) -> Term:
         progress.tick()
@@ -61,21 +61,19 @@ def select_sum(
 
     def polished(job: tuple[Term, np.random.Generator]) -> Term:
         (candidate, weight, _), own_rng = job
-        matcher, steps = Matcher(candidate.window, practice), polish_steps
-        better = polish(candidate.patterns, matcher, soft_gain, steps, own_rng, weight, on_practice)
+        problem = Matcher(candidate.window, practice), soft_gain, polish_steps, own_rng
+        better = polish(candidate.patterns, *problem, weight, on_practice, noise)
         return tried((candidate._replace(patterns=better, is_polished=True), np.sign(weight)))
 
     terms: list[Term] = []
     while len(terms) < max_terms:
-        rest = on_trial[: len(sample.X)] if terms else None
-        starts = filter(None, threads.map(partial(_best_addition, sample, rest), scaled))
-        shortlist = sorted(starts, key=lambda start: -start[0].gain)[:_SHORTLIST]
+        shortlist = pool.shortlist(on_trial[: len(sample.X)] if terms else None)
         ranking = sorted(threads.map(tried, shortlist), key=lambda term: -term.candidate.gain)
         finalists = zip(ranking, rng.spawn(_FINALISTS if polish_steps else 0), strict=False)
         ranking += threads.map(polished, finalists)
-        best = max(ranking, key=lambda term: term.candidate.gain, default=None)
+        best = max(ranking, key=lambda term: term.candidate.gain)
         needed = terms[-1].candidate.gain + _WORTH_A_TERM if terms else 0.0
-        if best is None or best.candidate.gain <= needed:
+        if best.candidate.gain <= needed:
             break
         terms.append(best)
         _, window, (pattern,), *_ = best.candidate
@@ -86,17 +84,34 @@ def select_sum(
     return terms
 
 
-def _best_addition(
-    sample: Sample, rest: np.ndarray | None, batch: Batch
-) -> tuple[Candidate, float] | None:
-    """Return the pattern of a batch that adds most to the sum so far, and its sign."""
-    window, patterns, origins, distances = batch
-    if not len(patterns):
-        return None
-    sums = distances if rest is None else np.vstack([rest + distances, rest - distances])
-    gains = sample.soft_gain.gains(sums)
-    is_negative, at = divmod(int(gains.argmax()), len(patterns))
-    return Candidate(gains.max(), window, patterns[[at]], origins[[at]]), 1.0 - 2 * is_negative
+class _Pool:
+    """The screened candidates that may join a sum: the better quarter of each batch."""
+
+    def __init__(self, sample: Sample, batches: Sequence[Batch]) -> None:
+        self.soft_gain = sample.soft_gain
+        self.batches = [batch for batch in batches if len(batch.patterns)]
+        if not self.batches:
+            raise NoSplitFoundWarning("No pattern is free of missing values.")
+        alone = [self.soft_gain.gains(batch.distances) for batch in self.batches]
+        self.kept = [np.argsort(-each, kind="stable")[: len(each) // 4 + 1] for each in alone]
+        self.starts = np.cumsum([len(kept) for kept in self.kept[:-1]], dtype=np.intp)
+        pairs = zip(self.batches, self.kept, strict=True)
+        distances = np.concatenate([batch.distances[kept] for batch, kept in pairs])
+        self.scores = distances / _spread(distances)
+
+    def shortlist(self, rest: np.ndarray | None) -> list[tuple[Candidate, float]]:
+        """Return the patterns that add most to a sum, at most one a batch, with their signs."""
+        sums = [self.scores] if rest is None else [rest + self.scores, rest - self.scores]
+        by_sign = np.array([self.soft_gain.gains(each) for each in sums])
+        by_batch = np.split(by_sign, self.starts, axis=1)
+        found = []
+        for at in np.argsort([-gains.max() for gains in by_batch], kind="stable")[:_SHORTLIST]:
+            (window, patterns, origins, _), gains = self.batches[at], by_batch[at]
+            is_negative, rank = divmod(int(gains.argmax()), gains.shape[1])
+            best = self.kept[at][rank : rank + 1]
+            candidate = Candidate(gains.max(), window, patterns[best], origins[best])
+            found.append((candidate, 1.0 - 2 * is_negative))
+        return found
 
 
 def _spread(distances: np.ndarray) -> np.ndarray:
