@@ -45,6 +45,11 @@ def check(window, X, patterns):
     screened = screening.screen(window, *window.lay_out(X), patterns).T
     assert_allclose(screened**2, expected**2, rtol=1e-5, atol=1e-5 * patterns.shape[1])
     assert_array_equal(best_matches(window, patterns, X[-1:])[0], distances[-1:])
+    many = np.arange(21) % len(X)  # So many rows are interleaved.
+    for found, alone in zip(
+        best_matches(window, patterns, X[many]), (distances, offsets), strict=True
+    ):
+        assert_array_equal(found, alone[many])
 
 
 def awkward_series(rng, length, offset):

@@ -15,12 +15,12 @@ def shifted(n, n_classes=2, seed=0):
 
 
 def mirrored(n, seed=0):
-    """Return series of any level that hold a motif, or its mirror image, somewhere."""
+    """Return series of any level and trend that hold a motif, or its mirror image, somewhere."""
     rng = np.random.default_rng(seed)
     X, y = rng.normal(scale=0.2, size=(n, 1, 40)), np.arange(n) % 2
-    for row, start in enumerate(rng.integers(8, 24, size=n)):
-        X[row, 0, start : start + 8] += np.array([0, 3, 0, 0, 1, 1, 0, -3])[:: 1 - 2 * y[row]]
-        X[row, 0] += rng.normal(scale=3)
+    for row, start in enumerate(rng.integers(32, size=n)):
+        X[row, 0, start : start + 8] += np.array([2, 4, 2, 0, 0, -2, -4, -2])[:: 1 - 2 * y[row]]
+        X[row, 0] += rng.normal(scale=3) + rng.normal(scale=0.05) * np.arange(40)
     return X, y
 
 
