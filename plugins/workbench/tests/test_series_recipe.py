@@ -44,7 +44,8 @@ def test_an_interval_rule_wins_a_tie_and_every_series_trains_it(tmp_path):
 def test_shapelets_win_where_the_pattern_moves():
     recipe = AutoTreeClassifier().fit(*mirrored(20))
     assert recipe.model_.estimator_.base_stumps == ["shapelet-sum"]
-    assert recipe.score(*mirrored(100, seed=1)) > 0.95
+    intervals, fresh = AutoTreeClassifier(stumps="interval").fit(*mirrored(20)), mirrored(200, 1)
+    assert recipe.score(*fresh) > intervals.score(*fresh) + 0.1
 
 
 def test_the_test_does_not_change_the_model_and_threads_do_not():

@@ -90,12 +90,15 @@ class Validation:
         For each fold, the (sets of stumps, sizes, held-out units) losses.
     resize : bool
         Whether the size is to be chosen.
+    by_entity : bool
+        Whether the units are entities of several rows.
     """
 
     folds: list[tuple[np.ndarray, np.ndarray]]
     trees: list[list[Any]]
     losses: list[np.ndarray]
     resize: bool
+    by_entity: bool = False
 
     def choose(self, without: int | None = None) -> Choice:
         """Return the first stumps and the fewest leaves that do as well as any, or one leaf.
@@ -106,7 +109,7 @@ class Validation:
         means, none = losses.mean(axis=2), losses[0, 0]
         if not self.resize:
             means[:, :-1] = np.inf
-        if is_classifier(self.trees[0][0]):
+        if is_classifier(self.trees[0][0]) and not self.by_entity:
             # Among a few series a plainer tree often ties by chance, and then predicts worse.
             extra = losses - losses[-1, -1]
             at_most = extra.mean(axis=2) + _SURELY * _standard_error(extra)
@@ -148,20 +151,20 @@ class SeriesRecipe(Recipe):
             return trees, np.array([_losses(each, sample, held_out) for each in trees])
 
         grown = Parallel(tree.n_jobs, prefer="threads")(delayed(grow)(*fold) for fold in folds)
-        return Validation(folds, [g[0] for g in grown], [g[1] for g in grown], self.resize)
+        trees, losses = [each[0] for each in grown], [each[1] for each in grown]
+        by_entity = units.has_entities and not units.are_rows
+        return Validation(folds, trees, losses, self.resize, by_entity)
 
     def make_tree(self, sample: Sample, choice: Choice) -> Any:
         """Return an unfitted tree for a sample."""
-        n_rows = len(sample.y)
-        of_a_unit = n_rows // len(sample.units)  # A smaller leaf would learn one entity's habits.
-        least = max(n_rows // _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN, of_a_unit)
-        if is_classifier(self.model):
-            rarest = int(np.unique(sample.y, return_counts=True)[1].min())
-            least = max(n_rows // _ROWS_FOR_EACH, min(of_a_unit, rarest // 2), 1)
-        return clone(self.model.estimator).set_params(
-            base_stumps=self.stump_sets[choice.stumps],
-            max_leaf_nodes=choice.size,
-            min_samples_leaf=self.min_leaf or least,
+        tree, stumps = clone(self.model.estimator), self.stump_sets[choice.stumps]
+        least = max(len(sample.y) // _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN)
+        if is_classifier(tree):
+            least = max(len(sample.y) // _ROWS_FOR_EACH, 1)
+            if "shapelet-sum" in stumps:  # Entropy may cut far from where a sum was tuned to.
+                tree.set_params(criterion="gini")
+        return tree.set_params(
+            base_stumps=stumps, max_leaf_nodes=choice.size, min_samples_leaf=self.min_leaf or least
         )
 
     def _choose(self, model: Any, training: Sample, n_calibration: int) -> Any:
