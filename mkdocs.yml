@@ -38,6 +38,7 @@ nav:
       - decisions.md
       - written-rules.md
       - conformal.md
+      - monitoring.md
       - fairness.md
   - Other models:
       - ensembles.md
@@ -70,6 +71,7 @@ nav:
       - benchmarks/guarantees.md
       - benchmarks/conformal.md
       - benchmarks/decisions.md
+      - benchmarks/monitoring.md
       - benchmarks/written-rules.md
       - benchmarks/series.md
       - benchmarks/recordings.md

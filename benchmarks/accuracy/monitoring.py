@@ -153,5 +153,6 @@ def main(folder):
         for drift in DRIFTS
         for n_quiet in (0, 2000)
         for test in TESTS
+        if not (n_quiet and "plug-in" in test)
     )
     bike_sharing(folder)

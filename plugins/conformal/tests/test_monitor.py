@@ -197,7 +197,8 @@ def test_rows_that_come_again_count_once_and_labels_may_come_late(model, rng):
     monitor.update(X.iloc[rows], y[rows])
     assert (monitor.n_rows, monitor.n_labelled) == (900, 900)
     assert monitor.notes == ["Left out 600 row(s) and 200 label(s) that were counted before."]
-    assert monitor.update(X[:1], y[:1]).n_labelled == 900
+    assert monitor.update(X[:2], y[:2]).n_labelled == 900
+    assert monitor.update(X[:1], y[:1]).notes[0].startswith("Counted 1 row(s) that equal earlier")
 
 
 def test_rows_that_are_equal_by_chance_all_count(rng):
@@ -214,6 +215,12 @@ def test_rows_that_are_equal_by_chance_all_count(rng):
         monitor.update(*sample(size), time=np.full(size, 3))
     assert (monitor.n_rows, monitor.n_labelled, monitor.alarm) == (3506, 3506, False)
     assert "equal by chance" in monitor.notes[-1]
+    grown = Monitor(monitor.model).update(X[:2000], y[:2000]).update(X, y)
+    assert grown.n_labelled == 3000
+    singly = Monitor(monitor.model)
+    for row in range(30):
+        singly.update(X[[row]], y[[row]])
+    assert singly.n_labelled == 30
 
 
 def test_memory_is_bounded_and_a_long_file_is_still_recognised(model, rng, monkeypatch):

@@ -142,6 +142,9 @@ def test_an_ensemble_is_watched_by_its_columns():
     answer = found("model.json", "new.csv", "--target", "y", "--report", "page.html", status=3)
     assert any("above the median of column 'a'" in line for line in answer["alarms"])
     assert "by rule" in answer["not_watched"][0]
+    model.estimator_.save("bare.json")
+    draw(1).with_columns(a=None).write_csv("new.csv")
+    assert "Missing values in column 'a'" in found("bare.json", "new.csv", status=3)["alarms"][0]
 
 
 def test_a_model_of_series_is_watched():

@@ -39,7 +39,9 @@ class InputChecks:
         if rules:
             self._watch_shares(model, rules)
         if isinstance(self.estimator, SchemaModel):
-            self._watch_columns(getattr(model, "profile_", None), sum(r.n_samples for r in rules))
+            trees = getattr(self.estimator, "trees_", ())
+            n_training = trees[0].n_samples[0] if trees else sum(r.n_samples for r in rules)
+            self._watch_columns(getattr(model, "profile_", None), int(n_training))
         else:
             name = type(final_step(self.estimator)).__name__
             self.not_watched.append(f"The columns: the {name} is not a stumpworks model alone.")

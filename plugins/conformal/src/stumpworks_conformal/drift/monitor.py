@@ -199,10 +199,10 @@ class Monitor:
             if n_rows or n_labelled:
                 labels = f" and {n_labelled:,} label(s)" if n_labelled else ""
                 notes.append(f"Left out {n_rows:,} row(s){labels} that {words}.")
-        if self.n_runs > 1 and not all(s.repeats.tells_rows_apart for s in self._streams):
+        if self.n_runs > 1 and (n_rows := max(s.left_out["doubtful"] for s in self._streams)):
             notes.append(
-                "Many rows are equal by chance, so those of an earlier run are recognised only as "
-                "a whole file, or all the rows of a day or time. Give each row once."
+                f"Counted {n_rows:,} row(s) that equal earlier ones, since rows like these can be "
+                "equal by chance. Give each such row only once."
             )
         return notes
 

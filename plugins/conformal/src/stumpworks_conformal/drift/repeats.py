@@ -26,36 +26,35 @@ class Repeats:
     ----------
     n_rows, n_chance : int
         The rows that were counted, and those of them that equal an earlier one.
+    n_doubtful : int
+        The rows of the last batch that were counted, though an earlier batch had their like.
     """
 
     def __init__(self) -> None:
         self.keys = np.zeros(0, np.uint64)
         self.groups: dict[str, None] = {}
-        self.n_rows = self.n_chance = 0
-
-    @property
-    def tells_rows_apart(self) -> bool:
-        """Whether a single row that comes again is recognised."""
-        return self.n_chance <= _MOST_CHANCE * self.n_rows
+        self.n_rows = self.n_chance = self.last_size = self.n_doubtful = 0
 
     def admit(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Mark the rows of a batch that are new, and remember them."""
-        is_new = np.full(len(keys), not self._has_group(keys))
+        is_new, self.n_doubtful = np.full(len(keys), not self._has_group(keys)), 0
         if not is_new.any():
             return is_new
-        is_known = is_among(keys, self.keys)
+        if _LEAST_GROUP <= self.last_size < len(keys):  # The last file may have grown at its end.
+            is_new[: self.last_size] = not self._has_group(keys[: self.last_size])
+        self.last_size, is_known = len(keys), is_among(keys, self.keys)
         n_twice = len(keys) - np.count_nonzero(np.diff(np.sort(keys))) - 1
-        if not self.tells_rows_apart or n_twice > _MOST_CHANCE * len(keys):
+        if self.n_chance > _MOST_CHANCE * self.n_rows or n_twice > _MOST_CHANCE * len(keys):
             codes = np.unique(times, return_inverse=True)[1]
             rows = np.flatnonzero(np.bincount(codes)[codes] >= _LEAST_GROUP)
             for _, where in by_code(codes[rows]) if codes.any() else ():
-                is_new[rows[where]] = not self._has_group(keys[rows[where]])
+                is_new[rows[where]] &= not self._has_group(keys[rows[where]])
         elif n_known := np.count_nonzero(is_known):
             # The memory grows, so the chance is now about twice its mean so far.
-            chance = min(1.0, 2 * (self.n_chance + n_twice) / (self.n_rows + 1))
-            chance = max(chance, 1 / (self.n_rows + 1) if n_known < len(keys) else 0)
+            chance = min(1.0, (2 * (self.n_chance + n_twice) + 1) / (self.n_rows + 1))
             if bdtrc(n_known - 1, len(keys), chance) < _IMPLAUSIBLE:
-                is_new = ~is_known
+                is_new &= ~is_known
+        self.n_doubtful = int(np.sum(is_new & is_known))
         fresh = keys[is_new & ~is_known]
         fresh = np.unique(fresh) if n_twice else fresh
         self.n_rows += int(is_new.sum())
@@ -65,13 +64,14 @@ class Repeats:
 
     def get_state(self) -> dict[str, Any]:
         """Return plain data."""
-        counts = {"n_rows": self.n_rows, "n_chance": self.n_chance}
+        counts = {"n_rows": self.n_rows, "n_chance": self.n_chance, "last_size": self.last_size}
         return counts | {"groups": list(self.groups), "keys": pack(self.keys)}
 
     def set_state(self, state: dict[str, Any]) -> Self:
         """Check and restore what `get_state` returned."""
         self.n_rows = check_number("n_rows", state["n_rows"], 0, whole=True)
         self.n_chance = check_number("n_chance", state["n_chance"], 0, self.n_rows, whole=True)
+        self.last_size = check_number("last_size", state["last_size"], 0, whole=True)
         self.groups, self.keys = dict.fromkeys(map(str, state["groups"])), unpack(state["keys"])
         return self
 

@@ -41,7 +41,7 @@ class Stream:
     alarms : dict
         By test, the time of its first alarm.
     left_out : Counter
-        The rows of the last run that were not counted, by cause.
+        The rows of the last run that were not counted, by cause; and the "doubtful", which were.
     """
 
     def __init__(self, checks: list[Check], n_cells: int, by_period: bool) -> None:
@@ -76,6 +76,7 @@ class Stream:
         times = batch.times[at[kept]]
         is_new = self.repeats.admit(keys[kept], np.floor(times) if clock == DATE else times)
         self.left_out["repeats"] += len(kept) - int(is_new.sum())
+        self.left_out["doubtful"] += self.repeats.n_doubtful
         kept, times = kept[is_new], times[is_new]
         cells = cells if len(kept) == len(at) else cells[kept]
         if batch.entities is None:
