@@ -86,3 +86,26 @@ def test_bounds_checks_do_not_reuse_unchecked_code(run, call):
 def test_kernels_run_and_are_cached_if_numba_renames_a_private_name(run, name, modules):
     before = RENAMING.format(name=name, modules=[f"numba.core.{each}" for each in modules])
     assert [run(before=before), run(before=before)] == ["compiling\n3\n", "3\n"]
+
+
+# Permissions would not stop root, so numba's own test for a writable folder is made to fail.
+READ_ONLY = """
+import tempfile
+def refuse(*_, **__):
+    raise PermissionError
+tempfile.TemporaryFile = refuse
+"""
+
+
+@pytest.mark.parametrize("folder", ["named", "beside the code"])
+def test_what_was_compiled_ahead_serves_a_read_only_install(run, folder):
+    variables = {} if folder == "named" else {"NUMBA_CACHE_DIR": ""}
+    assert run(**variables) == "compiling\n3\n"
+    assert run(before=READ_ONLY, **variables) == "3\n"
+
+
+def test_a_named_processor_lets_another_machine_use_the_cache(run):
+    elsewhere = "import llvmlite.binding as llvm; llvm.get_host_cpu_name = lambda: 'generic'"
+    portable = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert [run(), run(before=elsewhere)] == ["compiling\n3\n"] * 2
+    assert [run(**portable), run(before=elsewhere, **portable)] == ["compiling\n3\n", "3\n"]

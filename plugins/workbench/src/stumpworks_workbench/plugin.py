@@ -8,6 +8,7 @@ STUMPWORKS_API = 1
 
 _COMMANDS = {
     "calibrate": "Calibrate a model again on new labelled data.",
+    "compile": "Compile the kernels now, so that no later job waits for it.",
     "demo": "Fit and calibrate a tree on real data that is already installed.",
     "evaluate": "Measure score and coverage on new labelled data.",
     "export": "Write a model as SQL, as code or as a picture.",

@@ -45,8 +45,9 @@ def kernel(function: Any = None, *, allocates: bool = False, **options: Any) -> 
     try:
         compiled = numba.njit(function, cache=not is_helper, **options)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return numba.njit(function, **options)
-    guard_cache(compiled, needs_runtime=options.get("_nrt", True))
+        compiled = numba.njit(function, **options)
+    if not is_helper:
+        guard_cache(compiled, needs_runtime=options.get("_nrt", True))
     return compiled
 
 

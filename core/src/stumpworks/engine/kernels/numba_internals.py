@@ -11,7 +11,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, compiler, event
+from numba.core import caching, cgutils, codegen, compiler, event
 
 # They only save time: reference counting, and entry points that nothing would call.
 _PRIVATE_OPTIONS = ("_nrt", "no_cfunc_wrapper", "no_cpython_wrapper")
@@ -63,26 +63,41 @@ def guard_cache(compiled: Any, needs_runtime: bool) -> None:
     """Wrap a function's disk cache in a `_GuardedCache`, or leave it to serve as it is."""
     own = getattr(compiled, "_cache", None)
     if all(hasattr(own, name) for name in ("load_overload", "save_overload", "flush")):
-        compiled._cache = _GuardedCache(own, needs_runtime)
+        compiled._cache = _GuardedCache(own, compiled.py_func, needs_runtime)
+
+
+class _ReadOnlyCache(caching.FunctionCache):
+    """What was compiled ahead, as in an image. numba passes over a folder that it cannot write."""
+
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes: Any = [  # noqa: RUF012
+            type(kind.__name__, (kind,), {"ensure_cache_path": lambda _: None})
+            for kind in getattr(caching.CompileResultCacheImpl, "_locator_classes", ())
+        ]
 
 
 class _GuardedCache:
     """A disk cache in which an unreadable entry is a miss, and a failed write only a warning."""
 
-    def __init__(self, own: Any, needs_runtime: bool) -> None:
-        self._own, self._load = own, own.load_overload
-        if not needs_runtime:  # Skips setting up numba's compiler and runtime, which takes 0.4 s.
-            self._load = getattr(own, "_load_overload", self._load)
+    def __init__(self, own: Any, function: Any, needs_runtime: bool) -> None:
+        self._own, self._function, self._needs_runtime = own, function, needs_runtime
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own, name)
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
-            return self._load(*arguments)
+            if found := self._load(self._own, *arguments):
+                return found
         except Exception:  # Unpickling a broken file can raise anything.
             self._reset_index()
-            return None
+        with suppress(Exception):
+            return self._load(_ReadOnlyCache(self._function), *arguments)
+
+    def _load(self, cache: Any, *arguments: Any) -> Any:
+        # The private method skips setting up numba's compiler and runtime, which takes 0.4 s.
+        name = "load_overload" if self._needs_runtime else "_load_overload"
+        return getattr(cache, name, cache.load_overload)(*arguments)
 
     def save_overload(self, *arguments: Any) -> None:
         try:
