@@ -10,7 +10,7 @@ from stumpworks import Recordings
 from stumpworks.toolkit import SamplingUnits
 from stumpworks_workbench import AutoTreeClassifier, read_recordings
 
-RULES, SEEDS, FITS = 8, 3, 60
+RULES, SEEDS, FITS = 8, 1, 60
 PEOPLE, WINDOWS, LENGTH = 15, 24, 16
 
 

@@ -161,8 +161,19 @@ def test_recordings_are_not_mixed_up_or_taken_for_independent(here):
     make_log(0).rename({"pump": "device"}).write_csv("doubt.csv")
     for dropped in (), ("--drop", "device"):
         assert "--entity 'device'" in run(*options, "--series", "run", *dropped, status=1).stderr
+    make_log(0).rename({"pump": "rig"}).write_csv("doubt.csv")
+    assert "--entity 'rig'" in run(*options, "--series", "run", status=1).stderr
     make_log(0, 3).write_csv("doubt.csv")
     assert "Windows of 3 recordings" in run(*options, "--series", "run", status=1).stderr
+
+
+def test_runs_may_be_numbered_within_each_entity(here):
+    make_log(0).with_columns(pl.col("run").cast(int) % 2).write_csv("nested.csv")
+    options = "--window", 20, "--step", 10, "--entity", "pump", "--leaves", 2, "-o", "n.json"
+    assert "24 by 'run' within 'pump'" in run("fit", "nested.csv", *FIT, *options).stdout
+    table = predicted("n.json", "nested.csv")
+    assert (len(table), table.row(7)[:3]) == (168, ("1", "P0", "0.0"))
+    assert "count as 12" in run("evaluate", "n.json", "nested.csv").stdout
 
 
 def test_one_recording_is_split_in_order_and_without_overlap(here):

@@ -104,8 +104,10 @@ def test_a_few_repeated_stamps_are_averaged_and_many_are_refused():
     assert data.X.values.tolist() == [[[0, 2, 4, 5]]]
     assert "1 row(s) repeat" in str(data)
     assert one([*range(30)] * 2).X.shape[2] == 30
-    with pytest.raises(ValueError, match="30 of 30 values of 'seconds' repeat"):
+    with pytest.raises(ValueError, match="30 of 60 rows repeat a 'seconds'"):
         one([*range(30)] * 2, np.arange(60.0))
+    with pytest.raises(ValueError, match="coarser than the sampling"):
+        one(np.arange(100) // 50, np.arange(100.0))
 
 
 def test_a_faster_rate_is_resampled_and_a_slower_one_refused():
@@ -129,7 +131,8 @@ def test_recordings_of_two_rates_are_learned_at_the_slower(long):
     ("name", "stamps"),
     [
         ("t", np.arange(9) / 50),
-        ("Time (ms)", np.arange(9) * 20),
+        ("Zeit (ms)", np.arange(9) * 20),
+        ("time", 45300 + np.arange(9) / 50 / 86400),
         ("timestamp", 1_700_000_000_000_000_001 + np.arange(9) * 20_000_000),
         ("when", np.datetime64("2024-01-01") + np.arange(9) * np.timedelta64(20, "ms")),
         ("lag", [datetime.timedelta(milliseconds=20 * k) for k in range(9)]),
@@ -159,6 +162,19 @@ def test_windows_lie_within_the_samples_and_resume_anywhere(steps, window, step)
             for s, _ in find_windows(times[resume:], window, step)
         ]
         assert later == [(s.start, s.stop) for s, _ in found[k + 1 :]]
+
+
+def test_a_clock_may_pass_midnight():
+    clock = [
+        datetime.time(23, 59, 58),
+        datetime.time(23, 59, 59),
+        datetime.time(0),
+        datetime.time(0, 0, 1),
+    ]
+    data = read_recordings(
+        pl.DataFrame({"id": 1, "at": clock, "v": [3, 1, 4, 1]}), series="id", time="at"
+    )
+    assert (data.X.interval, data.X.values.tolist()) == (1, [[[3, 1, 4, 1]]])
 
 
 def test_a_list_of_frames_keeps_its_order_and_its_empty_ones():
@@ -196,8 +212,9 @@ def test_layouts_in_doubt_are_refused(long):
         read_recordings(pl.DataFrame(np.zeros((3, 40)), names))
     with pytest.raises(ValueError, match="Pass --series 'id' --time 'time_ms'"):
         read_recordings(long, "label")
-    with pytest.raises(ValueError, match="entity 'sample' changes within"):
-        read_recordings(long, "label", series="id", time="time_ms", entity="sample")
+    polled = long.with_columns(sensor=pl.Series(["ax", "az"] * 120))
+    with pytest.raises(ValueError, match="as if each row held one sensor"):
+        read_recordings(polled, series="id", time="time_ms")
     with pytest.raises(ValueError, match="have no 'id'"):
         read_recordings(long.with_columns(pl.col("id").shift()), series="id", time=False)
     shuffled = long.drop("sample").rename({"time_ms": "Zeit"}).sample(240, shuffle=True, seed=0)

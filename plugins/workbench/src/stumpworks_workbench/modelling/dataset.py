@@ -106,6 +106,9 @@ def read_dataset(
     if not is_series:
         return dataset
     read = read_recordings(dataset.X, like=find_channels(dataset.X, Layout()))
+    if not sampling.entity and not sampling.no_entity:
+        static = pl.DataFrame([dataset.X[name] for name in read.layout.static])
+        refuse_entities(static, dataset.y, of_recordings=True)
     return _described(replace(dataset, X=read.X), read, table)
 
 
@@ -205,7 +208,9 @@ def _read_recordings(
     if series and not entity and not sampling.no_entity:
         firsts = rows[series].arg_unique()
         about = pl.DataFrame([*table.others, *(rows[name] for name in layout.static)]).drop(series)
-        refuse_entities(about[firsts] if about.width else about, table.target[firsts])
+        refuse_entities(
+            about[firsts] if about.width else about, table.target[firsts], of_recordings=True
+        )
     entity = entity or (None if units is None else layout.unit_of_windows)
     reading = Reading(
         y.name, list(options.na), table.habits, entity=entity, time=time if layout.columns else None

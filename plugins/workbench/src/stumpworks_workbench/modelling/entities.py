@@ -11,6 +11,7 @@ ENTITY_NOUNS = (
     "recording", "respondent", "session", "student", "subject", "user",
 )  # fmt: skip
 _NOUN = re.compile(rf"(?i)({'|'.join(ENTITY_NOUNS)})[\W_]?(id|no|nr|num|number|code|key|name)?")
+_EQUIPMENT = re.compile(r"(?i)(machine|motor|engine|pump|bearing|sensor|unit|serial)[\W_]?(no|nr)?")
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid|identifier))|.*[a-z]I[dD]")
 _CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|month|week|day|hour|yr|mnth|hr)([\W_].*)?")
 _LEAST_REPEATED_SHARE = 0.05
@@ -19,13 +20,19 @@ _FEWEST_NAMED, _FEWEST_IN_RUNS, _FEWEST_ALIKE, _MANY = 5, 8, 30, 100
 _MOST_ROWS, _MOST_COLUMNS = 100_000, 50
 
 
-def refuse_entities(columns: pl.DataFrame, target: pl.Series | None = None) -> None:
+def refuse_entities(
+    columns: pl.DataFrame, target: pl.Series | None = None, of_recordings: bool = False
+) -> None:
     """Raise if a column is named like an identifier and repeats or, given a target, acts like one.
 
     The rows of one entity are not independent, so a guarantee that counted them would be false.
+    Rows ``of_recordings`` are few, so their entities need less evidence.
     """
     for column in columns:
-        if reason := _by_name(column) or (target is not None and _acts(column, columns, target)):
+        reason = _by_name(column) or (target is not None and _acts(column, columns, target))
+        if reason := reason or (
+            of_recordings and target is not None and _is_source(column, target)
+        ):
             raise ValueError(
                 f"The column {column.name!r} {reason}, and has {column.drop_nulls().n_unique():,} "
                 f"values in {len(column):,} rows. Pass --entity {column.name!r} to keep each "
@@ -41,6 +48,20 @@ def _by_name(column: pl.Series) -> str | None:
     count = column.drop_nulls().n_unique()
     repeats = column.count() - count > _LEAST_REPEATED_SHARE * len(column)
     return "is named like an identifier" if repeats and count >= fewest else None
+
+
+def _is_source(column: pl.Series, target: pl.Series) -> str | None:
+    """Look for the machines that recordings come from: codes, or names that fix the target."""
+    count = column.drop_nulls().n_unique()
+    if not _FEWEST_NAMED <= count < column.count():
+        return None
+    if _EQUIPMENT.fullmatch(column.name):
+        return "is named like an identifier"
+    if column.dtype not in (pl.String, pl.Categorical):
+        return None
+    n_pairs = pl.DataFrame({"value": column, "target": target}).drop_nulls().n_unique()
+    is_code = column.cast(pl.String).str.contains(r"\d").all()
+    return "acts like an identifier" if is_code or target.n_unique() < count == n_pairs else None
 
 
 def _acts(column: pl.Series, columns: pl.DataFrame, target: pl.Series) -> str | None:

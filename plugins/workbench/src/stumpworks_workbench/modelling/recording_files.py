@@ -52,7 +52,7 @@ class RecordingFile:
         self, copy: Sequence[str], target: Column | None, optional: Sequence[str]
     ) -> Iterator[Batch]:
         """Yield the series. Their copied columns start with the id and a window's ends."""
-        layout, ids = self.layout, [self.layout.series] if self.layout.series else []
+        layout, ids = self.layout, self.layout.ids
         clock = [layout.time] if layout.time else []
         needed, wanted = ([], ids) if layout.columns and not layout.window else ([*ids, *clock], [])
         columns = (*map(Column, layout.measured), *self.static)
@@ -114,7 +114,7 @@ class RecordingFile:
 
     def _tables(self, reader: SchemaReader) -> Iterator[pl.DataFrame]:
         for X, y, copied in reader:
-            ids = [column for column in copied if column.name == self.layout.series]
+            ids = [column for column in copied if column.name in self.layout.ids]
             written = [column.alias(_WRITTEN(column.name)) for column in copied]
             targets = [y.alias(reader.target.name)] if reader.target and y is not None else []
             yield pl.DataFrame([*X, *ids, *written, *targets])
@@ -125,7 +125,7 @@ class RecordingFile:
         latest: dict[str, float] = {}
         if not layout.time and not layout.series:
             return {"1": sum(1 for _ in self._reader()) - 1}
-        reader = self._reader(copy=[layout.series] if layout.series else [])
+        reader = self._reader(copy=layout.ids)
         tick = pl.col(TICK).drop_nulls()
         for number, table in enumerate(self._tables(reader)):
             table = with_keys(table, with_unit(table.head(1000), layout))[0]

@@ -114,6 +114,13 @@ class Validation:
             extra = losses - losses[-1, -1]
             at_most = extra.mean(axis=2) + _SURELY * _standard_error(extra)
             means[(extra > 0).any(axis=2) & (at_most > _WORST_LOSS * none.mean())] = np.inf
+        if self.by_entity:
+            # A few entities differ so much that a later kind of rule often leads by chance.
+            best, leader = losses[np.arange(len(losses)), means.argmin(axis=1)], 0
+            for kind in range(1, len(losses)):
+                if (lead := best[leader] - best[kind]).mean() > _standard_error(lead):
+                    leader = kind
+            means[np.arange(len(means)) != leader] = np.inf
         stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
         saved = none - losses[stumps, stage]
         is_useful = saved.mean() > _BETTER_THAN_NONE * _standard_error(saved)

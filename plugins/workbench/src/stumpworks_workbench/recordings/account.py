@@ -23,7 +23,7 @@ _UNITS = {
 def describe(X: Recordings, layout: Layout, left_out: Mapping[str, str]) -> list[str]:
     """Return a line on the recordings, the channels, the time, and whatever else applies."""
     n_recordings = len(X) if X.ids is None else len(set(X.ids))
-    by = f" by {layout.series!r}" if layout.series else ""
+    by = f" by {' within '.join(map(repr, layout.ids))}" if layout.series else ""
     if layout.columns:
         ends = [[name for name in names if name is not None] for names in layout.columns]
         ranges = [f"{names[0]!r} to {names[-1]!r}" for names in ends]
@@ -91,7 +91,7 @@ def _time(layout: Layout) -> str:
     rate = format_rate(layout.interval, layout.unit)
     if layout.unit is None:
         return f"{layout.time!r}, at {rate}. Rules count steps, as it names no unit (such as t_ms)"
-    return f"{layout.time!r}, in {_UNITS[layout.unit]}, at {rate}"
+    return f"{layout.time!r}, read as {_UNITS[layout.unit]}, at {rate}"
 
 
 def _steps(count: int, X: Recordings) -> str:

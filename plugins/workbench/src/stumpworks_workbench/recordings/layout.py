@@ -27,6 +27,8 @@ class Layout:
         The seconds that the stamps count as 1, if that is known.
     columns : tuple of tuple
         In a wide table, each channel's columns in order of time; None where one lacks a step.
+    within : str or None
+        The column of entities, if the recordings' ids start again for each.
     """
 
     series: str | None = None
@@ -38,6 +40,7 @@ class Layout:
     interval: float | None = None
     unit: float | None = None
     columns: tuple[tuple[str | None, ...], ...] = ()
+    within: str | None = None
 
     def __post_init__(self) -> None:
         if self.window is not None:
@@ -55,9 +58,14 @@ class Layout:
         return self.interval if self.unit else None
 
     @property
+    def ids(self) -> list[str]:
+        """The columns that tell the recordings apart."""
+        return [name for name in (self.series, self.within) if name is not None]
+
+    @property
     def unit_of_windows(self) -> str | None:
         """The column by which windows stay together, if there are any."""
-        return self.series if self.window else None
+        return (self.within or self.series) if self.window else None
 
     @property
     def measured(self) -> list[str]:
@@ -81,7 +89,7 @@ class Layout:
         if (
             not layout.measured
             or not all(isinstance(name, str) for name in names)
-            or not all(isinstance(name, str | None) for name in (layout.series, layout.time))
+            or not all(isinstance(name, str | None) for name in (*layout.ids, layout.time))
             or not all(0 < number < math.inf for number in numbers)
             or len(set(map(len, layout.columns))) > 1
         ):

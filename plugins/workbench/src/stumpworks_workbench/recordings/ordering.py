@@ -11,23 +11,41 @@ from stumpworks_workbench.recordings.stamps import as_ticks
 
 # Working columns, with names that no table has.
 ID, TICK, RECORDING = "\0id", "\0tick", "\0recording"
+_SECONDS_A_DAY = 86400
 _MOST_CLASHES, _FEW_CLASHES = 0.1, 2
 
 
 def with_keys(table: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, float]:
     """Add each row's id and exact stamp. Return also the time that those stamps count as 1."""
-    ids = pl.lit("1") if layout.series is None else read_ids(table[layout.series])
-    table = table.with_columns(ids.alias(ID))
+    table = table.with_columns(recording_ids(table, layout))
     if layout.time is None:
         return table.with_columns(
             pl.int_range(pl.len()).over(ID).alias(TICK)
         ), layout.interval or 1.0
     ticks, scale = as_ticks(table[layout.time], layout.unit)
-    return table.with_columns(ticks.alias(TICK)), scale
+    table = table.with_columns(ticks.alias(TICK))
+    if table[layout.time].dtype in (pl.Time, pl.Duration):
+        table = table.with_columns(_past_midnight(round(_SECONDS_A_DAY / scale)))
+    return table, scale
 
 
-def read_ids(column: pl.Series) -> pl.Series:
-    """Return the recordings' ids as text, and refuse a row that has none."""
+def recording_ids(table: pl.DataFrame, layout: Layout) -> pl.Series:
+    """Return each row's recording as text, and refuse a row that has none."""
+    if layout.series is None:
+        return pl.repeat("1", len(table), eager=True).alias(ID)
+    ids = _read_ids(table[layout.series])
+    return (_read_ids(table[layout.within]) + "/" + ids if layout.within else ids).alias(ID)
+
+
+def _past_midnight(day: int) -> pl.Expr:
+    """Add a day at each midnight, if nothing else makes a recording's clock go back."""
+    change = pl.col(TICK).forward_fill().diff().fill_null(0)
+    is_midnight = change < -day // 2
+    is_clock = ((change >= 0) | is_midnight).all() & (pl.col(TICK).max() < day)
+    return pl.col(TICK) + (is_midnight.cum_sum().cast(pl.Int64) * day * is_clock).over(ID)
+
+
+def _read_ids(column: pl.Series) -> pl.Series:
     ids = as_text(column)
     if is_text(column) and not (distinct := ids.unique()).equals(plain := plainly(distinct)):
         ids = ids.replace_strict(distinct, plain)
@@ -72,9 +90,10 @@ def merge_repeats(
     if len(firsts) == len(ticks):
         return firsts, values
     low, high = (end.reduceat(values, firsts, axis=1) for end in (np.fmin, np.fmax))
-    if (n_clashes := (low < high).any(axis=0).sum()) > _FEW_CLASHES + _MOST_CLASHES * len(firsts):
+    n_clashes = (np.diff(firsts, append=len(ticks)) - 1) @ (low < high).any(axis=0)
+    if n_clashes > _FEW_CLASHES + _MOST_CLASHES * len(ticks):
         raise ValueError(
-            f"In recording {name!r}, {n_clashes:,} of {len(firsts):,} values of {time!r} repeat "
+            f"In recording {name!r}, {n_clashes:,} of {len(ticks):,} rows repeat a {time!r} "
             "with other readings. If several recordings share that id, name a column that tells "
             "them apart with --series. If each row holds one sensor, give each sensor a column. "
             "If the clock is coarser than the sampling, take the file's order with --no-time."

@@ -22,6 +22,7 @@ from stumpworks_workbench.recordings.ordering import (
     TICK,
     in_order,
     order_of_ids,
+    recording_ids,
     spread_values,
     varying_columns,
     with_keys,
@@ -120,18 +121,25 @@ def read_recordings(
     layout = overridden(like or Layout(), series, time, window, step)
     table, series = as_table(table, layout.series)
     layout, carried = replace(layout, series=series), _given(target, entity, *keep)
-    roles = _given(series, layout.time, *carried)
+    roles = _given(*layout.ids, layout.time, *carried)
     table = _spelt_as(table, _given(*roles, *channels, *layout.measured, *layout.static))
     features = [name for name in table.columns if name not in roles]
+    if like is None and series and entity and _is_nested(table, series, entity):
+        layout = replace(layout, within=entity)
     if like is None and _is_wide(table, layout, features, target):
         carried += _given(layout.time)  # It dates whole recordings.
         layout = find_channels(_columns(table, features), replace(layout, time=None))
     elif like is None and time is None:
-        layout = replace(layout, time=find_time(table, series, features))
+        layout = replace(
+            layout,
+            time=find_time(
+                table.with_columns(recording_ids(table, layout)), series and ID, features
+            ),
+        )
     left_out: dict[str, str] = {}
     notes: list[str] = []
     if layout.columns and not layout.window:
-        X, index = wide_series(table, layout), _columns(table, _given(series, *carried))
+        X, index = wide_series(table, layout), _columns(table, _given(*layout.ids, *carried))
         static = _columns(table, layout.static)
     else:
         table = as_long(table, layout) if layout.columns else table
@@ -140,7 +148,7 @@ def read_recordings(
         if not long.channels:
             features = [name for name in features if name != long.time]
             long, left_out = find_roles(table, long, features, channels)
-        _check_constant(table, long, target, entity)
+        _check_target(table, long, target)
         long, notes = at_rate(table, long, scale)
         layout = layout if layout.columns else long
         X, static, index = _cut_all(table, long, scale, carried, notes)
@@ -235,7 +243,7 @@ def join_inputs(inputs: Sequence[Any]) -> Any:
 
 def locate(cut: Cut, layout: Layout, time: str | None) -> list[pl.Series]:
     """Return each series' id, and the stamps of a window's first and last samples."""
-    columns = [] if layout.series is None else [cut.first[layout.series]]
+    columns = [cut.first[name] for name in layout.ids]
     if layout.window:
         columns += [cut.first[time or TICK].alias("start"), cut.last[time or TICK].alias("end")]
     return columns
@@ -263,13 +271,19 @@ def _saved_layout(path: Path) -> Layout:
     return layout
 
 
+def _is_nested(table: pl.DataFrame, series: str, entity: str) -> bool:
+    """Tell whether entities share ids of recordings, as when each has a run 1, 2 and 3."""
+    pairs = _columns(table, _given(series, entity)).drop_nulls().unique()
+    return bool(pairs[series].is_duplicated().any())
+
+
 def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: str | None) -> bool:
     """Tell whether each row is a recording. Refuse time steps that have no recordings."""
     columns = _columns(table, features)
     if is_plainly_wide(columns):
         return True
     if layout.series is not None:
-        ids = table[layout.series]
+        ids = recording_ids(table, layout)
         return ids.head(1000).is_unique().all() and ids.is_unique().all()
     if layout.window:
         return False
@@ -280,14 +294,7 @@ def _is_wide(table: pl.DataFrame, layout: Layout, features: list[str], target: s
     return True
 
 
-def _check_constant(
-    table: pl.DataFrame, layout: Layout, target: str | None, entity: str | None
-) -> None:
-    if entity and varying_columns(table, [entity]):
-        raise ValueError(
-            f"The entity {entity!r} changes within a value of {layout.series!r}. --series needs a "
-            "column in which each recording has an id of its own."
-        )
+def _check_target(table: pl.DataFrame, layout: Layout, target: str | None) -> None:
     if target and not layout.window and varying_columns(table, [target]):
         labels = table.group_by(ID, maintain_order=True).agg(
             pl.nth(table.get_column_index(target)).drop_nulls().unique(maintain_order=True)

@@ -50,6 +50,15 @@ def find_roles(
         is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
         if name in varying and is_number and (name in numbers or not _is_clock(table, name)):
             channels.append(name)
+        elif (
+            name in varying
+            and not (is_number or column.dtype.is_temporal())
+            and _alternates(column)
+        ):
+            raise ValueError(
+                f"The column {name!r} changes from row to row, as if each row held one sensor. "
+                "Give each sensor a column of its own, or leave this one out with --drop."
+            )
         elif name in varying:
             is_time = is_number or column.dtype.is_temporal()
             left_out[name] = "a clock or counter" if is_time else "text that changes in a recording"
@@ -95,6 +104,15 @@ def suspect_long_table(columns: pl.DataFrame, target: pl.Series, is_asked: bool)
             if is_asked or (holds and count > 2 * y.n_unique()):
                 return f"--series {series!r}"
     return None
+
+
+def _alternates(column: pl.Series) -> bool:
+    head = column.head(_SAMPLE).drop_nulls()
+    return (
+        head.rle_id()[-1] > len(column.head(_SAMPLE)) / 2 > 2 * head.n_unique()
+        if len(head)
+        else False
+    )
 
 
 def _blocks(column: pl.Series) -> int:

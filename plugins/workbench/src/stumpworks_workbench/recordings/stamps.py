@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from stumpworks_workbench.files.parsing.guessing import SERIAL_DAYS
 from stumpworks_workbench.recordings.resampling import JITTER
 
 _UNITS = {
@@ -32,6 +33,7 @@ def is_like_time(column: pl.Series) -> bool:
     words = [word for word in _words(column.name) if not re.fullmatch(_FILLERS, word)]
     known = "|".join([_NAMES, *_UNITS])
     is_named = bool(words) and all(re.fullmatch(known, word) for word in words)
+    is_named |= bool(re.search(rf"[(\[]({'|'.join(_UNITS)})[)\]]", column.name))
     return column.dtype.is_temporal() or (is_named and column.dtype.is_numeric())
 
 
@@ -50,6 +52,9 @@ def guess_unit(stamps: pl.Series) -> float | None:
     for seconds in 1.0, 1e-3, 1e-6, 1e-9:
         if _EPOCH[0] <= (numbers.median() or 0) * seconds <= _EPOCH[1]:
             return seconds
+    steps = numbers.head(1000).unique().sort().diff()
+    if SERIAL_DAYS[0] <= (numbers.median() or 0) <= SERIAL_DAYS[1] and (steps.median() or 1) < 1e-3:
+        return 86400.0
     has_fractions = (numbers != numbers.floor()).any()
     return 1.0 if has_fractions and any(re.fullmatch(_CLOCKS, word) for word in words) else None
 

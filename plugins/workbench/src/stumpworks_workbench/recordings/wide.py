@@ -11,7 +11,7 @@ import polars as pl
 from stumpworks import Recordings
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.recordings.layout import Layout
-from stumpworks_workbench.recordings.ordering import read_ids
+from stumpworks_workbench.recordings.ordering import recording_ids
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _MONTH = re.compile(
@@ -80,9 +80,9 @@ def wide_series(table: pl.DataFrame, layout: Layout) -> Recordings:
             j: table[name].cast(pl.Float64) for j, name in enumerate(names) if name is not None
         }
         values[:, channel, list(steps)] = pl.DataFrame(list(steps.values())).to_numpy()
-    if layout.series not in table.columns:
+    if not layout.ids or not set(layout.ids) <= set(table.columns):
         return Recordings(values, layout.channels, ids=range(1, len(table) + 1))
-    if (ids := read_ids(table[layout.series])).is_duplicated().any():
+    if (ids := recording_ids(table, layout)).is_duplicated().any():
         raise ValueError(
             f"Each row is a whole recording, but {layout.series!r} repeats. For the person or "
             "machine that several recordings are from, pass --entity."

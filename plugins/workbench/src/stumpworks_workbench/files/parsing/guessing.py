@@ -23,7 +23,7 @@ _SAMPLE = 500
 _MOST_SECTIONS = 100
 _POSSIBLE_CLASSES = {"NA", "N/A", "n/a", "NULL", "null", "nan", "?"}
 _LIKE_A_DATE = r"\b(19|20)\d\d[-/.]\d\d?[-/.]\d|\d.*[-/., ](19|20)\d\d\b"
-_SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
+SERIAL_DAYS = (32_874, 51_136)  # 1990 to 2040, as a spreadsheet counts days.
 
 
 class Guesser:
@@ -168,7 +168,7 @@ def _sample(text: pl.Series) -> pl.Series:
 
 
 def _may_count_days(numbers: Any) -> bool:
-    low, high = _SERIAL_DAYS
+    low, high = SERIAL_DAYS
     return low <= (numbers[0] or low) and low <= (numbers.min() or 0) and numbers.max() <= high
 
 
