@@ -76,7 +76,7 @@ class RateTests:
         before, self.counts = after - new, after[:, -1]
         with np.errstate(divide="ignore"):
             stakes = np.log(_later(before[1]) - _later(after[1]))[..., None] + _LOG_PRIOR
-        ratios = likelihood_ratio(*new[..., None], self.drifted, self.limits)
+        ratios = likelihood_ratio(new[0, ..., None], new[1, ..., None], self.drifted, self.limits)
         paths = accumulate(self.against_limit, ratios, stakes)
         self.against_limit, evidence = paths[-1], np.logaddexp.reduce(paths, axis=-1)
 

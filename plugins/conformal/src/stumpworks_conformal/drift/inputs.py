@@ -73,7 +73,7 @@ class InputChecks:
             counts *= _TRAINING_DISCOUNT * n_units / counts.sum()
         total, every = sum(counts), range(len(rules))
         for at, rule in enumerate(rules):
-            fields = around(counts[at], total) | {"rules": (rule.leaf,)}
+            fields: dict[str, Any] = around(counts[at], total) | {"rules": (rule.leaf,)}
             self.checks.append(
                 Check("shares", "share", name_rules([rule.leaf]), [at], every, **fields)
             )

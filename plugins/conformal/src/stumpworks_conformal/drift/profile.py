@@ -72,9 +72,8 @@ class Profile:
             check_number("a profile's count", missing, 0, n_rows, whole=True)
             for count in (new or 0), (above or 0):
                 check_number("a profile's count", count, 0, n_rows - missing, whole=True)
-            if (low, high, median, above) != (None,) * 4 and not all(
-                map(math.isfinite, (low, high, median, above))
-            ):
+            numbers: Any = low, high, median, above
+            if numbers != (None,) * 4 and not all(map(math.isfinite, numbers)):
                 raise ValueError("a range in its profile is not finite")
         return cls(n_rows, columns)
 
