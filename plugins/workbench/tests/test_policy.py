@@ -274,3 +274,15 @@ def test_the_commands_edit_certify_and_use_rules(customers, tmp_path):
     assert ",income > 7000," in run("predict", first, data).stdout
     refused = run(*fit, "--rules", rules, "--increasing", "age", status=1)
     assert "increasing cannot apply" in refused.output
+
+
+def test_a_rule_that_a_certified_recall_flags_is_not_contradicted():
+    rng = np.random.default_rng(0)
+    X = rng.random((3000, 1))
+    y = rng.random(3000) < np.where(X[:, 0] > 0.5, 0.3, 0.01)
+    plain = AutoTreeClassifier(rules="if X_0 > 0.5 then true\nelse false", refine=False).fit(X, y)
+    assert [each.kind for each in plain.review_.findings] == ["contradicted"]
+    certified = plain.set_params(min_recall=0.8).fit(X, y)
+    review = certified.review_
+    assert not review.findings
+    assert "Accuracy" not in review.compare(certified.evaluation_, review.learned.evaluation_)

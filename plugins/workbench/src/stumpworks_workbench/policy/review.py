@@ -72,7 +72,9 @@ class Review:
     def compare(self, own: Evaluation, learned: Evaluation) -> str:
         """Word the scores of the rules and of the learned tree on the same test rows."""
         ours, theirs = own.worded_scores(), learned.worded_scores()
-        parts = [f"{k} {theirs[k]} (these rules: {ours[k]})" for k in _MEASURES if k in ours]
+        # The learned tree makes no decision, and a decision trades accuracy for its own aim.
+        names = [k for k in _MEASURES if k in ours and not (k == "Accuracy" and own.decision)]
+        parts = [f"{k} {theirs[k]} (these rules: {ours[k]})" for k in names or ["Accuracy"]]
         size = self.learned.model_.estimator_.get_n_leaves()
         return f"A learned tree of {size} rule(s), on the same test: {'; '.join(parts)}."
 
@@ -90,11 +92,15 @@ def review_rules(
     rows = sample.units.one_row_each(np.arange(len(lines)), model.random_state)
     y, predicted, at = sample.y[rows], tree.predict(sample.X)[rows], lines[rows]
     unit = "entities" if sample.units.has_entities else "rows"
+    # A certified recall or precision may rightly flag a rule whose rows are mostly negative.
+    is_certified = np.zeros(len(rows), bool)
+    if getattr(model, "min_recall", None) or getattr(model, "min_precision", None):
+        is_certified = (model.decide(sample.X)[rows] == "flag") == (predicted == model.positive_)
     for rule in judged:
         own, risk = at == rule.line, _RISK / len(judged)
         if not hasattr(tree, "classes_"):
             found = _against_number(y[own], predicted[own], risk, unit)
-        elif isinstance(rule.outcome, Formula):
+        elif isinstance(rule.outcome, Formula) or is_certified[own].all():
             continue
         else:
             found = _against_class(model, y[own], predicted[own], risk, unit)
