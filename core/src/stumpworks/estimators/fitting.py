@@ -88,10 +88,10 @@ def choose_leaf_model(params: Any, seed: int) -> BaseLeafModel:
 def with_leaf_values(params: Any, tree: Tree, training: Training) -> Tree:
     """Give the nodes the values that an estimator's parameters and leaf model ask for."""
     target, is_monotonic = training.target, training.limits.monotonic_cst is not None
+    if is_monotonic:
+        _check_monotonic(params)
     if params.leaf_quantile is not None:
         quantile = check_number("leaf_quantile", params.leaf_quantile, 0, 1)
-        if is_monotonic:
-            raise ValueError("monotonic_cst cannot be guaranteed with leaf_quantile.")
         tree = with_quantiles(tree, tree.apply(training.data, training.schema), target, quantile)
     if (value := params.leaf_model_.node_values(tree, training)) is not tree.value:
         if np.shape(value) != tree.value.shape or not np.isfinite(value).all():
@@ -108,3 +108,13 @@ def with_leaf_values(params: Any, tree: Tree, training: Training) -> Tree:
         leaves = tree.apply(training.data, training.schema, training.n_threads)
         tree = replace(tree, counts=count_classes(tree, leaves, target))
     return tree
+
+
+def _check_monotonic(params: Any) -> None:
+    if params.leaf_quantile is not None:
+        raise ValueError("monotonic_cst cannot be guaranteed with leaf_quantile.")
+    # These read the values of inner nodes, which only greedy growth keeps within bounds.
+    if params.refine or type(read_search(params.search)) is not GreedySearch:
+        for name in "ccp_alpha", "shrinkage", "prune_useless_leaves":
+            if getattr(params, name):
+                raise ValueError(f"monotonic_cst with {name} needs the greedy search, unrefined.")

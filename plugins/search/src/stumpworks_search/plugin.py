@@ -14,6 +14,8 @@ def stumpworks_searches() -> Iterator[Offer]:
     yield Offer("lookahead", "stumpworks_search:LookaheadSearch", summary)
     summary = "A tree grown on a forest's probabilities, which ranks rows well from few"
     yield Offer("distilled", "stumpworks_search:DistilledSearch", summary, ("classification",))
+    summary = "An unconstrained tree, made monotonic by isotonic regression on its leaves"
+    yield Offer("isotonic", "stumpworks_search:IsotonicSearch", summary)
     summary = "The proven best tree of axis splits, over all thresholds"
     yield Offer("optimal", "stumpworks_search:OptimalSearch", summary)
 
@@ -24,4 +26,5 @@ def stumpworks_reference_cases() -> Iterator[Offer]:
     for search in "lookahead", "optimal":
         for name in f"{search}_classifier", f"{search}_regressor":
             yield Offer(name, f"stumpworks_search.{search}.cases:{name}")
-    yield Offer("distilled", "stumpworks_search.distilled_cases:distilled")
+    for name in "distilled", "isotonic":
+        yield Offer(name, f"stumpworks_search.cases:{name}")

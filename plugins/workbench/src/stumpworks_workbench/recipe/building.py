@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import clone, is_classifier
 
 from stumpworks_conformal import NormalisedScorer
-from stumpworks_search import LookaheadSearch
+from stumpworks_search import IsotonicSearch, LookaheadSearch
 from stumpworks_workbench.modelling.calibration import calibrate_rows
 from stumpworks_workbench.recipe.candidates import Candidate, list_candidates
 from stumpworks_workbench.recipe.sample import Sample
@@ -104,12 +104,16 @@ class Recipe:
         improve = self.improve and self.is_table
         candidates = list_candidates(tree, self.stump_sets, training.y, improve, self.linear)
         tree = clone(choose_tree(candidates, training, self.progress, self.resize))
-        if not self.improve or (tree.search, tree.leaf_model) != ("greedy", "constant"):
+        if not self.improve or tree.leaf_model != "constant":
             return tree
         if tree.base_stumps != ["axis"]:
             return tree.set_params(refine=not tree.monotonic_cst)
-        if tree.max_leaf_nodes <= 2 or n_rows < _ROWS_WORTH_LOOKAHEAD:
+        searches = [tree.search]
+        if tree.search == "greedy" and n_rows >= _ROWS_WORTH_LOOKAHEAD:
+            searches.insert(0, _QUICK_LOOKAHEAD)
+        if tree.monotonic_cst and tree.max_leaf_nodes <= IsotonicSearch.most_leaves:
+            searches.insert(0, IsotonicSearch(searches[0]))
+        if tree.max_leaf_nodes <= 2:
             return tree
-        searches = [clone(tree).set_params(search=each) for each in (_QUICK_LOOKAHEAD, "greedy")]
-        rivals = [Candidate(each, is_nested=False) for each in searches]
+        rivals = [Candidate(clone(tree).set_params(search=each), False) for each in searches]
         return choose_tree(rivals, training, self.progress, resize=False)

@@ -49,7 +49,7 @@ def list_candidates(
         return found
     is_small = len(y) <= _MOST_DISTILLED_ROWS
     if is_classifier(tree) and is_small and len(set(y.tolist())) <= _MOST_DISTILLED_CLASSES:
-        distilled = clone(tree).set_params(search="distilled", shrinkage=0)
+        distilled = clone(found[0].tree).set_params(search="distilled", shrinkage=0)
         quicker = {"search": QUICK_DISTILLED}
         found.insert(0, Candidate(distilled, is_nested=False, quicker=quicker))
     if linear and not tree.monotonic_cst:
