@@ -22,7 +22,7 @@ def list_jobs(plugins: Sequence[str]) -> list[tuple[str, Callable[[], None]]]:
     installed = [plugin.name for plugin in list_plugins()]
     if unknown := [name for name in plugins if name not in installed]:
         raise ValueError(f"There is no plugin {unknown[0]!r}. Installed: {', '.join(installed)}.")
-    chosen = plugins or installed
+    chosen = {"conformal", *(plugins or installed)}  # The recipe calibrates every tree.
     jobs = [("trees", _run_trees), ("the recipe for tables", _run_tables)]
     if "ts" in chosen:
         jobs.append(("the recipe for series", _run_series))
@@ -52,8 +52,8 @@ def _table() -> tuple[pl.DataFrame, np.ndarray]:
 
 def _run_tables() -> None:
     table, y = _table()
-    for X in table, table[:, :3]:
-        _run(AutoTreeRegressor(), X, y)
+    for X, is_linear in (table, True), (table[:, :3], False):
+        _run(AutoTreeRegressor(linear_leaves=is_linear), X, y)
         _run(AutoTreeClassifier(), X, y > np.median(y))
 
 

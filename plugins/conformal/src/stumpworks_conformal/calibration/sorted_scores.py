@@ -33,7 +33,7 @@ class SortedScores:
             scores, self.weight = scores[order], weight[order]
         elif not is_single:
             gathered = np.empty_like(scores)
-            gather_by_code(scores, codes, np.array(self.starts), gathered)
+            gather_by_code(np.ascontiguousarray(scores), codes, np.array(self.starts), gathered)
             scores = gathered
         self._runs = [scores[start:stop] for start, stop in pairwise(self.starts)]
 
