@@ -102,6 +102,9 @@ def test_each_rule_is_one_leaf_and_the_first_match_wins():
         ("if income > age then yes", "on one side"),
         ("if city > Zürich then yes", "no order"),
         ("if joined > 1/2/2024 then yes", "2024-12-31"),
+        ("if age in [18, 25] then yes", r"between 18 and 25, or age in \{18, 25\}"),
+        ("if month of joined between Nov and Feb then yes", "lower end first"),
+        ("if income > annual limit then yes", "on one side"),
         ("if age then yes", "needs a comparison"),
         ("if age > then yes", "whole comparison"),
         ("if (age > 3 then yes", r"Expected '\)'"),
@@ -286,3 +289,10 @@ def test_a_rule_that_a_certified_recall_flags_is_not_contradicted():
     review = certified.review_
     assert not review.findings
     assert "Accuracy" not in review.compare(certified.evaluation_, review.learned.evaluation_)
+
+
+def test_a_range_may_be_negated_and_a_minus_typeset():
+    X = np.arange(-5.0, 6)[:, None]
+    rules = "if X_0 not between \N{MINUS SIGN}2 and 3 then true\nelse false"
+    tree = PolicyTreeClassifier(rules).fit(X, X[:, 0] > 0)
+    assert (tree.predict(X) == ((X < -2) | (X > 3)).ravel()).all()

@@ -31,6 +31,11 @@ def compare(words: Vocabulary, subject: Subject, *ends: tuple[str, str]) -> Clau
             f"{format_levels(column.levels[:2])}, or declare their order (--ordered)."
         )
     numbers, values = zip(*(words.value(subject, token) for _, token in ends), strict=True)
+    if [name[0] for name in names] == [">", "<"] and numbers[0] > numbers[1]:
+        raise ValueError(
+            f"No {subject.text} lies from {ends[0][1]} up to {ends[1][1]}. Put the lower end "
+            "first, or join two conditions by 'or'."
+        )
     test = Test(subject.feature, tuple(zip(names, numbers, strict=True)))
     shown = list(map(format_value, values))
     if column.kind == "category":

@@ -28,7 +28,7 @@ _SYNONYMS = {"≤": "<=", "=<": "<=", "≥": ">=", "=>": ">="}
 _ORDER = r"<=|>=|=<|=>|[≤≥]|<(?!>)|>"
 _JOINER = r"\s+(?:and|or|then)(?:\s|\(|$)"
 _END = rf"{_JOINER}|\s*(?:\((?:or|not)\s+missing\)|[)\]]|\s#|$)"
-_PREDICATE = r"\s*[<>=≤≥≠]|\s*!=|\s+(?:is|in|not\s+in|between)\b"
+_PREDICATE = r"\s*[<>=≤≥≠]|\s*!=|\s+(?:is|(?:not\s+)?(?:in|between))\b"
 _VALUE = rf"(?:{QUOTED})(?={_END})|(?!then\b)(?:\([^()]*\)|[^()\]])+?(?={_END})"
 _PART = rf"(?:{'|'.join(PARTS)})\s+of\s+"
 _PIVOT = re.compile(r"\b(?:distance|manhattan)\(")
@@ -88,7 +88,7 @@ class Grammar:
         def indicator(subject: Subject, tokens: Any) -> tuple[int, tuple[int, ...], str]:
             if subject.column.kind != "category":
                 raise ValueError(f"{subject.text} has no levels to count in a sum.")
-            found = dict(self.words.value(subject, token) for token in tokens)
+            found = dict(self.words.value(subject, token) for token in tokens[1:])
             text = f"[{_in_sum(subject)} in {format_levels(found.values())}]"
             return subject.feature.terms[0][0], tuple(map(int, found)), text
 
@@ -133,18 +133,29 @@ class Grammar:
         def between(low: str, before: str, x: Subject, after: str, high: str) -> Clause:
             return clauses.compare(words, x, (MIRRORED[before], low), (after, high))
 
+        def within(x: Subject, is_negated: bool, low: str, high: str) -> Clause:
+            clause = between(low, "<=", x, "<=", high)
+            return clauses.negate(clause) if is_negated else clause
+
+        def among(x: Subject, is_negated: bool, listed: Any) -> Clause:
+            opening, *tokens = listed
+            if opening != "{" and len(tokens) == 2 and x.column.kind != "category":
+                low, high = tokens
+                raise ValueError(
+                    f"Two values in brackets may mean a range or a set. Write {x.text} between "
+                    f"{low} and {high}, or {x.text} in {{{low}, {high}}}."
+                )
+            return clauses.belong(words, x, tokens, is_negated)
+
         # Each gives what to do with its subject, so that the subject is parsed only once.
         predicate = (
             _then(state, lambda text: lambda x: clauses.be_missing(x, text))
             | _then(order + value, lambda *end: lambda x: clauses.compare(words, x, end))
-            | _then(
-                negated + _word("in") + _listed(),
-                lambda no, tokens: lambda x: clauses.belong(words, x, tokens, no),
-            )
+            | _then(negated + _word("in") + _listed(), lambda *rest: lambda x: among(x, *rest))
             | _then(differs + value, lambda no, one: lambda x: clauses.belong(words, x, [one], no))
             | _then(
-                _word("between") + value + _word("and") + value,
-                lambda low, high: lambda x: between(low, "<=", x, "<=", high),
+                negated + _word("between") + value + _word("and") + value,
+                lambda *rest: lambda x: within(x, *rest),
             )
         )
         alone = pp.FollowedBy(_regex(_END).leave_whitespace())
@@ -227,12 +238,12 @@ def _in_sum(subject: Subject) -> str:
 
 
 def _listed() -> pp.ParserElement:
-    """Match values in braces, or in the brackets of SQL or Python."""
+    """Match values in braces, or in the brackets of SQL or Python. The opening one comes first."""
 
     def between(opening: str, closing: str) -> pp.ParserElement:
         end = rf"\s*[,{re.escape(closing)}]"
         item = _regex(rf"(?:{QUOTED})(?={end})|[^,{re.escape(closing)}]+?(?={end})")
-        return _sign(opening) - pp.DelimitedList(item.set_name("a level")) - _sign(closing)
+        return pp.Literal(opening) - pp.DelimitedList(item.set_name("a level")) - _sign(closing)
 
     return pp.Group(between("{", "}") | between("(", ")") | between("[", "]"))
 

@@ -125,7 +125,7 @@ class Vocabulary:
             return (number := read_number(text, subject.text)), number
         else:
             read_number(text, subject.text)
-            value = Decimal(text)
+            value = Decimal(text.replace("\N{MINUS SIGN}", "-"))
         cells = read_cells(np.array([value], object))
         number = replace(column, zoned=None).encode(cells).item()
         return number, column.decode(number)
@@ -142,12 +142,13 @@ def unquote(token: str) -> str:
 
 def read_number(text: str, subject: str) -> float:
     """Read a finite number, written with a decimal point."""
+    text = text.replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(NUMBER, text) and math.isfinite(number := float(text)):
         return number
     hint = ""
     if re.fullmatch(r"\W?[\d\s.,']+\W?", text):
         hint = " Write it with a decimal point, and without separators or units, as in 12500.5."
-    elif re.search(r"\d\s*\*\s*\w|^[^\W\d]\S*$", text):
+    elif re.search(r"\d\s*\*\s*\w|^[^\W\d]", text):
         hint = " To compare columns, put them on one side, as in debt - 0.4*income > 0."
     raise ValueError(f"{subject} needs a number, and {text!r} is none.{hint}")
 
