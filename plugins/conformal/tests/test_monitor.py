@@ -201,6 +201,24 @@ def test_rows_that_come_again_count_once_and_labels_may_come_late(model, rng):
     assert monitor.update(X[:1], y[:1]).notes[0].startswith("Counted 1 row(s) that equal earlier")
 
 
+def test_revised_labels_do_not_count_as_new_rows(model, rng):
+    X, y = draw(rng, 2000)
+    monitor = Monitor(model).update(X, y - 9 * (rng.random(2000) < 0.01))
+    monitor.update(X, y + 9 * (rng.random(2000) < 0.01))
+    assert (monitor.n_labelled, monitor.alarm) == (2000, False)
+
+
+def test_a_small_rise_in_every_rule_shows_in_the_overall_rate(rng):
+    def sample(n, rise=0.0):
+        X = rng.normal(size=(n, 2))
+        return X, X.sum(axis=1) + rise + rng.logistic(size=n) > 1.7
+
+    model = ConformalClassifier(RuleTreeClassifier(max_leaf_nodes=12)).fit(*sample(6000))
+    assert ("rate of True", "all rows") in alarms(Monitor(model).update(*sample(3000, 0.6)))
+    crossed = ConformalClassifier(cv=3).fit(*sample(300))
+    assert "guarantees less" in Monitor(crossed).update(*sample(50)).notes[0]
+
+
 def test_rows_that_are_equal_by_chance_all_count(rng):
     def sample(n):
         X = rng.integers(3, size=(n, 2))

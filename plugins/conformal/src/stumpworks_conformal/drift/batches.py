@@ -24,8 +24,8 @@ class Batch(NamedTuple):
 class ReadBatch(NamedTuple):
     """A batch's inputs, and each row's time, hash, entity's hash and whether it is no copy.
 
-    ``labelled`` has the positions of the rows with a target, to which ``y`` and ``label_keys``
-    belong. The hashes are apart, so that a row can count again when its target is known.
+    ``labelled`` has the positions of the rows with a target, and ``y`` their targets. A hash leaves
+    out the target: if revised targets counted as new rows, they would be a biased sample.
     """
 
     X: Any
@@ -36,7 +36,6 @@ class ReadBatch(NamedTuple):
     is_original: np.ndarray
     labelled: np.ndarray
     y: np.ndarray
-    label_keys: np.ndarray
 
 
 def read_batch(batch: Batch, run: int) -> ReadBatch:
@@ -63,8 +62,7 @@ def read_batch(batch: Batch, run: int) -> ReadBatch:
         named = _hash_entities(batch.cv_groups, n_rows)
         keys = _mix(keys, named)
         entities = np.where(named == 0, keys, named)  # A row without one is its own.
-    label_keys = _mix(keys, targets)[labelled]
-    return ReadBatch(X, clock, times, keys, entities, is_original, labelled, y, label_keys)
+    return ReadBatch(X, clock, times, keys, entities, is_original, labelled, y)
 
 
 def _read_times(time: Any, n_rows: int) -> tuple[str, np.ndarray]:

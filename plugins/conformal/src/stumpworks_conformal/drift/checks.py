@@ -10,7 +10,15 @@ import numpy as np
 from stumpworks_conformal.diagnostics import binomial_lower_bound
 
 # How the risk of a false alarm is divided among the families, and equally within each.
-_WEIGHTS = {"coverage": 16, "strata": 2, "decision": 2, "rates": 2, "shares": 1.5, "columns": 1.5}
+_WEIGHTS = {
+    "coverage": 16,
+    "classes": 3,
+    "strata": 2,
+    "decision": 2,
+    "rates": 2,
+    "shares": 1.5,
+    "columns": 1.5,
+}
 
 
 @dataclass(frozen=True)

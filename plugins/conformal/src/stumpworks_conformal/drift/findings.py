@@ -49,7 +49,7 @@ class Finding:
     low, high : float or None
         The limits that are tested.
     is_promise : bool
-        Whether it tests outcomes against what the model states; otherwise it tests inputs.
+        Whether it tests outcomes; otherwise it tests inputs.
     e_value, threshold : float
         The most evidence of drift so far, and how much raises the alarm.
     drift : Drift or None

@@ -34,6 +34,7 @@ from stumpworks_conformal.drift.outcomes import OutcomeChecks
 from stumpworks_conformal.drift.stream import Stream
 from stumpworks_conformal.drift.tally import CLOCKS, DATE, NUMBER, RUN
 from stumpworks_conformal.models.base import BaseConformal
+from stumpworks_conformal.models.calibrated import SPLIT
 from stumpworks_conformal.models.training import as_indexable, pick_rows
 from stumpworks_conformal.trees.structure import apply_tree, final_step
 
@@ -125,7 +126,8 @@ class Monitor:
         X : frame or array
             The rows. Copies count once, and so do rows that an earlier update had.
         y : array-like, optional
-            Their targets, which may be missing. A row may come again once its target is known.
+            Their targets, which may be missing. A row may come again once its target is known,
+            but only its first target counts.
         time : array-like, optional
             Each row's date or number in time, by which the rows are tested and drawn.
         cv_groups : array-like, optional
@@ -185,7 +187,7 @@ class Monitor:
 
     @property
     def notes(self) -> list[str]:
-        """Which rows of the last update were not counted, and why."""
+        """Which rows of the last update were not counted and why, and any other caveat."""
         notes, causes = (
             [],
             {
@@ -203,6 +205,11 @@ class Monitor:
             notes.append(
                 f"Counted {n_rows:,} row(s) that equal earlier ones, since rows like these can be "
                 "equal by chance. Give each such row only once."
+            )
+        if self.n_labelled and self.model.scheme_ != SPLIT:
+            notes.append(
+                f"The model aims at {self._outcomes.level:.0%} coverage, but guarantees less. "
+                "It is held to the aim, and the false alarm rate assumes that it met that at first."
             )
         return notes
 
@@ -285,10 +292,10 @@ class Monitor:
             position = np.zeros(max(leaves) + 1, np.intp)
             position[leaves] = range(len(leaves))
             rule = position[apply_tree(self._estimator, X)]
-        self._all.add(self._inputs.cells(X, rule), rows, np.arange(len(rule)), rows.keys)
+        self._all.add(self._inputs.cells(X, rule), rows, np.arange(len(rule)))
         if len(at := rows.labelled):
             X = X if len(at) == len(rule) else pick_rows(X, at)
-            self._labelled.add(self._outcomes.cells(X, rows.y, rule[at]), rows, at, rows.label_keys)
+            self._labelled.add(self._outcomes.cells(X, rows.y, rule[at]), rows, at)
 
     def _keep_to(self, clock: str, by_entity: bool, are_independent: bool) -> None:
         """Refuse rows whose time or entities are given in another way than before."""

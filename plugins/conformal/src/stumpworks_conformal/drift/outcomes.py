@@ -42,6 +42,7 @@ class OutcomeChecks:
                 "Coverage and rates by rule: no rows were held out of the tree."
             )
         if model.task != MODEL_TYPE_REG:
+            self._watch_base_rates()
             self._watch_classes()
             self._watch_decision()
         if model._strata.levels:
@@ -107,6 +108,17 @@ class OutcomeChecks:
             return None
         counts = model._node_counts(held)[leaves, :-1]
         return (counts * model._answers_by_leaf(np.array(leaves), None)).sum(axis=1)
+
+    def _watch_base_rates(self) -> None:
+        """Watch the positive class, or else every class: a small rise in all rules adds up."""
+        held, positive = self.model._held, self.model.positive_
+        rows = np.arange(len(held)) if held.row is None else np.unique(held.row, True)[1]
+        counts = np.bincount(held.y[rows], minlength=len(self.classes))
+        for at, label in enumerate(self.classes.tolist()):
+            if positive is None or label == positive:
+                cells = self.by_class[at].ravel(), self.by_class.ravel()
+                kind, fields = f"rate of {format_value(label)}", around(counts[at], len(rows))
+                self.checks.append(Check("classes", kind, "all rows", *cells, **fields))
 
     def _watch_classes(self) -> None:
         model = self.model

@@ -69,12 +69,12 @@ class Stream:
         self._tally = Tally.empty(self.history.counts.shape[1])
         self._candidates: list[np.ndarray] = []
 
-    def add(self, cells: np.ndarray, batch: ReadBatch, at: np.ndarray, keys: np.ndarray) -> None:
-        """Take the rows of a batch at some positions, given their cells and their hashes."""
+    def add(self, cells: np.ndarray, batch: ReadBatch, at: np.ndarray) -> None:
+        """Take the rows of a batch at some positions, given their cells."""
         clock, kept = batch.clock, np.flatnonzero(batch.is_original[at])
         self.left_out["copies"] += len(at) - len(kept)
-        times = batch.times[at[kept]]
-        is_new = self.repeats.admit(keys[kept], np.floor(times) if clock == DATE else times)
+        keys, times = batch.keys[at[kept]], batch.times[at[kept]]
+        is_new = self.repeats.admit(keys, np.floor(times) if clock == DATE else times)
         self.left_out["repeats"] += len(kept) - int(is_new.sum())
         self.left_out["doubtful"] += self.repeats.n_doubtful
         kept, times = kept[is_new], times[is_new]

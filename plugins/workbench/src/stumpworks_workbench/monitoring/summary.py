@@ -34,9 +34,9 @@ def word_verdict(monitor: Monitor) -> str:
         rows = f"{monitor.n_labelled:,} labelled rows"
     if not alarms:
         return f"No alarm after {rows}."
-    if any(finding.is_promise for finding in alarms):
+    if any(f.is_promise and (f.rules or not f.kind.startswith("rate")) for f in alarms):
         return f"ALARM after {rows}: a promise has lapsed. Calibrate or fit again on recent rows."
-    return f"ALARM after {rows}: the inputs have shifted, so the promises may no longer hold."
+    return f"ALARM after {rows}: the rows have shifted, so the promises may no longer hold."
 
 
 def word_alarm(finding: Finding, clock: str | None) -> str:
@@ -118,9 +118,9 @@ def print_summary(monitor: Monitor) -> None:
         click.echo("\nThe rules that broke:")
         click.echo("\n".join(f"  rule {row['leaf']}: {row['rule']}" for row in broken))
     if promises := [f for f in findings if f.is_promise and not f.rules and f.n]:
-        click.echo("\nThe promises, over all rows so far:")
+        click.echo("\nThe outcomes, over all rows so far:")
         lines = [(name_finding(f), f"{f.n:,}", _observed(f), f.limits) for f in promises]
-        print_table(["", "rows", "observed", "promised"], lines)
+        print_table(["", "rows", "observed", "should be"], lines)
     if rules:
         *earlier, latest = (index for index in monitor.psi_by_period() if index is not None)
         lately = f" ({latest:.3f} in the latest period)" * bool(earlier)
