@@ -67,6 +67,10 @@ def jobs():
     yield fit_job(
         "boosting, regression, fit", (500, 100_000, 1_000_000), boosters("regression"), regression
     )
+    wider = partial(regression, columns=28)
+    yield fit_job(
+        "boosting, 28 columns, fit", (2000, 60_000, 600_000), boosters("regression"), wider
+    )
     # RuleTree holds out 15% of the rows, so ours does too. Neither stops early.
     stopping = {"early_stopping": True, "validation_fraction": 0.15, "n_iter_no_change": 20}
     shallow = {

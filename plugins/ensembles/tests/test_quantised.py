@@ -27,13 +27,13 @@ def make(seed, rows):
     return X, y, rng.uniform(0.2, 3, rows)
 
 
-def fit_both(kind, params, *data):
+def fit_both(kind, params, *data, **by_row):
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr(booster.TreeFactory, "grow")
-        fast = kind(random_state=0, **params).fit(*data)
+        fast = kind(random_state=0, **params).fit(*data, **by_row)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(booster, "can_quantise", lambda _: False)
-        return fast, kind(random_state=0, **params).fit(*data)
+        return fast, kind(random_state=0, **params).fit(*data, **by_row)
 
 
 def assert_same_trees(fast, exact):
@@ -114,3 +114,10 @@ def test_terms_learned_on_cells_are_those_learned_on_rows(kind, params):
     assert len(fast.shapes_) > X.shape[1]
     new = make(2, 300)[0]
     np.testing.assert_allclose(fast.contributions(new), exact.contributions(new), atol=1e-9)
+
+
+def test_a_value_that_is_missing_only_in_held_out_rows():
+    X, y, _ = make(3, 300)
+    X[-1, 0], params = np.nan, {"n_estimators": 10, "n_pairs": 0}
+    fast, exact = fit_both(AdditiveRegressor, params, X, y, time=np.arange(300))
+    np.testing.assert_allclose(fast.contributions(X), exact.contributions(X), atol=1e-9)

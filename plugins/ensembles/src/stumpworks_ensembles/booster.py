@@ -83,7 +83,7 @@ class Booster:
     ) -> list[Tree]:
         """Grow one tree for each score, on rows with these weights, and add it.
 
-        With ``held_cells``, each held-out row goes where that row of ``held_data`` does.
+        With ``held_cells``, the held-out rows go where the factory's cells do, and are not routed.
         """
         seen, training = self.seen, factory.training
         steps, covers = self._steps, self._differentiate(weight, threads)
@@ -99,7 +99,7 @@ class Booster:
             tree = self._finish(tree, training, leaves, cells, weight)
             _add_leaves(tree, leaves, cells, seen.scores[slot])
             if self.held:
-                reached = tree.apply(held_data, training.schema)
+                reached = tree.apply(held_data, training.schema) if held_cells is None else leaves
                 _add_leaves(tree, reached, held_cells, self.held.scores[slot])
             return tree
 

@@ -168,7 +168,7 @@ class CellFactory(QuantisedFactory):
         return self._grow(sums[:, 1] / weight, weight, self._rows, target.l2, 1, threads, leaves)
 
     def edges(self) -> np.ndarray:
-        """Return every threshold that a tree on a single column can have."""
+        """Return every threshold that a tree on a single column can have: between its cells."""
         rows = np.array([self._binned.highest[:-2], self._binned.lowest[1:-1]])
         return self.training.thresholds(np.zeros(rows.shape[1], np.intp), rows)
 

@@ -38,10 +38,10 @@ class Term:
         self._held = held_data and self._select(training.schema.flatten(held_data))
         self._held_cells = None
         if held_data and len(columns) == 1 and isinstance(self._factory, CellFactory):
-            # Rows between two possible thresholds share a leaf, so one value stands for them.
-            points = cell_values(schema, 0, edges := self._factory.edges())
-            self._held_cells = find_cells(self._held[DATA_TYPE_TABULAR][:, 0], edges, len(points))
-            self._held = {DATA_TYPE_TABULAR: points[:, None]}
+            edges, values = self._factory.edges(), self._held[DATA_TYPE_TABULAR][:, 0]
+            cells = find_cells(values, edges, len(edges) + 2)
+            if cells.max() < self._factory.n_cells:  # Else only held-out values are missing.
+                self._held_cells = cells
         self._levels = None
         if len(columns) == 1 and len(described[0].levels) > _FEW_LEVELS:
             self._levels = _coarse_cells(training, columns[0], slice(None))[0]
