@@ -53,11 +53,10 @@ def list_candidates(
         quicker = {"search": QUICK_DISTILLED}
         found.insert(0, Candidate(distilled, is_nested=False, quicker=quicker))
     if linear and not tree.monotonic_cst:
-        leaves = LinearLeaf(features=tree.axis_features, n_candidates=1)
-        found += [
-            Candidate(clone(each.tree).set_params(leaf_model=leaves), margin=_WORTH_LINEAR_TERMS)
-            for each in found
-        ]
+        leaves = LinearLeaf(features=tree.axis_features)
+        quick = {"leaf_model": clone(leaves).set_params(n_candidates=1)}
+        linear_trees = [clone(each.tree).set_params(leaf_model=leaves) for each in found]
+        found += [Candidate(each, True, _WORTH_LINEAR_TERMS, quick) for each in linear_trees]
     return found
 
 
