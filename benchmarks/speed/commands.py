@@ -44,6 +44,11 @@ out.to_csv("peer.csv", index=False)
 """
 EVALUATE = "print(1 - ((y - p) ** 2).mean() / y.var(), (abs(y - p) <= q).mean())"
 CALIBRATE = "joblib.dump((tree, np.quantile(abs(y - p), 0.9)), 'model.pkl')"
+POLICY = """
+if column_0 > 1 or level in {L2, L5} then ?
+if column_3 is missing then 41
+else ?
+"""
 SESSION = """
 import numpy as np
 from {} import {} as Tree
@@ -74,6 +79,7 @@ def command(rows, arguments, script=None):
         for call in calls("fit data.csv --target y -o fitted.json", FIT).values():
             call()
         Path("model.pkl").rename("fitted.pkl")
+        Path("policy.txt").write_text(POLICY)
     make_spreadsheet(rows).write_csv("data.csv")
     return calls(arguments, script)
 
@@ -115,6 +121,7 @@ def jobs():
     for name, arguments, script in (
         ("fit", "fit data.csv --target y -o model.json", FIT),
         ("fit --no-refine", "fit data.csv --target y -o model.json --no-refine", FIT),
+        ("fit --rules", "fit data.csv --target y -o model.json --rules policy.txt", None),
         ("predict", "predict fitted.json data.csv -o out.csv", LOAD + PREDICT),
         ("evaluate", "evaluate fitted.json data.csv", LOAD + EVALUATE),
         ("calibrate", "calibrate fitted.json data.csv -o model.json", LOAD + CALIBRATE),
