@@ -11,9 +11,9 @@ from stumpworks_conformal import CalibrationWarning
 from stumpworks_workbench.modelling.evaluation import Answers, Evaluation
 from stumpworks_workbench.modelling.parts import positive_of
 from stumpworks_workbench.recipe.building import Built, Recipe
-from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.sample import Folds, Sample
 from stumpworks_workbench.recipe.series import SeriesRecipe
-from stumpworks_workbench.recipe.validation import Folds, evaluate_folds, is_certified
+from stumpworks_workbench.recipe.validation import evaluate_folds, is_certified
 
 # From here, holding out series costs little accuracy.
 ENOUGH_TO_HOLD_OUT = 500

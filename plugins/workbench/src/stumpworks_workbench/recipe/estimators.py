@@ -344,7 +344,7 @@ class AutoTreeClassifier(ClassifierMixin, _AutoTree):
         tree = RuleTreeClassifier(
             criterion="entropy",
             max_leaf_nodes=max(usual, 2 * int(n_common)),
-            shrinkage=0.0 if directions else _SHRINKAGE * _mean_weight(sample),
+            shrinkage=0.0 if directions else _SHRINKAGE * sample.mean_weight,
             **settings,
         )
         model = calibrator_for(tree, self.alpha, self.calibrate_by)
@@ -418,7 +418,3 @@ def _one_target(values: np.ndarray) -> np.ndarray:
     if values.shape[1] != 1:
         raise ValueError(f"The recipe takes one target; y has {values.shape[1]}.")
     return values[:, 0]
-
-
-def _mean_weight(sample: Sample) -> float:
-    return 1.0 if sample.weight is None else float(sample.weight.mean())

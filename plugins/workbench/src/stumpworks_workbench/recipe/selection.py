@@ -1,16 +1,15 @@
 """Choosing the size, the search and the leaves by cross-validation, with a proper score."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
 from stumpworks_leaf_models import staged_predict
-from stumpworks_workbench.modelling.parts import splits_by_gain
 from stumpworks_workbench.recipe.candidates import Candidate
 from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.stages import staged_moves, standard_error
 
 _FOLDS, _ENOUGH_VALIDATION_ROWS = 4, 2500
 # More leaves have to remove at least this share of the loss that a single leaf has.
@@ -29,12 +28,9 @@ def choose_tree(
     the size that it has.
     """
     first, units = candidates[0].tree, sample.units
-    needed = -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // len(units))
     if len(sample.y) < 2 * _FOLDS or len(units) < 2 or (len(candidates) == 1 and not resize):
         return first
-    if not (
-        folds := list(islice(units.folds(min(_FOLDS, len(units)), first.random_state), needed))
-    ):
+    if not (folds := sample.folds(_FOLDS, first.random_state, _ENOUGH_VALIDATION_ROWS)):
         return first
     parts = []
     for number, fold in enumerate(folds, 1):
@@ -53,7 +49,7 @@ def choose_tree(
         saved = least - by_size[size]
         errors = _BETTER_THAN_NONE if chosen is None else _CLEARLY_BETTER
         margin = _WORTH_READING if chosen is None else candidate.margin
-        noise = errors * saved.std() / np.sqrt(len(saved))
+        noise = errors * standard_error(saved)
         if saved.mean() > max(noise, margin * none.mean()) or (chosen is None and not resize):
             chosen, least = tree, by_size[size]
     if chosen is None:
@@ -80,12 +76,9 @@ def _losses(candidate: Candidate, training: Sample, validation: Sample) -> np.nd
     if model.leaf_model != "constant":
         by_size = [loss(stage[:, None]) for stage in staged_predict(model, validation.X)]
         return np.array(by_size + by_size[-1:] * (model.max_leaf_nodes - len(by_size)))
-    paths = model.decision_path(validation.X).tocsc()
     losses = np.tile(loss(tree.value[0]), (model.max_leaf_nodes, 1))
-    for size, node in enumerate(islice(splits_by_gain(tree), model.max_leaf_nodes - 1), 1):
-        for child in tree.left[node], tree.left[node] + 1:
-            rows = paths.indices[paths.indptr[child] : paths.indptr[child + 1]]
-            losses[size:, rows] = loss(tree.value[child], rows)
+    for stage, node, rows in staged_moves(model, validation.X):
+        losses[stage:, rows] = loss(tree.value[node], rows)
     return losses
 
 

@@ -1,9 +1,7 @@
 """The recipe for series: which stumps and how many rules, by cross-validation."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +11,9 @@ from sklearn.base import clone, is_classifier
 from stumpworks import DATA_TYPE_TS, Modalities, Recordings, Stump, import_optional
 from stumpworks.toolkit import Schema
 from stumpworks_workbench.modelling.dataset import is_for_series
-from stumpworks_workbench.modelling.parts import splits_by_gain
 from stumpworks_workbench.recipe.building import Recipe
-from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.sample import Folds, Sample
+from stumpworks_workbench.recipe.stages import staged_moves, standard_error, with_first_splits
 
 # With few series, a fold's tree needs nearly all of them to be like the final one.
 _FOLDS, _FOLDS_OF_FEW, _FEW_ROWS = 5, 10, 60
@@ -61,10 +59,9 @@ def series_settings(tree: Any, sample: Sample) -> dict[str, Any]:
     """Return the settings in which a tree of series differs from that of a table."""
     if not is_classifier(tree):
         return {}
-    weight = 1.0 if sample.weight is None else float(sample.weight.mean())
     n_classes = np.count_nonzero(np.unique(sample.y, return_counts=True)[1] > 1)
     return {
-        "shrinkage": _SHRINKAGE * weight if tree.shrinkage else 0.0,
+        "shrinkage": _SHRINKAGE * sample.mean_weight if tree.shrinkage else 0.0,
         "max_leaf_nodes": max(16, 2 * int(n_classes)),
     }
 
@@ -94,7 +91,7 @@ class Validation:
         Whether the units are entities of several rows.
     """
 
-    folds: list[tuple[np.ndarray, np.ndarray]]
+    folds: Folds
     trees: list[list[Any]]
     losses: list[np.ndarray]
     resize: bool
@@ -112,27 +109,23 @@ class Validation:
         if is_classifier(self.trees[0][0]) and not self.by_entity:
             # Among a few series a plainer tree often ties by chance, and then predicts worse.
             extra = losses - losses[-1, -1]
-            at_most = extra.mean(axis=2) + _SURELY * _standard_error(extra)
+            at_most = extra.mean(axis=2) + _SURELY * standard_error(extra)
             means[(extra > 0).any(axis=2) & (at_most > _WORST_LOSS * none.mean())] = np.inf
         if self.by_entity:
             # A few entities differ so much that a later kind of rule often leads by chance.
             best, leader = losses[np.arange(len(losses)), means.argmin(axis=1)], 0
             for kind in range(1, len(losses)):
-                if (lead := best[leader] - best[kind]).mean() > _standard_error(lead):
+                if (lead := best[leader] - best[kind]).mean() > standard_error(lead):
                     leader = kind
             means[np.arange(len(means)) != leader] = np.inf
         stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
         saved = none - losses[stumps, stage]
-        is_useful = saved.mean() > _BETTER_THAN_NONE * _standard_error(saved)
+        is_useful = saved.mean() > _BETTER_THAN_NONE * standard_error(saved)
         return Choice(stumps, stage + 1 if is_useful or not self.resize else 1)
 
     def tree(self, fold: int, choice: Choice) -> Any:
         """Return a fold's tree, cut back to its first splits."""
-        model = copy.copy(self.trees[fold][choice.stumps])
-        is_leaf = np.ones(len(model.tree_), bool)
-        is_leaf[list(islice(splits_by_gain(model.tree_), choice.size - 1))] = False
-        model.set_tree(model.tree_.subtree(leaves=is_leaf), model.schema_)
-        return model
+        return with_first_splits(self.trees[fold][choice.stumps], choice.size)
 
 
 @dataclass(frozen=True)
@@ -142,9 +135,8 @@ class SeriesRecipe(Recipe):
     def validate(self, sample: Sample, at_least: int | None = None) -> Validation:
         """Grow each kind of tree on every fold, or on as many as hold ``at_least`` units."""
         units, tree = sample.units, self.model.estimator
-        count = min(_FOLDS_OF_FEW if len(sample.y) <= _FEW_ROWS else _FOLDS, len(units))
-        needed = at_least and -(-at_least * count // len(units))
-        folds = list(islice(units.folds(count, tree.random_state), needed))
+        count = _FOLDS_OF_FEW if len(sample.y) <= _FEW_ROWS else _FOLDS
+        folds = sample.folds(count, tree.random_state, at_least)
         self.progress(f"Comparing the kinds of rule on {len(folds)} fold(s)")
         own = {"n_jobs": 1} if len(folds) > 1 else {}
         kinds = [
@@ -182,21 +174,15 @@ class SeriesRecipe(Recipe):
         return self.make_tree(training, choice)
 
 
-def _standard_error(losses: np.ndarray) -> Any:
-    return losses.std(axis=-1) / np.sqrt(losses.shape[-1])
-
-
 def _losses(model: Any, sample: Sample, rows: np.ndarray) -> np.ndarray:
     """Return each unit's loss under each size of a tree: the squared or the balanced error.
 
     A log loss would be ruled by the few errors of pure leaves, and so prefer a single leaf.
     """
     held, tree = sample.take(rows), model.tree_
-    paths = model.decision_path(held.X).tocsc()
     nodes = np.zeros((model.max_leaf_nodes, len(rows)), np.intp)
-    for size, node in enumerate(splits_by_gain(tree), 1):
-        for child in tree.left[node], tree.left[node] + 1:
-            nodes[size:, paths.indices[paths.indptr[child] : paths.indptr[child + 1]]] = child
+    for stage, node, reached in staged_moves(model, held.X):
+        nodes[stage:, reached] = node
     weight = np.ones(len(sample.y)) if sample.weight is None else sample.weight
     if is_classifier(model):
         codes = np.unique(sample.y, return_inverse=True)[1]

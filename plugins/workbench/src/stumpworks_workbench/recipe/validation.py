@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from stumpworks_conformal import CalibrationWarning
 from stumpworks_workbench.modelling.evaluation import Answers, Evaluation, evaluate_answers
 from stumpworks_workbench.modelling.parts import positive_of
 from stumpworks_workbench.recipe.building import Built, Recipe
-from stumpworks_workbench.recipe.sample import Sample
+from stumpworks_workbench.recipe.sample import Folds, Sample
 
 _FOLDS, _ENOUGH_TEST_ROWS = 5, 2000
 # From here a tenth of the rows tests as well, and their loss hardly shows in the tree.
@@ -27,8 +26,6 @@ _FEW_FOLDS = 1.5
 # Whole rules enter or leave the sets, so their coverage varies more than that of intervals.
 _VARIANCE_OF_SETS = 2
 _CERTIFIED = "min_recall", "min_precision", "max_error"
-
-Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
 def build_and_test(
@@ -51,9 +48,8 @@ def build_and_test(
 def _cross_validate(
     recipe: Recipe, built: Built, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
 ) -> tuple[Evaluation, Folds]:
-    units, positive = sample.units, positive_of(built.model)
-    count = -(-_ENOUGH_TEST_ROWS * _FOLDS // len(units))
-    folds = list(islice(units.folds(_FOLDS, recipe.model.random_state), count))
+    positive = positive_of(built.model)
+    folds = sample.folds(_FOLDS, recipe.model.random_state, _ENOUGH_TEST_ROWS)
     recipe.progress(f"Testing the recipe on {len(folds)} fold(s)")
     model = clone(recipe.model).set_params(estimator__n_jobs=1 if len(folds) > 1 else n_jobs)
     for_folds = replace(recipe, model=model, progress=lambda _: None)
