@@ -1,6 +1,6 @@
 """The recipe for written rules. The rows are dealt as for a learned tree."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,12 @@ class PolicyRecipe(Recipe):
         policy = (PolicyTreeRegressor if classes is None else PolicyTreeClassifier)(
             text, levels=levels, **{name: getattr(tree, name) for name in _SHARED}
         )
-        usual = {each.name: getattr(recipe, each.name) for each in fields(Recipe)}
         return cls(
-            **usual, policy=policy, rules=written, names=schema.names, table=data[DATA_TYPE_TABULAR]
+            **vars(recipe),
+            policy=policy,
+            rules=written,
+            names=schema.names,
+            table=data[DATA_TYPE_TABULAR],
         )
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -20,6 +20,7 @@ _FOLDS, _FOLDS_OF_FEW, _FEW_ROWS = 5, 10, 60
 _ENOUGH_VALIDATION_UNITS = 500
 # Enough to order a leaf's other classes, and too little to outvote a class of a few series.
 _SHRINKAGE = 2.0
+_LEAVES = 16
 # A leaf needs a row for each so many; a mean needs more than a class.
 _ROWS_FOR_EACH, _ROWS_FOR_EACH_MEAN, _ROWS_OF_A_MEAN = 100, 32, 5
 # More leaves, or a later stump, have to remove this share of the loss that a single leaf has.
@@ -36,7 +37,7 @@ def are_series(schema: Schema, stumps: Sequence[Any]) -> bool:
     return DATA_TYPE_TS in schema.shapes or any(map(is_for_series, named))
 
 
-def for_windows(stump_sets: list[list[Any]], X: Any) -> list[list[Any]]:
+def _for_windows(stump_sets: list[list[Any]], X: Any) -> list[list[Any]]:
     """If the series are windows of longer recordings, let interval rules read whole windows.
 
     Rules that ignore the level go first: it tells how a sensor was mounted or calibrated, which
@@ -53,17 +54,6 @@ def for_windows(stump_sets: list[list[Any]], X: Any) -> list[list[Any]]:
         for names in stump_sets
         for interval in intervals[: 2 if "interval" in names else 1]
     ]
-
-
-def series_settings(tree: Any, sample: Sample) -> dict[str, Any]:
-    """Return the settings in which a tree of series differs from that of a table."""
-    if not is_classifier(tree):
-        return {}
-    n_classes = np.count_nonzero(np.unique(sample.y, return_counts=True)[1] > 1)
-    return {
-        "shrinkage": _SHRINKAGE * sample.mean_weight if tree.shrinkage else 0.0,
-        "max_leaf_nodes": max(16, 2 * int(n_classes)),
-    }
 
 
 class Choice(NamedTuple):
@@ -131,6 +121,19 @@ class Validation:
 @dataclass(frozen=True)
 class SeriesRecipe(Recipe):
     """A `Recipe` whose trees are greedy, and are compared by their errors."""
+
+    @classmethod
+    def of(cls, recipe: Recipe, sample: Sample) -> Self:
+        """Adapt the recipe of a table to series."""
+        model = clone(recipe.model)
+        if is_classifier(tree := model.estimator):
+            n_classes = np.count_nonzero(np.unique(sample.y, return_counts=True)[1] > 1)
+            tree.set_params(
+                shrinkage=_SHRINKAGE * sample.mean_weight if tree.shrinkage else 0.0,
+                max_leaf_nodes=max(_LEAVES, 2 * int(n_classes)),
+            )
+        sets = _for_windows(recipe.stump_sets, sample.X)
+        return cls(**vars(recipe) | {"model": model, "stump_sets": sets})
 
     def validate(self, sample: Sample, at_least: int | None = None) -> Validation:
         """Grow each kind of tree on every fold, or on as many as hold ``at_least`` units."""
