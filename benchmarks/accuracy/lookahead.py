@@ -17,11 +17,12 @@ SIZES = {
 }
 SEARCHES = {"Greedy": "greedy", "No annealing": LookaheadSearch(trials=0), "Lookahead": "lookahead"}
 MAX_ROWS = 10_000
+OTHER_SEEDS = range(1, 6)
 
 
-def measure(model, X, y):
+def measure(model, X, y, seed=0):
     """Return the test score and the processor seconds of a fit, after one that compiles."""
-    ((train, test, y_train, y_test),) = splits(X, y, seeds=[0])
+    ((train, test, y_train, y_test),) = splits(X, y, seeds=[seed])
     model.fit(train[:300], y_train[:300])
     start = time.process_time()
     model.fit(train[:MAX_ROWS], y_train[:MAX_ROWS])
@@ -37,10 +38,16 @@ def main(folder):
     recorded = pd.read_csv(Path(folder) / "peer_search.csv", index_col=[0, 1, 2]).sort_index()
     for size, (limit, peer) in SIZES.items():
         theirs, rows = recorded.loc[size, peer][["test", "seconds"]], []
+        others = []
         print_header(size, *SEARCHES, peer)
         for name, task, X, y in read_tables(folder, list(theirs.index)):
             kind = RuleTreeRegressor if task == "regression" else RuleTreeClassifier
             ours = [measure(kind(search=search, **limit), X, y) for search in SEARCHES.values()]
+            others += [
+                [measure(kind(search=search, **limit), X, y, seed) for search in SEARCHES.values()]
+                for seed in OTHER_SEEDS
+            ]
             rows.append([*ours, tuple(theirs.loc[name])])
             print_scores(name, rows[-1])
         print_scores("Mean", np.mean(rows, axis=0))
+        print_scores("Mean of seeds 1 to 5", np.mean(others, axis=0))

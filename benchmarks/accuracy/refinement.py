@@ -12,10 +12,12 @@ from benchmarks.accuracy.tables import read_tables, splits
 from benchmarks.printing import duration, print_header, print_row
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 
+OBLIQUE = {"refine": True, "base_stumps": ["axis", "oblique"]}
 SETTINGS = {
     "Greedy": {},
     "Refined": {"refine": True},
-    "Refined, with oblique": {"refine": True, "base_stumps": ["axis", "oblique"]},
+    "Refined, with oblique": OBLIQUE,
+    "With lookahead too": OBLIQUE | {"search": "lookahead"},
 }
 CART_SIZES = (2, 4, 8, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256)
 
@@ -33,16 +35,17 @@ def main(folder, *names):
         numeric = task == "regression"
         ours = RuleTreeRegressor if numeric else RuleTreeClassifier
         cart = partial(DecisionTreeRegressor if numeric else DecisionTreeClassifier, random_state=0)
-        scores = []
+        scores, times = [], []
         for setting in SETTINGS.values():
             start = time.process_time()
             scores.append(mean_score(ours(max_leaf_nodes=16, **setting), X, y))
-        took, dummies, by_size = (time.process_time() - start) / 3, pd.get_dummies(X), {}
+            times.append((time.process_time() - start) / 3)
+        took, dummies, by_size = times[2], pd.get_dummies(X), {}
         for size in CART_SIZES:
             by_size[size] = mean_score(cart(max_leaf_nodes=size), dummies, y)
-            if by_size[size] >= max(scores[1:]):
+            if by_size[size] >= max(scores[1:3]):
                 break
-        needed = [next((n for n, s in by_size.items() if s >= x), "never") for x in scores[1:]]
+        needed = [next((n for n, s in by_size.items() if s >= x), "never") for x in scores[1:3]]
         row = [recorded.cart_16_leaves[name], *scores, recorded.gradient_boosting[name]]
         print_row([name, *(f"{x:.3f}" for x in row), "{} / {}".format(*needed), duration(took)])
         if y.nunique() <= 16 or numeric:

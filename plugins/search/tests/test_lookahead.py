@@ -155,7 +155,8 @@ def test_annealing_never_loses_to_the_rollouts_and_often_wins(criterion):
         X, y = table(criterion, 500, seed)
         searches = LookaheadSearch(caution=0, trials=0), BOLD
         models = (tree(criterion, max_leaf_nodes=10, search=s).fit(X, y) for s in searches)
-        falls.append(-np.diff(list(map(loss, models))))
+        errors = (criterion == "gini") * len(y)  # They count too.
+        falls.append(-np.diff([loss(m) + errors * (1 - m.score(X, y)) for m in models]))
     assert np.min(falls) >= -1e-9
     assert np.max(falls) > 0.5
 

@@ -11,6 +11,9 @@ from stumpworks_search.lookahead.subtrees import ANY_LEAF, Editor, Subtree
 # Shares of the tree's loss: the first temperature, and how far behind a trial is still refitted.
 _TEMPERATURE, _PROMISING = 0.007, 0.02
 _SPARE_LEAVES = 2
+# Every split is searched further, so the guard against overfitting grows with their number.
+_CHANCE_PER_SPLIT = 1 / 3
+_MOST_SAVED = 0.05  # Annealing seldom saves a greater share of the loss.
 
 
 class LocalSearch:
@@ -30,10 +33,12 @@ class LocalSearch:
         rows = np.arange(len(self._node.drawn), dtype=np.uint32)
         start = editor.route(rows, self._read(self._top))
         loss = spec["loss"] - (start.fit - editor.leaf(rows).fit)
-        if not editor.tie < loss < np.inf:
+        n_splits = start.n_leaves - 1
+        margin = caution * _CHANCE_PER_SPLIT * n_splits * spec["unit"] / spec["weight"]
+        if not editor.tie < loss < np.inf or margin > _MOST_SAVED:
             return False
-        best = self._anneal(start, n_leaves, trials * (start.n_leaves - 1), loss)
-        if best.fit - start.fit <= caution * loss * spec["unit"] / spec["weight"] + editor.tie:
+        best = self._anneal(start, n_leaves, trials * n_splits, loss)
+        if best.fit - start.fit <= margin * loss + editor.tie:
             return False
         self._write(best, self._top)
         return True

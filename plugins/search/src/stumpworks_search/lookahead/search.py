@@ -41,7 +41,7 @@ class LookaheadSearch(BaseSearch):
         of this many average rows. 0 minimises the training loss.
     max_rows : int, default=20000
         A node with more rows compares its candidates on a sample of this size.
-    trials : int, default=15
+    trials : int, default=10
         With ``max_leaf_nodes`` of up to 64, simulated annealing then tries this many changes of
         the tree for each of its splits. 0 leaves it out, which takes a fraction of the time.
 
@@ -63,7 +63,7 @@ class LookaheadSearch(BaseSearch):
     defers_to_leaves = True
 
     def __init__(
-        self, width: int = 1, caution: float = 10.0, max_rows: int = 20_000, trials: int = 15
+        self, width: int = 1, caution: float = 10.0, max_rows: int = 20_000, trials: int = 10
     ) -> None:
         self.width = width
         self.caution = caution
@@ -82,8 +82,7 @@ class LookaheadSearch(BaseSearch):
         if budget <= 2:
             return greedy
         # Short of leaves, Gini spends them on small pure groups and leaves whole classes out.
-        is_crowded = target.criterion == "gini" and len(target.n_classes) == 1
-        is_crowded &= target.n_slots > max(2, budget // 2)
+        is_crowded = _counts_errors(training) and target.n_slots > max(2, budget // 2)
         for error_weight in _ERROR_WEIGHTS if is_crowded else (0.0,):
             for tree in self._improved(greedy, training, budget, error_weight):
                 if _within_limits(tree, training) and _is_better(tree, greedy, training):
@@ -117,6 +116,7 @@ class LookaheadSearch(BaseSearch):
         # Without a leaf budget that binds, there are no other shapes to try.
         has_shapes = budget <= min(most, _MAX_LEAVES_ANNEALED, 2 ** min(limits.max_depth, 16) - 1)
         if self.trials and has_shapes and limits.monotonic_cst is None and len(planned) > 1:
+            error_weight = max(error_weight, _counts_errors(training) * 1.0)
             local = LocalSearch(planner.columns, self.max_rows, error_weight)
             if local.run(budget, self.trials, self.caution):
                 ThresholdRefiner(root, error_weight).refine()
@@ -139,6 +139,11 @@ def _check_training(training: Training) -> None:
     for name, is_refused in refused.items():
         if is_refused:
             raise ValueError(f"search='lookahead' cannot be combined with {name}.")
+
+
+def _counts_errors(training: Training) -> bool:
+    """Tell whether misclassified rows may count beside the criterion."""
+    return training.target.criterion == "gini" and len(training.target.n_classes) == 1
 
 
 def _most_leaves(training: Training) -> int:

@@ -31,7 +31,8 @@ def _fit(sums: Array, spec: Record, unbounded: Record) -> float:
             fit += slot_fit(total, weight, spec, unbounded)
         return fit
     if len(totals) == 1:
-        return (1 + spec.has_classes) * totals[0] * totals[0] / weight
+        fit, most = totals[0] * totals[0] / weight, max(totals[0], weight - totals[0])
+        return (1 + spec.has_classes) * fit + spec.error_weight * most
     for total in totals:
         fit, most = fit + total * total, max(most, total)
     return fit / weight + spec.error_weight * most

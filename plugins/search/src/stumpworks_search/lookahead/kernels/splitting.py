@@ -79,6 +79,9 @@ def split_gain(whole: Array, left: Array, direction: int, spec: Record, leaf: Re
             gain -= slot_fit(both, total, spec, leaf)
     if gain < spec.min_gain - spec.tie:
         return REFUSED
+    if spec.width == spec.weight_at + 2:  # Of two classes, only the second has a slot.
+        most_left, most = max(most_left, weight - most_left), max(most, total - most)
+        most_right = max(most_right, total - weight - most_right)
     return gain + spec.error_weight * (most_left + most_right - most)
 
 
