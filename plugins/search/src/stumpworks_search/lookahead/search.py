@@ -38,7 +38,8 @@ class LookaheadSearch(BaseSearch):
         fewer. The time grows with its factorial.
     caution : float, default=10.0
         The guard against overfitting. A split replaces the greedy one only if it saves the loss
-        of this many average rows. 0 minimises the training loss.
+        of this many average rows. Annealing must save a third as much for each split of the
+        tree, and is left out where that is out of reach. 0 minimises the training loss.
     max_rows : int, default=20000
         A node with more rows compares its candidates on a sample of this size.
     trials : int, default=10
