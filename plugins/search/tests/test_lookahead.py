@@ -10,6 +10,7 @@ from sklearn.metrics import mean_poisson_deviance
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks_search import LookaheadSearch
+from stumpworks_search.lookahead.local_search import LocalSearch
 
 BOLD = LookaheadSearch(caution=0)
 CRITERIA = "gini", "entropy", "squared_error", "poisson"
@@ -193,10 +194,11 @@ def test_keeps_monotonic_constraints(criterion, direction):
         assert (direction * np.diff(answers, axis=0) >= 0).all()
 
 
-def test_whole_weights_repeat_rows():
+@pytest.mark.parametrize("search", ["lookahead", BOLD])
+def test_whole_weights_repeat_rows(search):
     X, y = table("squared_error", 200)
     times = np.random.default_rng(0).integers(4, size=200)
-    model = tree("squared_error", max_leaf_nodes=8, search="lookahead")
+    model = tree("squared_error", max_leaf_nodes=8, search=search)
     weighted = model.fit(X, y, times).predict(X)
     assert model.fit(X.loc[X.index.repeat(times)], y.repeat(times)).predict(X) == pytest.approx(
         weighted
@@ -237,6 +239,27 @@ def test_an_identifier_is_only_asked_whether_it_is_missing():
     X = pd.DataFrame(X[:, 1:]).add_prefix("x").assign(name=names)
     model = tree(max_depth=2, search="lookahead").fit(X, y)
     assert model.score(X.assign(name=X.name + "new"), y) == 1
+
+
+@pytest.mark.parametrize("stumps", [["axis"], ["axis", "oblique"]])
+def test_annealed_tests_part_the_rows_as_their_bins_did(stumps, monkeypatch):
+    pytest.importorskip("stumpworks_geometric")
+    write, agree = LocalSearch._write, []
+
+    def checked(self, subtree, node):
+        agree.append(np.array_equal(np.sort(subtree.rows), node.rows))
+        write(self, subtree, node)
+
+    monkeypatch.setattr(LocalSearch, "_write", checked)
+    for seed in range(4):
+        (X, y), rng = table("squared_error", 500, seed), np.random.default_rng(seed)
+        town, is_named = rng.integers(70, size=500), rng.random(500) < 0.5
+        X = X.assign(town=town.astype(str), name=np.where(is_named, X.index.astype(str), None))
+        y = y + town % 2 + is_named * X.d + 2 * X.b.isna() * X.c
+        X.loc[rng.random(500) < 0.1, "kind"] = None
+        tree("squared_error", max_leaf_nodes=12, search=BOLD, base_stumps=stumps).fit(X, y)
+    assert agree
+    assert all(agree)
 
 
 def test_a_sample_keeps_a_rare_class():

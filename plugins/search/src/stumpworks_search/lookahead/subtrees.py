@@ -141,9 +141,9 @@ class Editor:
                 if any(not child.children for child in node.children):
                     heir = node.children[not node.children[0].children]
                     node.pruned = node.pruned or self.route(node.rows, heir)
-                    options.append((node.fit - node.pruned.fit, path, node.pruned))
-            least, *best = options[0]
-            for cost, *edit in options:
+                    options.append((node.fit - node.pruned.fit, (path, node.pruned)))
+            least, best = options[0]
+            for cost, edit in options:
                 if cost < least - self.tie:
                     least, best = cost, edit
             tree = tree.replace(*best)

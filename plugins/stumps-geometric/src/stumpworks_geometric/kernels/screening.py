@@ -91,7 +91,7 @@ def best_cut(
     best_bin = np.int64(bins[best_place])
     last = np.int64(bins[best_place + 1]) - 1 if best_place + 1 < count else best_bin
     edge = min((best_bin + last) / 2 + 1, n_bins - 0.5) / half - 1
-    return best, best_bin, edge / (1 - abs(edge)), best_side
+    return best, best_bin, edge / (1 - abs(edge)), best_side  # type: ignore[return-value]
 
 
 @inlined

@@ -39,7 +39,7 @@ def find_sum(
     Z[:-1], codes = sample.standardised, np.empty((len(categories), Z.shape[1]), np.uint8)
     for j, own in zip(categories, codes, strict=True):
         usable[j], Z[j], own[:] = 1.0, 0.0, np.fmin(sample.values[j], MAX_LEVELS)
-    n_usable = np.count_nonzero(usable)
+    n_usable = int(np.count_nonzero(usable))
     # A missing number makes the whole sum missing, so incomplete columns must promise more.
     if np.count_nonzero(missing := np.isnan(Z[:-1])):
         usable *= (1 - missing @ sample.weight / sample.n_observations).round(9) ** 4
