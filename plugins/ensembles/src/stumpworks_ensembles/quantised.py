@@ -60,8 +60,10 @@ class QuantisedFactory:
 
     def __init__(self, training: Training) -> None:
         self.training, self._count_bits = training, len(training.flat).bit_length()
+        max_bins = training.limits.max_bins
+        assert max_bins
         with training.threads() as threads:
-            bins = bin_matrix(training.flat, training.target, training.limits.max_bins, threads)
+            bins = bin_matrix(training.flat, training.target, max_bins, threads)
         codes, by_row = self._keep_rows(bins)
         n_bundles = by_row.shape[1]
         self._n_words = -(-n_bundles // BYTES_PER_WORD)
@@ -184,4 +186,4 @@ class CellFactory(QuantisedFactory):
 
 
 def _kernel_weights(target: Target) -> np.ndarray:
-    return _ONES if target.weight is None else np.require(target.weight, float, "CAW")
+    return _ONES if target.weight is None else np.require(target.weight, float, ("C", "A", "W"))

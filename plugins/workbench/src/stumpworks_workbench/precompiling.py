@@ -64,6 +64,7 @@ def _run_series() -> None:
 
 def _run_trees() -> None:
     _run_layouts(RuleTreeRegressor(max_depth=3))
+    settings: dict[str, Any]
     for settings in {"criterion": "absolute_error"}, {"max_bins": 4}, {"ccp_alpha": 0.1}:
         _run(RuleTreeRegressor(max_depth=2, **settings), *_table())
     wide = np.random.default_rng(0).random((2000, 100))  # For threads, and for drawn columns.
@@ -80,6 +81,6 @@ def _run_ensembles() -> None:
 def _run_layouts(model: Any) -> None:
     """Fit and predict on each kind of matrix: numba compiles the routing of rows for each."""
     X = np.random.default_rng(0).integers(0, 5, (6000, 4))
-    for dtype, order, levels in product(("f4", "f8"), "CF", (None, [0])):
+    for dtype, laid_out, levels in product(("f4", "f8"), (X, np.asfortranarray(X)), (None, [0])):
         model.set_params(categorical_features=levels)
-        _run(model, np.array(X, dtype, order=order), X[:, 0] % 2 + X[:, 1])
+        _run(model, laid_out.astype(dtype), X[:, 0] % 2 + X[:, 1])

@@ -110,8 +110,8 @@ def _fill_histograms(binned: Binned, work: Workspace, state: Record) -> None:
                 tally[place] = 0
         if state.n_nodes > 1:
             larger = work.histograms[work.nodes[state.parent].slot, plane]
-            for i in range(len(larger)):
-                larger[i] -= histogram[i]
+            for cell in range(len(larger)):
+                larger[cell] -= histogram[cell]
 
 
 @helper

@@ -44,7 +44,7 @@ def quantise(steps: Array, weight: Array, counts: Array, count_bits: int, entrie
 
 @helper
 def _scale(total: float, bits: int) -> float:
-    exponent = bits - math.frexp(total)[1]
+    exponent = int(bits) - math.frexp(total)[1]
     return math.ldexp(1.0, exponent if exponent < 1000 else 1000)
 
 
@@ -53,7 +53,8 @@ def divide(binned: Binned, work: Workspace, state: Record, part: int, tally: int
     """Hand one part of the parent's rows to its children, and tally the smaller child's."""
     nodes, spans = work.nodes, work.spans
     if state.n_nodes > 1:
-        node, start, stop = nodes[state.parent], *_span(spans, state.parent, part)
+        node = nodes[state.parent]
+        start, stop = _span(spans, state.parent, part)
         missing = binned.first[node.column + 1] - binned.first[node.column] - 1
         middle = start + _partition(
             work.order[0][start:stop], work.order[1][start:], binned.codes[node.column],
