@@ -270,6 +270,9 @@ def test_a_panel_of_entities_raises_no_alarm_until_it_drifts(rng):
     assert monitor.update(X[:180], y[:180] + 2, time=month[:180] + 24, cv_groups=entity[:180]).alarm
     with pytest.raises(ValueError, match="calibrated by entity"):
         Monitor(model).update(X, y)
+    assert not any("few entities" in note for note in monitor.notes)
+    X, y, entity, _ = panel(6, 1)
+    assert "So few entities" in Monitor(model).update(X, y, cv_groups=entity).notes[-1]
 
 
 def test_the_state_goes_on_from_a_file(model, rng, tmp_path):

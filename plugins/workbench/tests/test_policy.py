@@ -105,6 +105,8 @@ def test_each_rule_is_one_leaf_and_the_first_match_wins():
         ("if age in [18, 25] then yes", r"between 18 and 25, or age in \{18, 25\}"),
         ("if month of joined between Nov and Feb then yes", "lower end first"),
         ("if income > annual limit then yes", "on one side"),
+        ("if income < 40% then yes", "40% is 0.4"),
+        ("if member then\n  if age > 3 then yes", "line 2: Rules do not nest"),
         ("if age then yes", "needs a comparison"),
         ("if age > then yes", "whole comparison"),
         ("if (age > 3 then yes", r"Expected '\)'"),

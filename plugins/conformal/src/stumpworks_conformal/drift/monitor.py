@@ -39,7 +39,7 @@ from stumpworks_conformal.models.training import as_indexable, pick_rows
 from stumpworks_conformal.trees.structure import apply_tree, final_step
 
 _FORMAT, _VERSION = "stumpworks-monitor", 1
-_MOST_RULES = 1024
+_MOST_RULES, _FEW_ENTITIES = 1024, 30
 _CLOCKS = {DATE: "dates", NUMBER: "numbers as their time", RUN: "no time"}
 
 
@@ -205,6 +205,12 @@ class Monitor:
             notes.append(
                 f"Counted {n_rows:,} row(s) that equal earlier ones, since rows like these can be "
                 "equal by chance. Give each such row only once."
+            )
+        if self._all.left_out["entities"] and self.n_rows < _FEW_ENTITIES * self.n_runs:
+            notes.append(
+                "So few entities can hardly raise an alarm, even if all have drifted. To count "
+                "every row, at the risk of more false alarms, start a new state with "
+                "cv_groups=False (--no-entity)."
             )
         if self.n_labelled and self.model.scheme_ != SPLIT:
             notes.append(

@@ -156,7 +156,7 @@ class Evaluation:
         worded = {}
         for key, (name, layout) in _WORDING.items():
             if key in self.scores:
-                worded[name] = format(self.scores[key], layout)
+                worded[name] = format(self.scores[key], f"z{layout}")
                 if key != "majority_accuracy" and (error := self.standard_errors.get(key, 0)) > 0:
                     worded[name] += f" ± {1.96 * error:{layout.replace('.6g', '.3g')}}"
         return worded

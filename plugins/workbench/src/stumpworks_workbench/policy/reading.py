@@ -85,7 +85,8 @@ class RulesReader:
     def read(self, text: str) -> list[WrittenRule]:
         """Return the rules in order, or raise with the number of the first line that is wrong."""
         text = re.sub(r"[^\S\r\n]", " ", text.removeprefix("\ufeff"))
-        lines = enumerate((line.strip() for line in re.split(r"\r\n?|\n", text)), 1)
+        raw = re.split(r"\r\n?|\n", text)
+        lines = enumerate(map(str.strip, raw), 1)
         written = [(number, line) for number, line in lines if line and line[0] != "#"]
         if not 0 < len(written) <= MAX_RULES:
             raise ValueError(f"There must be 1 to {MAX_RULES:,} rules; got {len(written):,}.")
@@ -94,6 +95,8 @@ class RulesReader:
             try:
                 if rules and rules[-1].clause is None:
                     raise ValueError(f"It could never fire, since line {rules[-1].line} is 'else'.")
+                if rules and _is_nested(raw[number - 1], raw[rules[-1].line - 1]):
+                    raise ValueError("Rules do not nest. Join the conditions by 'and' on one line.")
                 rules.append(self._read_line(number, line))
             except (ValueError, pp.ParseBaseException, RecursionError) as error:
                 shown = format_value(line if len(line) <= 200 else f"{line[:200]}...")
@@ -154,6 +157,12 @@ class RulesReader:
         if re.match(r"P\(.*\) = ", text):
             raise ValueError("A formula gives the probability of the second of two classes.")
         return None
+
+
+def _is_nested(line: str, before: str) -> bool:
+    """Tell whether a line is indented beneath a rule that gives no outcome."""
+    is_deeper = len(line) - len(line.lstrip()) > len(before) - len(before.lstrip())
+    return is_deeper and not re.search(r"\bthen\s+[^\s#]", before, re.IGNORECASE)
 
 
 def _cause(error: Exception) -> str:

@@ -146,7 +146,9 @@ def read_number(text: str, subject: str) -> float:
     if re.fullmatch(NUMBER, text) and math.isfinite(number := float(text)):
         return number
     hint = ""
-    if re.fullmatch(r"\W?[\d\s.,']+\W?", text):
+    if text.endswith("%"):
+        hint = " If the file writes this column with % signs, 40% is 0.4; otherwise it is 40."
+    elif re.fullmatch(r"\W?[\d\s.,']+\W?", text):
         hint = " Write it with a decimal point, and without separators or units, as in 12500.5."
     elif re.search(r"\d\s*\*\s*\w|^[^\W\d]", text):
         hint = " To compare columns, put them on one side, as in debt - 0.4*income > 0."
