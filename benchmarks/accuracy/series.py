@@ -73,7 +73,7 @@ def resample(train, test, seed):
     return (X[rows], y[rows]), (np.delete(X, rows, axis=0), np.delete(y, rows))
 
 
-def resamples(folder, seeds=(0, 1, 2, 3, 4)):
+def resamples(folder, seeds=(0, 1, 2)):
     print_header("Resamples", *STUMPS[:2])
     found = []
     for name, is_plain, train, test in problems(folder):
@@ -87,23 +87,29 @@ def resamples(folder, seeds=(0, 1, 2, 3, 4)):
     print_row(("Mean", *(f"{score:.3f}" for score in np.mean(found, axis=0))))
 
 
+def run_recipe(train, test, seed):
+    """Return the score, whether intervals won, the rules, coverage, set size and time."""
+    kind = AutoTreeRegressor if train[1].dtype.kind == "f" else AutoTreeClassifier
+    start = time.process_time()
+    model = kind(n_jobs=1, random_state=seed).fit(*train).model_
+    spent, tree = time.process_time() - start, model.estimator_
+    is_interval = tree.base_stumps == ["interval"] and tree.get_n_leaves() > 1
+    coverage, size = (each.mean() for each in model.covers(*test))
+    return model.score(*test), is_interval, tree.get_n_leaves(), coverage, size, spent
+
+
 def recipe(folder):
-    print_header("Problem", "Score", "Stump", "Rules", "Coverage", "Set size", "Classes", "Fit")
+    print_header("Problem", "Score", "Intervals", "Rules", "Coverage", "Set size", "Fit")
     plain = []
     for name, is_plain, train, test in sorted(problems(folder), key=lambda found: not found[1]):
-        is_numeric, start = train[1].dtype.kind == "f", time.process_time()
-        fitted = (AutoTreeRegressor if is_numeric else AutoTreeClassifier)(n_jobs=1).fit(*train)
-        spent, score, tree = (
-            time.process_time() - start,
-            fitted.score(*test),
-            fitted.model_.estimator_,
-        )
-        coverage, size = (each.mean() for each in fitted.model_.covers(*test))
-        plain += [score] * is_plain
-        sets = ("", "") if is_numeric else (f"{size:.1f}", str(len(tree.classes_)))
-        cells = f"{score:.3f}", tree.base_stumps[0], str(tree.get_n_leaves()), f"{coverage:.2f}"
-        print_row((name + " *" * (not is_plain), *cells, *sets, duration(spent)))
-    print_row(("Mean without *", f"{np.mean(plain):.3f}", *[""] * 6))
+        runs = [run_recipe(train, test, seed) for seed in range(3 if is_plain else 1)]
+        score, intervals, rules, coverage, size, spent = np.mean(runs, axis=0)
+        plain += [[run[0] for run in runs]] * is_plain
+        sets = "" if train[1].dtype.kind == "f" else f"{size:.1f} of {len(set(train[1]))}"
+        cells = f"{score:.3f}", f"{intervals:.0%}", f"{rules:.0f}", f"{coverage:.2f}", sets
+        print_row((name + " *" * (not is_plain), *cells, duration(spent)))
+    by_seed = ", ".join(f"{score:.3f}" for score in np.mean(plain, axis=0))
+    print_row(("Mean without *", f"{np.mean(plain):.3f} ({by_seed})", *[""] * 5))
 
 
 def forest(folder):

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 from stumpworks_ts.distances import screening
 from stumpworks_ts.distances.exact import best_matches
-from stumpworks_ts.distances.series import mend
+from stumpworks_ts.distances.series import fill_and_extend
 from stumpworks_ts.distances.warping import dtw_distances
 from stumpworks_ts.distances.window import METRICS, Window, z_normalise
 
@@ -121,9 +121,9 @@ def test_a_scaled_pattern_matches_anywhere():
 def test_short_gaps_are_bridged_and_short_series_held():
     rows = np.array([[0, *[NAN] * 4, 5, NAN], [0, *[NAN] * 5, 6], [NAN, 1, 2, *[NAN] * 4]])
     assert_array_equal(
-        mend(rows, 4), [[0, 1, 2, 3, 4, 5, NAN], rows[1], [NAN, 1, 2, 2, 2, NAN, NAN]]
+        fill_and_extend(rows, 4), [[0, 1, 2, 3, 4, 5, NAN], rows[1], [NAN, 1, 2, 2, 2, NAN, NAN]]
     )
-    assert_array_equal(mend(np.array([[1.0, 2]]), 4), [[1, 2, 2, 2]])
+    assert_array_equal(fill_and_extend(np.array([[1.0, 2]]), 4), [[1, 2, 2, 2]])
 
 
 def test_screening_restores_the_threads_of_blas():

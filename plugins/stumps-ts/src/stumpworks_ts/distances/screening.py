@@ -15,7 +15,9 @@ from stumpworks_ts.kernels.windows import FAR, fill_windows, window_moments
 _BLOCK_VALUES = 2**16  # Keeps a block of windows and its scores in the processor's cache.
 _VECTOR = 16  # Patterns come in multiples of this, which fill the vector registers.
 _FFT_COST = 24  # An FFT takes as long as this many multiplications, times n log2(n).
-_MAX_FFT_RANGE = 100  # An FFT's rounding would drown a window this much quieter than its row.
+_MAX_FFT_RANGE = (
+    100  # An FFT's rounding would hide a window whose spread is this much below its row's.
+)
 
 
 def screen(window: Window, rows: np.ndarray, taps: np.ndarray, patterns: np.ndarray) -> np.ndarray:
@@ -74,9 +76,9 @@ def _by_fft(window: Window, rows: np.ndarray, taps: np.ndarray, patterns: np.nda
     if window.normalised:
         counts = np.maximum(present.sum(axis=1, keepdims=True), 1)
         values = present * (values - values.sum(axis=1, keepdims=True) / counts)
-        loudness = np.sqrt(np.vecdot(values, values)[:, None] / counts)
-        values /= np.where(loudness > 0, loudness, 1.0)
-        factors, energies = np.where(complete, scales * loudness, 0.0), 1.0 * (scales > 0)
+        spread = np.sqrt(np.vecdot(values, values)[:, None] / counts)
+        values /= np.where(spread > 0, spread, 1.0)
+        factors, energies = np.where(complete, scales * spread, 0.0), 1.0 * (scales > 0)
     else:
         variances = np.divide(1, scales**2, out=np.zeros_like(scales), where=scales > 0)
         factors, energies = 1.0 * complete, variances + (rows[:, : means.shape[1]] + means) ** 2

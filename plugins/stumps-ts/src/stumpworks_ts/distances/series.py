@@ -12,7 +12,7 @@ def extents(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return present.argmax(axis=-1), stops * present.any(axis=-1)
 
 
-def mend(rows: np.ndarray, span: int = 1) -> np.ndarray:
+def fill_and_extend(rows: np.ndarray, span: int = 1) -> np.ndarray:
     """Copy (rows, time) series, fill short missing runs, and extend the end until ``span`` fits."""
     rows = np.array(rows, np.float64, order="C")
     if span <= rows.shape[1] and not np.isnan(rows).any():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stumpworks_ts.distances.series import mend
+from stumpworks_ts.distances.series import fill_and_extend
 from stumpworks_ts.kernels.warping import warped_distances
 
 _BLOCK_ROWS = 64
@@ -12,8 +12,8 @@ _BLOCK_ROWS = 64
 
 def complete_steps(series: np.ndarray) -> np.ndarray:
     """Fill one series' short missing runs, and keep the time steps that every channel then has."""
-    mended = mend(series)
-    return mended[:, ~np.isnan(mended).any(axis=0)]
+    filled = fill_and_extend(series)
+    return filled[:, ~np.isnan(filled).any(axis=0)]
 
 
 def dtw_distances(X: np.ndarray, exemplars: Sequence[np.ndarray], window: float) -> np.ndarray:
@@ -22,7 +22,7 @@ def dtw_distances(X: np.ndarray, exemplars: Sequence[np.ndarray], window: float)
     A path may stray by the share ``window`` of the exemplar's length, beyond the difference of
     the two lengths. The distance is the root of the summed squared differences along it.
     """
-    X = mend(X.reshape(-1, X.shape[2])).reshape(X.shape)
+    X = fill_and_extend(X.reshape(-1, X.shape[2])).reshape(X.shape)
     complete = ~np.isnan(X).any(axis=1)
     lengths = complete.sum(axis=1)
     distances = np.full((len(exemplars), len(X)), np.nan)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stumpworks_ts.distances.series import mend
+from stumpworks_ts.distances.series import fill_and_extend
 from stumpworks_ts.kernels.windows import FLAT
 
 METRICS = ("euclidean", "manhattan")
@@ -48,7 +48,7 @@ class Window:
     def lay_out(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return flat rows and taps, such that ``rows[:, start + taps]`` are the windows."""
         if not self.is_patch:
-            rows, step = mend(X[:, self.channel], self.span), self.dilation
+            rows, step = fill_and_extend(X[:, self.channel], self.span), self.dilation
             rows = rows[:, step:] - rows[:, :-step] if self.of_changes else rows
             return rows, np.arange(self.shape[0]) * step
         # A column of NaN keeps windows from running on into the next line of pixels.

@@ -1,1 +1,1 @@
-"""How the candidates of a node are drawn, judged and improved."""
+"""How the candidates of a node are drawn, scored and improved."""

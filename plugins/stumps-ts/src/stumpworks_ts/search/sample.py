@@ -1,4 +1,4 @@
-"""The rows of a node on which candidates are drawn and judged."""
+"""The rows of a node on which candidates are drawn and scored."""
 
 import math
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Sample:
         limits = context.limits if context else Limits()
         least_rows = limits.min_samples_leaf / len(y)
         least_weight = limits.min_weight_leaf / weight.sum()
-        chances = weight * _oddness(y, weight, are_classes)
+        chances = weight * _sampling_weights(y, weight, are_classes)
         if len(rows) > max_rows:
             # Priority sampling: rare classes stay in, and the new weights leave sums unbiased.
             priorities = chances / (1 - rng.random(len(rows)))
@@ -102,7 +102,7 @@ def _target(y: np.ndarray, weight: np.ndarray, are_classes: bool) -> Target:
     return Target(codes, "gini", tuple((codes.max(axis=0) + 1).tolist()), weight)
 
 
-def _oddness(y: np.ndarray, weight: np.ndarray, are_classes: bool) -> np.ndarray:
+def _sampling_weights(y: np.ndarray, weight: np.ndarray, are_classes: bool) -> np.ndarray:
     if not are_classes:
         deviations = np.abs(centre(y, weight)).sum(axis=1)
         return deviations + weight @ deviations / weight.sum()

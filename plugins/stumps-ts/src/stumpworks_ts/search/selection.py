@@ -54,16 +54,16 @@ def select_pattern(
     if polish_steps and ranking:
         copies = count_copies(len(sample.X))
         soft_gain = sample.soft_gain.repeated(1 + copies)
-        practice, trial = with_copies(sample.X, copies, rng, 2)
+        training, validation = with_copies(sample.X, copies, rng, 2)
 
         def retried(candidate: Candidate) -> Candidate:
             progress.tick()
-            gain = soft_gain.gains(_feature(candidate, trial)[None], at_zero=in_pairs)[0]
+            gain = soft_gain.gains(_feature(candidate, validation)[None], at_zero=in_pairs)[0]
             return candidate._replace(gain=gain)
 
         def polished(job: tuple[Candidate, np.random.Generator]) -> Candidate:
             candidate, own_rng = job
-            matcher = Matcher(candidate.window, practice)
+            matcher = Matcher(candidate.window, training)
             patterns = polish(candidate.patterns, matcher, soft_gain, polish_steps, own_rng)
             return retried(candidate._replace(patterns=patterns, is_polished=True))
 

@@ -25,7 +25,7 @@ _WORTH_A_TERM = 0.01  # The share of the node's impurity that a further term has
 
 
 class Term(NamedTuple):
-    """A pattern with the gain of the sum that ends in it, its weight, and its trial distances."""
+    """A pattern with the gain of the sum that ends in it, its weight, and its distances."""
 
     candidate: Candidate
     weight: float
@@ -47,27 +47,27 @@ def select_sum(
     """
     pool, copies = _Pool(sample, batches), count_copies(len(sample.X))
     soft_gain = sample.soft_gain.repeated(1 + copies)
-    practice, trial = with_copies(sample.X, copies, rng, 2, drift=True)
-    on_practice, on_trial = np.zeros((2, len(trial)))
+    training, validation = with_copies(sample.X, copies, rng, 2, drift=True)
+    on_training, on_validation = np.zeros((2, len(validation)))
     noise = _NOISE / np.sqrt(len(sample.X))
 
     def tried(start: tuple[Candidate, float]) -> Term:
         progress.tick()
         candidate, sign = start
-        distances = Matcher(candidate.window, trial).match(candidate.patterns[0])[0]
+        distances = Matcher(candidate.window, validation).match(candidate.patterns[0])[0]
         weight = float(sign / _spread(distances[None])[0, 0])
-        gain = soft_gain.gains((on_trial + weight * distances)[None])[0]
+        gain = soft_gain.gains((on_validation + weight * distances)[None])[0]
         return Term(candidate._replace(gain=gain), weight, distances)
 
     def polished(job: tuple[Term, np.random.Generator]) -> Term:
         (candidate, weight, _), own_rng = job
-        problem = Matcher(candidate.window, practice), soft_gain, polish_steps, own_rng
-        better = polish(candidate.patterns, *problem, weight, on_practice, noise)
+        problem = Matcher(candidate.window, training), soft_gain, polish_steps, own_rng
+        better = polish(candidate.patterns, *problem, weight, on_training, noise)
         return tried((candidate._replace(patterns=better, is_polished=True), np.sign(weight)))
 
     terms: list[Term] = []
     while len(terms) < max_terms:
-        shortlist = pool.shortlist(on_trial[: len(sample.X)] if terms else None)
+        shortlist = pool.shortlist(on_validation[: len(sample.X)] if terms else None)
         ranking = sorted(threads.map(tried, shortlist), key=lambda term: -term.candidate.gain)
         finalists = zip(ranking, rng.spawn(_FINALISTS if polish_steps else 0), strict=False)
         ranking += threads.map(polished, finalists)
@@ -77,8 +77,8 @@ def select_sum(
             break
         terms.append(best)
         _, window, (pattern,), *_ = best.candidate
-        on_practice += best.weight * Matcher(window, practice).match(pattern)[0]
-        on_trial += best.weight * best.distances
+        on_training += best.weight * Matcher(window, training).match(pattern)[0]
+        on_validation += best.weight * best.distances
     if not terms:
         raise NoSplitFoundWarning("No pattern tells the rows apart.")
     return terms

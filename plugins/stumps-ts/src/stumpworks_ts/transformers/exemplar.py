@@ -40,6 +40,22 @@ class ExemplarTransformer(SearchingTransformer):
         Their training rows.
     window_ : float
         The window that they were chosen with.
+
+    References
+    ----------
+    Lucas et al., "Proximity Forest: an effective and scalable distance-based classifier for time
+    series", 2019.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 1, 30)), np.arange(60) % 2
+    >>> X[y == 1, :, 10:18] += [3, 6, 6, 3, -3, -6, -6, -3]
+    >>> stump = Stump(ExemplarTransformer(window=0.05))
+    >>> tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
+    >>> tree.score(X[40:], y[40:]) >= 0.9
+    True
     """
 
     def __init__(
@@ -129,9 +145,9 @@ class ExemplarTransformer(SearchingTransformer):
 
         tasks = np.array_split(origins, -(-len(origins) // _EXEMPLARS_A_TASK))
         exact = np.vstack(threads.map(measure, tasks))
-        judged = without_own_match(exact.copy(), origins)
+        scored = without_own_match(exact.copy(), origins)
         members = pairs(len(origins), _PARTNERS)
-        gains = sample.soft_gain.gains(judged[members[:, 0]] - judged[members[:, 1]], at_zero=True)
+        gains = sample.soft_gain.gains(scored[members[:, 0]] - scored[members[:, 1]], at_zero=True)
         for best in np.argsort(-gains, kind="stable"):
             pair = members[best]
             if sample.allows(exact[pair[0]] <= exact[pair[1]]):

@@ -46,7 +46,7 @@ class IntervalTransformer(SearchingTransformer):
     Parameters
     ----------
     n_candidates : int
-        How many combinations of statistic, channel and stretch each node draws and judges.
+        How many combinations of statistic, channel and stretch each node draws and scores.
     statistics : sequence of str
         Any of "mean", "spread" (the standard deviation), "slope" (by least squares), "minimum",
         "maximum" and "power" (the part of the variance in a band of frequencies).
@@ -62,6 +62,22 @@ class IntervalTransformer(SearchingTransformer):
     ----------
     interval_ : Interval
         The winner.
+
+    References
+    ----------
+    Deng, Runger, Tuv and Martyanov, "A time series forest for classification and feature
+    extraction", 2013.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 1, 30)), np.arange(60) % 2
+    >>> X[y == 1, :, 10:18] += [3, 6, 6, 3, -3, -6, -6, -3]
+    >>> stump = Stump(IntervalTransformer(statistics=["slope"]))
+    >>> tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
+    >>> tree.score(X[40:], y[40:]) >= 0.9
+    True
     """
 
     def __init__(

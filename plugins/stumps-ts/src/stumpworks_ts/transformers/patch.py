@@ -15,11 +15,22 @@ class PatchTransformer(PatternTransformer):
     Parameters
     ----------
     n_candidates : int
-        How many patches each node cuts from its images and judges.
+        How many patches each node cuts from its images and scores.
     size : int or (int, int)
         The height and width of a patch, or the least and the most. They never exceed the image's.
     normalise, metric, polish_steps, max_rows, random_state
         See `ShapeletTransformer`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 8, 8)), np.arange(60) % 2
+    >>> X[y == 1, 2:6, 2:6] += 8 * np.eye(4)
+    >>> stump = Stump(PatchTransformer(100, size=4))
+    >>> tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
+    >>> tree.score(X[40:], y[40:]) >= 0.9
+    True
     """
 
     supported_data_types = (DATA_TYPE_IMAGE,)

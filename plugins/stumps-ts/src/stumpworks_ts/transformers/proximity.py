@@ -14,6 +14,17 @@ class ProximityTransformer(ShapeletTransformer):
 
     The two share their channel, length and dilation. The parameters are those of
     `ShapeletTransformer`; each candidate is tried in several pairs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 1, 30)), np.arange(60) % 2
+    >>> X[y == 1, :, 10:18] += [3, 6, 6, 3, -3, -6, -6, -3]
+    >>> stump = Stump(ProximityTransformer(200, span=8))
+    >>> tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
+    >>> tree.score(X[40:], y[40:]) >= 0.9
+    True
     """
 
     _n_patterns = 2

@@ -21,7 +21,7 @@ class ShapeletTransformer(PatternTransformer):
     Parameters
     ----------
     n_candidates : int
-        How many shapelets each node cuts from its series and judges.
+        How many shapelets each node cuts from its series and scores.
     span : int or (int, int), optional
         How many time steps a shapelet covers, or the least and the most. By default from 6 to the
         whole series. It never exceeds the longest series of the node.
@@ -37,10 +37,26 @@ class ShapeletTransformer(PatternTransformer):
         The gradient steps that improve the best candidates. With 0, the shapelet stays a stretch
         of a training series, and the search is much quicker.
     max_rows : int
-        A larger node judges its candidates on a sample of this size. The threshold is always
+        A larger node scores its candidates on a sample of this size. The threshold is always
         chosen on all of its rows.
     random_state : int, optional
         By default, the node's seed.
+
+    References
+    ----------
+    Ye and Keogh, "Time series shapelets: a new primitive for data mining", 2009.
+    Guillaume, Vrain and Elloumi, "Random dilated shapelet transform", 2022.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stumpworks import RuleTreeClassifier, Stump
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 1, 30)), np.arange(60) % 2
+    >>> X[y == 1, :, 10:18] += [3, 6, 6, 3, -3, -6, -6, -3]
+    >>> stump = Stump(ShapeletTransformer(200, span=8))
+    >>> tree = RuleTreeClassifier(base_stumps=stump, random_state=0).fit(X[:40], y[:40])
+    >>> tree.score(X[40:], y[40:]) >= 0.9
+    True
     """
 
     def __init__(
