@@ -53,7 +53,8 @@ def run(world, n, seed):
     score = recipe.score(*fresh)
     if is_numeric:  # The gain in R² over the mean of the training rows.
         score += (fresh[1].mean() - y.mean()) ** 2 / fresh[1].var()
-    is_interval = recipe.model_.estimator_.base_stumps == ["interval"]
+    tree = recipe.model_.estimator_
+    is_interval = tree.base_stumps == ["interval"] and tree.get_n_leaves() > 1
     is_within = tested.overall.low <= coverage <= tested.overall.high
     return stated, coverage, is_within, score, is_interval
 

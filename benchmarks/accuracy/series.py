@@ -44,17 +44,16 @@ def evaluate(model, train, test, seeds=(0, 1, 2)):
 
 
 def one_tree(folder):
-    print_header("Problem", *STUMPS, "Fit, shapelet")
+    print_header("Problem", *STUMPS)
     plain = []
     for name, is_plain, train, test in sorted(problems(folder), key=lambda found: not found[1]):
         tree = RuleTreeRegressor if train[1].dtype.kind == "f" else RuleTreeClassifier
         limits = {"max_leaf_nodes": 4, "min_samples_leaf": 10} if tree is RuleTreeRegressor else {}
-        tree(base_stumps=list(STUMPS), max_depth=1).fit(*train)  # Loads the kernels.
         results = np.array([evaluate(tree(base_stumps=s, **limits), train, test) for s in STUMPS])
         plain += [results[:, 0]] * is_plain
         scores = (f"{score:.3f}" for score in results[:, 0])
-        print_row((name + " *" * (not is_plain), *scores, duration(results[0, 1])))
-    print_row(("Mean without *", *(f"{score:.3f}" for score in np.mean(plain, axis=0)), ""))
+        print_row((name + " *" * (not is_plain), *scores))
+    print_row(("Mean without *", *(f"{score:.3f}" for score in np.mean(plain, axis=0))))
 
     images, labels = load_digits().images, load_digits().target
     X, X_test, y, y_test = train_test_split(images, labels, test_size=0.3, random_state=0)

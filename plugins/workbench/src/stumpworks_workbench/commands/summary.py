@@ -17,7 +17,8 @@ def summarise(dataset: Dataset, task: Task, recipe: Any, test: Evaluation) -> li
         lines.append(f"Rows: all {rows['training']:,} for training; cross-validation calibrates.")
         lines.append(
             f"Test: each of {test.n_folds} folds was answered by a tree grown without it, of the "
-            "kind and size that the other folds chose."
+            "kind and size that the other folds chose. The same rows set the coverage, so only "
+            "new ones can test it."
             if test.n_folds
             else f"Test: {test.n_rows:,} other rows."
         )

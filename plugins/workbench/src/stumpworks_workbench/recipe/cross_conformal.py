@@ -36,7 +36,7 @@ def build_from_every_row(
     """Return the model, what the folds show of its recipe, and the folds.
 
     Each fold is answered by the kind and size of tree that the other folds chose, with the
-    threshold that they set. That comes close to nested cross-validation, with no further fit.
+    model's own threshold. That comes close to nested cross-validation, with no further fit.
     """
     validation = recipe.validate(sample)
     tree = recipe.make_tree(sample, validation.choose())
@@ -50,28 +50,27 @@ def build_from_every_row(
     def columns(member: Any) -> np.ndarray:
         return np.isin(tree.classes_, member.classes_) if is_classes else np.ones(1, bool)
 
-    def calibrated(member: Any, rows: np.ndarray) -> Any:
-        part, known = sample.take(rows), predictions[np.ix_(rows, columns(member))]
+    def calibrated(member: Any) -> Any:
+        known = predictions[:, columns(member)]
         model = clone(recipe.model).set_params(estimator=member)
         if is_classes:
             model.set_params(probability=None)
             if member is not tree and not columns(member).all():  # The fold lacked a class.
                 model.set_params(positive=None, cost=None)
                 known = (known + 1e-12) / (known + 1e-12).sum(axis=1, keepdims=True)
-        entities = part.units.unit if part.units.has_entities else None
-        return model.cross_calibrate(part.X, part.y, known, len(folds), cv_groups=entities)
+        entities = sample.units.unit if sample.units.has_entities else None
+        return model.cross_calibrate(sample.X, sample.y, known, len(folds), cv_groups=entities)
 
     tests = [sample.take(held_out) for _, held_out in folds]
     for member, test, (_, rows) in zip(trees, tests, folds, strict=True):
         found = member.predict_proba(test.X) if is_classes else member.predict(test.X)[:, None]
         predictions[np.ix_(rows, columns(member))] = found
-    n_rows = len(sample.y)
-    built = Built(calibrated(tree, np.arange(n_rows)), {"training": n_rows, "calibration": 0})
+    built = Built(calibrated(tree), {"training": len(sample.y), "calibration": 0})
     if not is_tested:
         return built, None, []
     with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
         parts = [
-            Answers.of(calibrated(member, rest), test.X, test.y, positive_of(built.model))
-            for member, test, (rest, _) in zip(trees, tests, folds, strict=True)
+            Answers.of(calibrated(member), test.X, test.y, positive_of(built.model))
+            for member, test in zip(trees, tests, strict=True)
         ]
     return built, evaluate_folds(built, parts, folds, sample, groups), folds

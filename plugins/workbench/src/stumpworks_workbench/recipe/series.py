@@ -110,7 +110,9 @@ class Validation:
             means[np.arange(len(means)) != leader] = np.inf
         stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
         saved = none - losses[stumps, stage]
-        is_useful = saved.mean() > _BETTER_THAN_NONE * standard_error(saved)
+        # A useless classifier loses nothing to one leaf, but a useless regression does.
+        errors = _BETTER_THAN_NONE if is_classifier(self.trees[0][0]) else _SURELY
+        is_useful = saved.mean() > errors * standard_error(saved)
         return Choice(stumps, stage + 1 if is_useful or not self.resize else 1)
 
     def tree(self, fold: int, choice: Choice) -> Any:
