@@ -127,6 +127,11 @@ class Column:
                 column = replace(column, kind=DATE)
         return column, values
 
+    @property
+    def has_dates(self) -> bool:
+        """Whether it holds dates, with or without a time of day."""
+        return self.kind in (DATE, DATETIME)
+
     def extended(self, cells: Cells) -> Self:
         """Return the column after more training values. New levels follow the old ones."""
         if self.kind == EMPTY:

@@ -10,7 +10,7 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
-from stumpworks.data.column import DATE, DATETIME, Column
+from stumpworks.data.column import Column
 from stumpworks.testing.check import CheckFailedError, require
 
 _DATE_PARTS: dict[str, Any] = {
@@ -23,7 +23,7 @@ _DATE_PARTS: dict[str, Any] = {
 
 def evaluate_sql(formula: str, X: np.ndarray, columns: tuple[Column, ...]) -> np.ndarray:
     """Return a formula's value for each row of an encoded table. Column j is called ``xj``."""
-    kinds = {f"x{j}": column.kind for j, column in enumerate(columns)}
+    has_dates = {f"x{j}": column.has_dates for j, column in enumerate(columns)}
 
     def without_extract(part: Any) -> Any:
         if not isinstance(part, exp.Extract):
@@ -33,7 +33,7 @@ def evaluate_sql(formula: str, X: np.ndarray, columns: tuple[Column, ...]) -> np
             field in _DATE_PARTS and isinstance(source, exp.Column),
             f"EXTRACT takes one of {', '.join(_DATE_PARTS)} from a column; got {formula}.",
         )
-        per_second = 1e6 if kinds.get(source.name) in (DATE, DATETIME) else 1
+        per_second = 1e6 if has_dates.get(source.name) else 1
         arguments = [exp.convert(field), source.copy(), exp.convert(per_second)]
         return exp.Anonymous(this="part_of_date", expressions=arguments)
 
@@ -41,7 +41,7 @@ def evaluate_sql(formula: str, X: np.ndarray, columns: tuple[Column, ...]) -> np
         database.create_function("part_of_date", 3, _part_of_date)
         try:
             parsed = exp.paren(sqlglot.parse_one(formula)).transform(without_extract)
-            used = sorted({column.name for column in parsed.find_all(exp.Column)} & set(kinds))
+            used = sorted({column.name for column in parsed.find_all(exp.Column)} & set(has_dates))
             row = ", ".join(["1", *(f"? AS {name}" for name in used)])
             text = parsed.sql("sqlite", unsupported_level=sqlglot.ErrorLevel.RAISE)
             query = f"SELECT {text} FROM (SELECT {row})"

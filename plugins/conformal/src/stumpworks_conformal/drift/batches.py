@@ -70,7 +70,7 @@ def _read_times(time: Any, n_rows: int) -> tuple[str, np.ndarray]:
     column, values = Column.learn("time", _cells("time", time, n_rows))
     if column.has_missing:
         raise ValueError(f"The time is missing in {np.count_nonzero(np.isnan(values)):,} row(s).")
-    if column.kind in ("date", "datetime"):
+    if column.has_dates:
         return DATE, values / _MICROSECONDS_A_DAY
     if column.kind != "number":
         raise ValueError(f"A time must be a date or a number, not {column.decode(values[0])!r}.")

@@ -14,7 +14,6 @@ from stumpworks_conformal.trees.structure import final_step
 _BELOW, _LOWER, _UPPER, _ABOVE, _MISSING = _CELLS = range(5)
 # The splits were chosen on the training rows, so their counts are trusted as half as many.
 _TRAINING_DISCOUNT = 0.5
-_DATES = "date", "datetime"
 
 
 class InputChecks:
@@ -92,7 +91,7 @@ class InputChecks:
             for kind in "missing", "new levels" if column.kind == "category" else "outside range":
                 if kind not in found:
                     blind.setdefault(kind, []).append(repr(column.name))
-            if self.by_time and column.kind in _DATES:  # Later rows have later dates.
+            if self.by_time and column.has_dates:  # Later rows have later dates.
                 found = {"missing": found["missing"]} if "missing" in found else {}
             for kind, (detail, *cells, fields) in found.items():
                 events, trials = (np.add(each, self.n_cells) for each in cells)
@@ -140,5 +139,5 @@ class InputChecks:
 
 
 def _written(column: Column, number: Any) -> str:
-    is_day = column.kind in _DATES
+    is_day = column.has_dates
     return str(column.decode(number))[:10] if is_day else format_value(column.decode(number))

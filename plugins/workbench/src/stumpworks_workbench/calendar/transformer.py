@@ -139,7 +139,7 @@ class CalendarTransformer(BaseTransformer):
         in_seconds = {_position(key, columns) for key in _listed(self.unix_seconds)}
         features = []
         for position, column in enumerate(columns):
-            if column.kind in ("date", "datetime") or position in in_seconds:
+            if column.has_dates or position in in_seconds:
                 seconds, is_missing = _seconds(X[:, position], column)
                 span = 0 if is_missing.all() else np.ptp(seconds[~is_missing])
                 features += [
@@ -162,7 +162,7 @@ def _seconds(values: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray
     """Return the whole seconds since 1970, and a mask of the missing values."""
     is_missing = np.isnan(values)
     values = np.where(is_missing, 0.0, values)
-    if column.kind in ("date", "datetime"):
+    if column.has_dates:
         return seconds_of(values), is_missing
     if column.origin or ((values < FIRST_SECOND) | (values > LAST_SECOND)).any():
         raise ValueError(

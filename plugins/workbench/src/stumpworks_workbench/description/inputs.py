@@ -31,7 +31,7 @@ class Markers:
 
     def encoded(self, column: Column) -> list[float]:
         """Return the markers that a column could hold, as `as_double` gives them."""
-        if column.kind in ("date", "datetime"):
+        if column.has_dates:
             return [float(to_microseconds(moment)) for moment in self.moments]
         return [x - column.origin for x in self.numbers] if is_numeric(column) else []
 
@@ -78,7 +78,7 @@ def as_double(value: Any, column: Column) -> float:
 
 def double_text(column: Column) -> str:
     """Say what `as_double` makes of a column."""
-    if column.kind in ("date", "datetime"):
+    if column.has_dates:
         return f"microseconds since 1970{', in UTC' if column.zoned else ''}"
     if column.kind == "duration":
         return "microseconds"

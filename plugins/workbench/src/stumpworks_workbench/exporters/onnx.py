@@ -300,7 +300,7 @@ class _Graph:
             return self.node(operator, a, self.constant(b, int) if isinstance(b, int) else b)
 
         add, sub, mul, div, mod = (partial(whole, x) for x in ("Add", "Sub", "Mul", "Div", "Mod"))
-        unit = 10**6 if column.kind in ("date", "datetime") else 1
+        unit = 10**6 if column.has_dates else 1
         is_time = self.node("GreaterOrEqual", time, self.number(FIRST_SECOND * unit))
         time = self.node("Min", time, self.number((LAST_SECOND + 0.5) * unit))
         ticks = self._cast(self.node("Floor", self._choose([is_time], [time], self.number(0))), int)

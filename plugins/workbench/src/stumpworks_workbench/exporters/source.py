@@ -76,7 +76,7 @@ class SourceWriter(ABC):
             case Lookup():
                 return self._lookup(part)
             case Operation(name, (Input(position),)) if name in DATE_PARTS:
-                per_second = 1e6 if self.columns[position].kind in ("date", "datetime") else 1.0
+                per_second = 1e6 if self.columns[position].has_dates else 1.0
                 return f"{name}_of({self.write(Input(position))}, {per_second})"
             case Operation("+", terms) if self._in_formula and len(terms) > 2:
                 lines = self.operation("+", terms, list(map(self._term, terms)))

@@ -124,7 +124,7 @@ class SchemaReader:
         cells = cells._replace(values=as_text(values))
         if level_types == {bool} or str in level_types:
             return self._levels(cells, column) if str in level_types else self._booleans(cells)
-        notation = DATES if column.kind in ("date", "datetime") else NUMBERS
+        notation = DATES if column.has_dates else NUMBERS
         if column.kind == "duration" or CLOCK.format(cells.name) in self.parser.habits:
             notation = TIMES
         plain = self.parser.parse_plain(cells, notation)

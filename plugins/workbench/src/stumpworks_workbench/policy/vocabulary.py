@@ -20,7 +20,6 @@ from stumpworks_workbench.policy.features import Feature, Summand
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`(?:[^`]|``)*`|“[^”]*”|‘[^’]*’"""  # noqa: RUF001
 UNSIGNED = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 NUMBER = rf"[+-]?{UNSIGNED}"
-DATES = ("date", "datetime")
 _ESCAPE = re.compile(r"""\\(?:[\\'"tnr]|x[0-9a-f]{2}|(?:u|U000[0-9a-f]|U0010)[0-9a-f]{4})""")
 _SECONDS = {"s": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86_400}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -89,7 +88,7 @@ class Vocabulary:
     def part(self, part: str, dates: Subject) -> Subject:
         """Return a part of a column of dates, or of seconds since 1970."""
         in_seconds = dates.column.kind == "number" and not dates.column.origin
-        if dates.column.kind not in DATES and not in_seconds:
+        if not dates.column.has_dates and not in_seconds:
             raise ValueError(f"{dates.text} holds no dates, so it has no {part}.")
         text, levels = f"{part} of {dates.text}", PARTS[part].levels
         kind = "category" if levels else "number"
@@ -117,7 +116,7 @@ class Vocabulary:
             if subject.feature.position is not None:
                 self.named_levels.setdefault(column.name, {})[column.levels[code]] = None
             return float(code), column.levels[code]
-        if column.kind in DATES:
+        if column.has_dates:
             value: Any = _read_moment(text, subject.text)
         elif column.kind == "duration":
             value = _read_duration(text, subject.text)

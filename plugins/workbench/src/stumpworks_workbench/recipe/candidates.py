@@ -12,7 +12,6 @@ from stumpworks_leaf_models import LinearLeaf
 from stumpworks_search import DistilledSearch
 
 _SERIES_STUMPS = "interval", "shapelet-sum"
-_DATES = ("date", "datetime")
 # With more, a teacher takes long, and real rows teach as well.
 _MOST_DISTILLED_ROWS, _MOST_DISTILLED_CLASSES = 20_000, 10
 _WORTH_LINEAR_TERMS = 0.01
@@ -66,7 +65,7 @@ def stump_sets(schema: Schema, names: Sequence[Any]) -> list[list[Any]]:
         return [list(names)]
     if DATA_TYPE_TS in schema.shapes:
         return [["axis", name] if schema.columns else [name] for name in _SERIES_STUMPS]
-    has_dates = any(column.kind in _DATES for column in schema.columns)
+    has_dates = any(column.has_dates for column in schema.columns)
     return [["axis"], ["axis", "calendar"]] if has_dates else [["axis"]]
 
 
@@ -76,7 +75,7 @@ def fixed_time_columns(schema: Schema, table: np.ndarray, time: np.ndarray) -> l
     for column, values in zip(schema.columns, table.T, strict=True):
         steps = np.diff((values := values[order])[~np.isnan(values)])
         is_monotonic = column.kind == "number" and (steps > 0).any() != (steps < 0).any()
-        if is_monotonic or column.kind in _DATES:
+        if is_monotonic or column.has_dates:
             names.append(column.name)
     return names
 

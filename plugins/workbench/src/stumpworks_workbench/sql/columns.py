@@ -114,7 +114,7 @@ class Columns:
             )
         if is_numeric(column):
             markers[value] = list(map(dialect.double, self._markers.numbers))
-        elif column.kind in ("date", "datetime"):
+        elif column.has_dates:
             markers[dialect.microseconds(value)] = list(map(dialect.time, self._markers.moments))
         return [f"{sql} NOT IN ({', '.join(listed)})" for sql, listed in markers.items() if listed]
 

@@ -71,7 +71,7 @@ class SqlWriter:
         word = _SPELLINGS.get(name, name.upper())
         if name in DATE_PARTS:
             column = self.inputs[arguments[0].position]
-            is_seconds = column.kind not in ("date", "datetime")
+            is_seconds = not column.has_dates
             value = self.columns.encoded(column) if is_seconds else self.columns.value(column)
             return dialect.date_part(DATE_PARTS[name], value, is_seconds)
         if name == "set":
