@@ -6,7 +6,7 @@ from stumpworks.base.measures import Distance, SeriesFeature, Statistic
 from stumpworks.base.target import Limits, Target
 from stumpworks.components.splitters import ExactSplitter
 from stumpworks.components.tasks import ClassificationTask, RegressionTask
-from stumpworks.data.cells import as_distinct, read_cells
+from stumpworks.data.cells import as_distinct, read_cells, read_per_row
 from stumpworks.data.column import Column
 from stumpworks.data.inputs import gather_inputs
 from stumpworks.data.recordings import SeriesFormat
@@ -138,6 +138,7 @@ __all__ = [
     "prefetch",
     "read_cells",
     "read_labels",
+    "read_per_row",
     "read_seed",
     "read_values",
     "read_weights",

@@ -55,6 +55,15 @@ def read_cells(column: Any) -> Cells:
     return _from_series(nw.from_native(column, series_only=True))
 
 
+def read_per_row(name: str, values: Any, n_rows: int) -> Cells:
+    """Read any sequence that has one value, such as an entity or a time, for each row."""
+    values = np.array(values, object) if isinstance(values, list | tuple | range) else values
+    values = values if hasattr(values, "to_frame") else np.asarray(values)
+    if values.shape != (n_rows,):
+        raise ValueError(f"Each of {n_rows} rows needs one {name}; got the shape {values.shape}.")
+    return read_cells(values)
+
+
 def as_distinct(cells: Cells) -> Distinct:
     """Convert either form to `Distinct`."""
     if isinstance(cells, Distinct):

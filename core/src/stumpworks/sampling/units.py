@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpworks.data.cells import as_distinct, read_cells
+from stumpworks.data.cells import as_distinct, read_per_row
 from stumpworks.sampling.copies import find_copies
 from stumpworks.sampling.hashing import as_matrices
 
@@ -42,7 +42,7 @@ class SamplingUnits:
         n_rows, originals = len(matrices[-1]), find_copies(matrices)
         unit = np.arange(n_rows) if originals is None else _renumbered(originals)
         if entities is not None:
-            entity = as_distinct(_cells("entity", entities, n_rows)).positions
+            entity = as_distinct(read_per_row("entity", entities, n_rows)).positions
             entity = _renumbered(np.where(entity < 0, -1 - np.arange(n_rows), entity))
             unit = entity if originals is None else _joined(entity, entity[originals])
         return cls(unit, None if time is None else _ranks(time, n_rows), entities is not None)
@@ -123,16 +123,8 @@ class SamplingUnits:
         return 1 / np.bincount(self.unit)[self.unit]
 
 
-def _cells(name: str, values: Any, n_rows: int) -> Any:
-    values = np.array(values, object) if isinstance(values, list | tuple | range) else values
-    values = np.asarray(values) if not hasattr(values, "to_frame") else values
-    if values.shape != (n_rows,):
-        raise ValueError(f"Each of {n_rows} rows needs one {name}; got the shape {values.shape}.")
-    return read_cells(values)
-
-
 def _ranks(time: Any, n_rows: int) -> np.ndarray:
-    values, positions, *_ = as_distinct(_cells("time", time, n_rows))
+    values, positions, *_ = as_distinct(read_per_row("time", time, n_rows))
     if (positions < 0).any():
         raise ValueError(f"The time is missing in {np.count_nonzero(positions < 0):,} row(s).")
     if text := [value for value in values if isinstance(value, str)]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks.toolkit import Column, SamplingUnits, as_distinct, read_cells, row_keys
+from stumpworks.toolkit import Column, SamplingUnits, as_distinct, read_per_row, row_keys
 from stumpworks_conformal.drift.tally import DATE, NUMBER, RUN
 from stumpworks_conformal.models.training import as_indexable
 
@@ -67,7 +67,7 @@ def read_batch(batch: Batch, run: int) -> ReadBatch:
 
 def _read_times(time: Any, n_rows: int) -> tuple[str, np.ndarray]:
     """Return whether times are dates or numbers, and each as a number."""
-    column, values = Column.learn("time", _cells("time", time, n_rows))
+    column, values = Column.learn("time", read_per_row("time", time, n_rows))
     if column.has_missing:
         raise ValueError(f"The time is missing in {np.count_nonzero(np.isnan(values)):,} row(s).")
     if column.has_dates:
@@ -79,7 +79,7 @@ def _read_times(time: Any, n_rows: int) -> tuple[str, np.ndarray]:
 
 def _hash_entities(entities: Any, n_rows: int) -> np.ndarray:
     """Return 64 bits for each row's entity, or 0 if it has none."""
-    values, positions, *_ = as_distinct(_cells("entity", entities, n_rows))
+    values, positions, *_ = as_distinct(read_per_row("entity", entities, n_rows))
     # A frame turns whole numbers into floats wherever one is missing.
     names = (str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
     digests = b"".join(hashlib.blake2b(ascii(n).encode(), digest_size=8).digest() for n in names)
@@ -94,7 +94,7 @@ def _find_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             return _find_labels(y[:, 0], n_rows)
         rows = np.flatnonzero(~np.isnan(y.astype(float)).any(axis=1))
         return rows, y[rows].astype(float)
-    cells = _cells("target", y, n_rows)
+    cells = read_per_row("target", y, n_rows)
     if isinstance(cells, np.ndarray):
         rows = np.flatnonzero(~np.isnan(cells))
         return rows, cells[rows]
@@ -112,11 +112,3 @@ def _mix(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Combine two hashes of each row."""
     keys = (keys ^ others) * np.uint64(0x9E3779B97F4A7C15)
     return keys ^ (keys >> np.uint64(32))
-
-
-def _cells(name: str, values: Any, n_rows: int) -> Any:
-    values = np.array(values, object) if isinstance(values, list | tuple | range) else values
-    values = values if hasattr(values, "to_frame") else np.asarray(values)
-    if values.shape != (n_rows,):
-        raise ValueError(f"Each of {n_rows} rows needs one {name}; got the shape {values.shape}.")
-    return read_cells(values)
