@@ -110,6 +110,11 @@ class BaseSplitter(Saveable, ABC):
             X[:, self.feature_], self.threshold_, self.is_categorical_, self.missing_left_
         )
 
+    @property
+    def applies_threshold(self) -> bool:
+        """Whether ``threshold_`` alone routes the rows. A subclass's own `apply` may not."""
+        return type(self).apply is BaseSplitter.apply
+
     def wrap_transformer(self, transformer: BaseTransformer) -> BaseTransformer:
         """Return the transformer that a stump is to fit in place of the one that it was given."""
         return transformer

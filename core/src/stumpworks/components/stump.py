@@ -137,6 +137,11 @@ class Stump(BaseStump):
         """Return a mask of the rows that go left."""
         return self.splitter_.apply(self._encoded_features(X))
 
+    @property
+    def applies_threshold(self) -> bool:
+        """Whether the chosen feature and the splitter's ``threshold_`` alone route the rows."""
+        return type(self).apply is Stump.apply and self.splitter_.applies_threshold
+
     def feature_is_missing(self, X: np.ndarray) -> np.ndarray:
         """Return a mask of the rows for which the chosen feature is NaN."""
         return np.isnan(self._encoded_features(X)[:, self.splitter_.feature_])
@@ -170,7 +175,7 @@ class Stump(BaseStump):
 
     def input_column(self) -> int | None:
         """Return the input's column if the split is a plain test of it, else None."""
-        if type(self.splitter_).apply is not BaseSplitter.apply:
+        if not self.splitter_.applies_threshold:
             return None
         return self.transformer_.input_column(self.splitter_.feature_)
 
@@ -184,8 +189,7 @@ class Stump(BaseStump):
         if (
             split.is_categorical_
             or self.encodings_
-            or type(self).apply is not Stump.apply
-            or type(split).apply is not BaseSplitter.apply
+            or not self.applies_threshold
             or not _describes_transform(type(transformer), "linear_terms")
         ):
             return None

@@ -7,7 +7,6 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from stumpworks.base.splitter import BaseSplitter
 from stumpworks.components.stump import Stump
 from stumpworks.constants import DATA_TYPE_TABULAR
 from stumpworks.data.column import Column
@@ -73,12 +72,7 @@ def _level_test(placed: Any) -> tuple[int, np.ndarray] | None:
 
 
 def _is_standard(stump: object) -> TypeGuard[Stump]:
-    """Tell whether a stump routes rows by its splitter's threshold or levels alone."""
-    return (
-        isinstance(stump, Stump)
-        and type(stump).apply is Stump.apply
-        and type(stump.splitter_).apply is BaseSplitter.apply
-    )
+    return isinstance(stump, Stump) and stump.applies_threshold
 
 
 def _recoded(tree: Tree, columns: list[Column], new_codes: dict[int, np.ndarray]) -> Tree:

@@ -5,7 +5,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, BaseSplitter, Stump
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Stump
 from stumpworks.toolkit import Schema, Statistic
 from stumpworks_workbench.description.records import DATE_PARTS, Input, Operation, call, walk
 
@@ -37,11 +37,11 @@ def flat_input(schema: Schema, position: int) -> Input | Statistic:
 def stump_feature(stump: Any, data_type: str, form: str) -> Any:
     """Return the feature that a stump compares with its threshold, or name what hides it."""
     feature, culprit = None, stump
-    if isinstance(stump, Stump) and type(stump).apply is Stump.apply:
+    if isinstance(stump, Stump) and stump.applies_threshold:
+        culprit = stump.transformer_
+        feature = _of_table(stump) if data_type == DATA_TYPE_TABULAR else _of_series(stump)
+    elif isinstance(stump, Stump) and not stump.splitter_.applies_threshold:
         culprit = stump.splitter_
-        if type(stump.splitter_).apply is BaseSplitter.apply:
-            culprit = stump.transformer_
-            feature = _of_table(stump) if data_type == DATA_TYPE_TABULAR else _of_series(stump)
     other = [
         x.arguments[0] for x in walk([feature]) if isinstance(x, Operation) and x.name == "sql"
     ]
