@@ -1,5 +1,6 @@
 from .calendar.transformer import CalendarTransformer as CalendarTransformer
 from .calendar.transformer import calendar_stump as calendar_stump
+from .conversion import from_sklearn as from_sklearn
 from .description.models import describe_model as describe_model
 from .description.records import Branching as Branching
 from .description.records import Description as Description
@@ -16,7 +17,6 @@ from .pictures.shapes import plot_shapes as plot_shapes
 from .pictures.splits import plot_splits as plot_splits
 from .pictures.tree import plot_tree as plot_tree
 from .pictures.tree import tree_svg as tree_svg
-from .policy.conversion import from_sklearn as from_sklearn
 from .policy.trees import PolicyTreeClassifier as PolicyTreeClassifier
 from .policy.trees import PolicyTreeRegressor as PolicyTreeRegressor
 from .recipe.estimators import AutoTreeClassifier as AutoTreeClassifier
