@@ -1,9 +1,7 @@
 """The monitor's HTML page. The template escapes all text."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 
-import jinja2
 import numpy as np
 
 from stumpworks_conformal import Monitor
@@ -15,7 +13,7 @@ from stumpworks_workbench.monitoring.summary import (
     word_alarm,
     word_verdict,
 )
-from stumpworks_workbench.report.figures import Picture
+from stumpworks_workbench.pages.templates import Picture, fill_template
 
 _MOST_PICTURES = 24
 
@@ -59,13 +57,10 @@ def monitor_report(
         caption = f"Of the rules' shares; {monitor.psi:.3f} over all rows. Few rows make it larger."
         svg = psi_svg(periods, monitor.psi_by_period())
         pictures[False].insert(0, Picture("Population stability index", caption, svg))
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update(percent="{:.1%}".format, count="{:,}".format, named=name_finding)
-    return environment.from_string((files(__package__) / "page.html").read_text("utf-8")).render(
+    return fill_template(
+        "monitoring/page.html",
+        {"named": name_finding},
         title=title,
-        style=(files("stumpworks_workbench.report") / "page.css").read_text("utf-8"),
         monitor=monitor,
         verdict=word_verdict(monitor),
         broken=broken_among(rules),

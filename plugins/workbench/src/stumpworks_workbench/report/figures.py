@@ -1,22 +1,13 @@
 """The pictures of the test, with their captions."""
 
-from typing import NamedTuple
-
 from stumpworks.toolkit import format_value
 from stumpworks_workbench.modelling.curves import Cutoffs, bin_probabilities, count_confusion
 from stumpworks_workbench.modelling.evaluation import Answers, Evaluation
+from stumpworks_workbench.pages.templates import Picture
 from stumpworks_workbench.pictures import performance
 from stumpworks_workbench.pictures.style import to_svg
 
 _MOST_TARGETS = 4
-
-
-class Picture(NamedTuple):
-    """An ``<svg>`` element, and how to read it."""
-
-    title: str
-    caption: str
-    svg: str
 
 
 def draw_test(test: Evaluation, cutoffs: Cutoffs | None) -> list[Picture]:

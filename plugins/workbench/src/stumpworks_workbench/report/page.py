@@ -9,15 +9,8 @@ from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
-import jinja2
-
 from stumpworks import Rule
-from stumpworks.toolkit import (
-    SamplingUnits,
-    format_estimate,
-    format_premise,
-    format_value,
-)
+from stumpworks.toolkit import SamplingUnits, format_estimate, format_premise, format_value
 from stumpworks_workbench.description.inputs import series_of, series_text
 from stumpworks_workbench.modelling.curves import list_cutoffs
 from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
@@ -28,6 +21,7 @@ from stumpworks_workbench.modelling.parts import (
     is_tree,
     ranked_importances,
 )
+from stumpworks_workbench.pages.templates import fill_template
 from stumpworks_workbench.pictures.coverage import coverage_figure
 from stumpworks_workbench.pictures.labels import (
     format_coverage_level,
@@ -120,20 +114,16 @@ def render_page(
     rules = model.list_rules() if is_tree(model) else []
     patterns = short_names(estimator.root) if rules else {}
     cutoffs = list_cutoffs(test.answers, test.positive) if test and "auc" in test.scores else None
-    folder, series = files(__package__), series_of(estimator.schema_)
-    script = (folder / "sorting.js").read_text("utf-8")
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update(
-        percent="{:.1%}".format,
-        count="{:,}".format,
-        estimate=format_estimate,
-        value=format_value,
-        bounds=_format_bounds,
-        layout=format,
-    )
-    return environment.from_string((folder / "page.html").read_text("utf-8")).render(
+    series = series_of(estimator.schema_)
+    script = (files(__package__) / "sorting.js").read_text("utf-8")
+    return fill_template(
+        "report/page.html",
+        {
+            "estimate": format_estimate,
+            "value": format_value,
+            "bounds": _format_bounds,
+            "layout": format,
+        },
         title=title,
         facts=facts,
         columns=columns,
@@ -165,7 +155,6 @@ def render_page(
         rules=_rule_rows(rules, test, patterns),
         patterns=patterns,
         coverages=_coverages(model, test) if test else [],
-        style=(folder / "page.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
