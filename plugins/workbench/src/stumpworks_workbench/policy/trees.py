@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
@@ -12,32 +12,23 @@ from stumpworks import DATA_TYPE_TABULAR, Rule, RuleTreeClassifier, RuleTreeRegr
 from stumpworks.toolkit import (
     BaseRuleTree,
     ClassificationTask,
-    Column,
-    ColumnTest,
     Formula,
     Node,
     Training,
     Tree,
-    TreeBuilder,
-    check_number,
     find_registered,
-    format_estimate,
     format_list,
     format_tree,
     format_value,
-    grow_tree,
-    with_readable_splits,
 )
 from stumpworks_leaf_models import LinearLeaf
-from stumpworks_workbench.policy.partition import split_as_tree
-from stumpworks_workbench.policy.reading import RulesReader, WrittenRule, rules_text
-from stumpworks_workbench.policy.stumps import ELSE, written_stump
+from stumpworks_workbench.policy.building import as_formulas, build_tree, with_levels
+from stumpworks_workbench.policy.reading import RulesReader, rules_text
+from stumpworks_workbench.policy.stumps import ELSE
 from stumpworks_workbench.policy.unnamed_levels import without_unnamed_levels
 
 # Half a unit in the sixth digit, to which a leaf's mean is printed.
 _PRINTED_PRECISION = 5e-6
-_LEAST_SHARE = 1e-9
-_SHAPES = {"identity": "a plain sum", "log": "exp(...)", "logit": "P(...) = logistic(...)"}
 
 _DOCSTRING = """Each rule is one leaf, and the first that matches a row wins. A file without
     ``else`` gets an open one, unless its rules are the leaves of a tree.
@@ -74,15 +65,15 @@ class _PolicyTree(BaseRuleTree):
         """Count the rows of each rule, learn the open outcomes, and grow the marked rules."""
         if training.schema.bare_type != DATA_TYPE_TABULAR or training.target.y.shape[1] > 1:
             raise ValueError("Written rules need a table, and one target.")
-        training, task = _with_levels(training, self.levels or {}), self.task_
+        training, task = with_levels(training, self.levels or {}), self.task_
         classes = task.classes_[0].tolist() if isinstance(task, ClassificationTask) else None
         written = RulesReader(training.schema.columns, classes).read(rules_text(self.rules))
-        tree, rules = _build(training, written, self.grown_leaves)
+        tree, rules = build_tree(training, written, self.grown_leaves)
         self.lines_ = np.array([rule.line if rule else -1 for rule in rules], np.int64)
         self.leaf_model_, self.search_ = find_registered("leaf_model", "constant").load()(), {}
         leaves = {node: rule for node, rule in enumerate(rules) if rule and tree.is_leaf[node]}
         if any(isinstance(rule.outcome, Formula) for rule in leaves.values()):
-            self.leaf_model_ = LinearLeaf().set_formulas(_as_formulas(leaves, tree), tree, training)
+            self.leaf_model_ = LinearLeaf().set_formulas(as_formulas(leaves, tree), tree, training)
             leaves = {}
         given = {node: rule for node, rule in leaves.items() if rule.outcome is not None}
         self.set_tree(self._with_outcomes(tree, given), training.schema)
@@ -268,65 +259,6 @@ class PolicyTreeRegressor(_PolicyTree, RuleTreeRegressor):
 
 for _class in PolicyTreeClassifier, PolicyTreeRegressor:
     _class.__doc__ = _class.__doc__ and _class.__doc__.replace("{shared}", _DOCSTRING)
-
-
-def _build(
-    training: Training, rules: list[WrittenRule], sizes: Any
-) -> tuple[Tree, list[WrittenRule | None]]:
-    """Return the tree, and the rule to which each of its nodes belongs."""
-    root = TreeBuilder(training)
-    if (nodes := split_as_tree(root, rules)) is None:
-        root, nodes = TreeBuilder(training), []
-        rules = rules if rules[-1].clause is None else [*rules, WrittenRule(0, None)]
-        rest, width = root, len(training.schema.columns)
-        for clause in (rule.clause for rule in rules if rule.clause):
-            test = ColumnTest(0, 0.5, False)
-            node, rest = rest.split(written_stump(clause.premise, Column(clause.text), test, width))
-            nodes.append(node)
-        nodes.append(rest)
-    owners: dict[Any, WrittenRule] = {}
-    for node, rule in zip(nodes, rules, strict=True):
-        if rule.grow is not None and len(node.rows):
-            size = rule.grow or (sizes[rule.line] if isinstance(sizes, Mapping) else sizes)
-            size = check_number("grown_leaves", size, 1, whole=True)
-            part = training.take(node.rows)
-            part = part.derive(limits=replace(training.limits, max_leaf_nodes=size))
-            node.graft(with_readable_splits(grow_tree(part), training))
-        owners |= dict.fromkeys(node.branch.nodes(), rule)
-    return root.build(), [owners.get(branch) for branch in root.branch.nodes()]
-
-
-def _with_levels(training: Training, levels: Mapping[str, Sequence[Any]]) -> Training:
-    """Add levels after those of training, whose codes stay."""
-    columns = tuple(
-        replace(c, levels=tuple(dict.fromkeys([*c.levels, *levels[c.name]])))
-        if c.name in levels and c.kind == "category" and not c.ordered
-        else c
-        for c in training.schema.columns
-    )
-    return training.derive(schema=replace(training.schema, columns=columns)) if levels else training
-
-
-def _as_formulas(rules: Mapping[int, WrittenRule], tree: Tree) -> dict[int, Formula]:
-    """Restate the constant and the open outcomes under the link of the others."""
-    link = next(r.outcome.link for r in rules.values() if isinstance(r.outcome, Formula))
-    formulas = {}
-    for node, rule in rules.items():
-        formula = given = rule.outcome
-        if given is None:
-            mean = tree.value.item(node, -1)
-            odds = mean / max(1 - mean, _LEAST_SHARE) if link == "logit" else mean
-            score = mean if link == "identity" else math.log(max(odds, _LEAST_SHARE))
-            formula = Formula(float(format_estimate(score)), link=link)
-        elif isinstance(given, float) and (link == "identity" or given > 0):
-            formula = Formula(given if link == "identity" else math.log(given), link=link)
-        if not isinstance(formula, Formula) or formula.link != link:
-            raise ValueError(
-                f"Rules, line {rule.line}: Its outcome must be open or {_SHAPES[link]}, as that "
-                "of the first formula is."
-            )
-        formulas[node] = formula
-    return formulas
 
 
 def _by_node(state: dict[str, Any], name: str, limit: float) -> np.ndarray:
