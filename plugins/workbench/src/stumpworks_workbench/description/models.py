@@ -1,23 +1,18 @@
-"""A whole model as a description: its trees, their sums and links, and its calibration."""
+"""A whole model as a description: its trees, and their sums and links."""
 
-import math
-from collections.abc import Sequence
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
 from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, MODEL_TYPE_REG
-from stumpworks.toolkit import BaseRuleTree, Formula, Node, format_levels
+from stumpworks.toolkit import BaseRuleTree, Formula, Node
 from stumpworks_workbench.description.inputs import series_of
-from stumpworks_workbench.description.records import Description, Lookup, Variable, call, walk
-from stumpworks_workbench.description.trees import (
-    describe_tree,
-    linear_predictor,
-    premise,
-    step_function,
-)
-from stumpworks_workbench.modelling.parts import answers_by_rule, is_calibrated, probability_columns
+from stumpworks_workbench.description.outputs import Outputs, without_answer
+from stumpworks_workbench.description.records import Description, Lookup, call
+from stumpworks_workbench.description.steps import Steps
+from stumpworks_workbench.description.trees import describe_tree, linear_predictor, premise
+from stumpworks_workbench.modelling.parts import answers_by_rule, is_calibrated
 
 # Beyond it, exp leaves the range of doubles, which some databases take for an error.
 _LARGEST_EXPONENT = 700.0
@@ -66,26 +61,18 @@ def describe_model(
     program = _Program(model, estimator, form)
     is_tree = isinstance(estimator, BaseRuleTree)
     outputs = program.of_tree(rule) if is_tree else program.of_ensemble()
-    schema, steps = estimator.schema_, _needed(program.steps, outputs)
-    if_too_short = _without_answer(model, outputs) if schema.series.least_values else {}
+    schema, steps = estimator.schema_, program.steps.needed_by(outputs)
+    if_too_short = without_answer(model, outputs) if schema.series.least_values else {}
     return Description(schema.columns, steps, outputs, series_of(schema), if_too_short)
 
 
 class _Program:
-    """Collects the steps. What several outputs need is a step, so that it is written once."""
+    """Describes a tree or an ensemble, up to the values that `Outputs` calibrates."""
 
     def __init__(self, model: Any, estimator: Any, form: str) -> None:
         self.model, self.estimator, self.form = model, estimator, form
-        self.steps: list[dict[str, Any]] = []
-
-    def let(self, **expressions: Any) -> list[Variable]:
-        """Add a step, and return its variables."""
-        self.steps.append({f"stumpworks_{name}": x for name, x in expressions.items()})
-        return list(map(Variable, self.steps[-1]))
-
-    def let_each(self, name: str, expressions: Sequence[Any]) -> list[Variable]:
-        """Add a step of numbered variables."""
-        return self.let(**{f"{name}_{k}": x for k, x in enumerate(expressions)})
+        self.steps = Steps()
+        self.outputs = Outputs(model, estimator, form, self.steps)
 
     def of_tree(self, with_rule: bool) -> dict[str, Any]:
         """Return a single tree's outputs."""
@@ -119,20 +106,22 @@ class _Program:
                 by_slot = self._leaf_values(ensemble.estimators_[number], leaves)
             for slot, added in enumerate(by_slot, ensemble.tree_slots_[number]):
                 terms[slot].append(Lookup(nodes, dict(zip(leaves, added, strict=True))))
-        scores = self.let_each("score", [call("+", *each) for each in terms])
+        scores = self.steps.let_each("score", [call("+", *each) for each in terms])
         values: list[Any] = list(scores)
         if ensemble.link_ == "mean":
             values = [call("/", score, float(len(ensemble.trees_))) for score in scores]
         if not hasattr(ensemble, "classes_"):
-            return self._regression(values)
+            return self.outputs.regression(values)
         if ensemble.link_ == "logistic":
             values = [_logistic(call("negate", scores[0])), _logistic(scores[0])]
-            return self._classification(values, call("case", call(">", scores[0], 0.0), 1, 0))
-        best, top = self._argmax("score", scores)
+            return self.outputs.classification(
+                values, call("case", call(">", scores[0], 0.0), 1, 0)
+            )
+        best, top = self.steps.argmax("score", scores)
         if ensemble.link_ == "softmax":
             gaps = [call("greatest", call("-", x, top), -_LARGEST_EXPONENT) for x in scores]
-            values = self._normalised("softmax", [call("exp", gap) for gap in gaps])
-        return self._classification(values, best)
+            values = self.steps.normalised("softmax", [call("exp", gap) for gap in gaps])
+        return self.outputs.classification(values, best)
 
     def _leaf_scores(self, tree: Any, rules: list[Any]) -> tuple[str, list[Any]]:
         """Return the link of a tree's formulas, and each one's value or, for classes, log-odds."""
@@ -165,89 +154,13 @@ class _Program:
                 raise self._varies()
             first |= {"below": by_leaf(float(x[0]) for x in offsets)}
             first |= {"above": by_leaf(float(x[1]) for x in offsets)}
-        leaf, score, *ends = self.let(**first)
+        leaf, score, *ends = self.steps.let(**first)
         routing["leaf"] = call("integer", leaf)
         if link != "logit":
-            return self._regression([score], ends) | routing
-        [share] = self.let(share=_logistic(score))
+            return self.outputs.regression([score], ends) | routing
+        [share] = self.steps.let(share=_logistic(score))
         best = call("case", call(">", share, 0.5), 1, 0)
-        return self._classification([call("-", 1.0, share), share], best, routing)
-
-    def _regression(self, values: list[Any], offsets: Sequence[Any] = ()) -> dict[str, Any]:
-        if len(values) > 1:
-            if is_calibrated(self.model):
-                raise ValueError(f"Intervals for several targets have no {self.form} form.")
-            return {f"prediction_{k}": value for k, value in enumerate(values, 1)}
-        outputs = {"prediction": values[0]}
-        if is_calibrated(self.model):
-            offsets = offsets or list(map(float, self.model.marginal_offsets()))
-            for name, offset in zip(("lower", "upper"), offsets, strict=True):
-                outputs[name] = call("+", values[0], offset)
-                for end, bound in zip(("greatest", "least"), self.model.bounds or (), strict=False):
-                    if bound is not None:
-                        outputs[name] = call(end, outputs[name], float(bound))
-        return outputs
-
-    def _classification(self, own: list[Any], best: Any, routing: Any = None) -> dict[str, Any]:
-        """Return the outputs, given the estimator's probabilities and the position of its class."""
-        model, classes = self.model, self.model.classes_.tolist()
-        if len(classes) != len(own):
-            raise ValueError(f"Classes that the estimator lacks have no {self.form} form.")
-        *shares, likeliest = self.let(**{f"share_{k}": x for k, x in enumerate(own)}, best=best)
-        probabilities, chosen, decided = self._decide(shares, likeliest)
-        choices = chain(*((call("==", chosen, k), label) for k, label in enumerate(classes[:-1])))
-        label = call("case", *choices, classes[-1]) if len(classes) > 1 else classes[0]
-        outputs = {"prediction": label}
-        if is_calibrated(model):
-            outputs["set"] = self._prediction_set(shares, likeliest)
-        named = {name: probabilities[k] for name, k in probability_columns(model).items()}
-        return outputs | (routing or {}) | named | decided
-
-    def _decide(self, own: list[Any], likeliest: Any) -> tuple[list[Any], Any, dict[str, Any]]:
-        """Return the final probabilities, the position of the class, and any decision's column."""
-        model, probabilities, chosen = self.model, own, likeliest
-        decision = getattr(model, "decision_", None)
-        if getattr(model, "probability_method_", None):
-            fits = [step_function(own[k], *steps) for k, *steps in model.probability_steps()]
-            probabilities = self._normalised("calibrated", fits)
-            if decision is None:
-                [chosen] = self.let(choice=self._argmax("calibrated", probabilities)[0])
-        if decision is None:
-            return probabilities, chosen, {}
-        if decision.kind == "max_error":
-            reaches = call(">=", call("greatest", *own), float(decision.cutoff))
-        else:
-            positive = model.classes_.tolist().index(model.positive_)
-            read = probabilities if decision.kind == "cost" else own
-            reaches = call(">=", read[positive], float(decision.cutoff))
-            others = [-1.0 if k == positive else x for k, x in enumerate(probabilities)]
-            other = 1 - positive if len(own) == 2 else self._argmax("other", others)[0]
-            [chosen] = self.let(choice=call("case", reaches, positive, other))
-        return probabilities, chosen, {"decision": call("case", reaches, *decision.actions[::-1])}
-
-    def _prediction_set(self, shares: list[Any], likeliest: Any) -> Any:
-        thresholds = self.model.marginal_thresholds().tolist()
-        tests = [call("<=", call("-", 1.0, p), q) for p, q in zip(shares, thresholds, strict=True)]
-        is_default = self.model.never_empty is None
-        if isinstance(self.estimator, BaseRuleTree) if is_default else self.model.never_empty:
-            [size] = self.let(size=call("+", *(call("case", test, 1, 0) for test in tests)))
-            tests = [
-                call("or", test, call("and", call("==", size, 0), call("==", likeliest, k)))
-                for k, test in enumerate(tests)
-            ]
-        names = [format_levels([label])[1:-1] for label in self.model.classes_.tolist()]
-        return call("set", *chain(*zip(tests, names, strict=True)))
-
-    def _argmax(self, name: str, values: Sequence[Any]) -> tuple[Any, Variable]:
-        """Return the position of the first greatest value, and that value."""
-        [top] = self.let(**{f"top_{name}": call("greatest", *values)})
-        choices = chain(*((call("==", x, top), k) for k, x in enumerate(values)))
-        return call("case", *choices, 0), top
-
-    def _normalised(self, name: str, values: Sequence[Any]) -> list[Any]:
-        parts = self.let_each(name, values)
-        [total] = self.let(**{f"total_{name}": call("+", *parts)})
-        return [call("/", part, total) for part in parts]
+        return self.outputs.classification([call("-", 1.0, share), share], best, routing)
 
     def _varies(self) -> ValueError:
         return ValueError(
@@ -255,28 +168,6 @@ class _Program:
             "a rule, or it has several targets. Calibrate by leaf, or export model.estimator_ "
             "(--prediction-only)."
         )
-
-
-def _needed(steps: list[dict[str, Any]], outputs: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-    """Leave out the variables that no output depends on."""
-    kept, read = [outputs], set()
-    for step in reversed(steps):
-        read |= {part.name for part in walk(kept[0].values()) if isinstance(part, Variable)}
-        if needed := {name: x for name, x in step.items() if name in read}:
-            kept.insert(0, needed)
-    return tuple(kept[:-1])
-
-
-def _without_answer(model: Any, outputs: dict[str, Any]) -> dict[str, Any]:
-    """Return the outputs that rule nothing out."""
-    low, high = getattr(model, "bounds", None) or (None, None)
-    widest = {
-        "lower": -math.inf if low is None else float(low),
-        "upper": math.inf if high is None else float(high),
-        "set": format_levels(model.classes_.tolist()) if "set" in outputs else None,
-        "decision": "refer",
-    }
-    return {name: widest.get(name) for name in outputs}
 
 
 def _logistic(score: Any) -> Any:
