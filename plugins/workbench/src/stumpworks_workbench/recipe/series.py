@@ -105,7 +105,7 @@ class Validation:
             # A few entities differ so much that a later kind of rule often leads by chance.
             best, leader = losses[np.arange(len(losses)), means.argmin(axis=1)], 0
             for kind in range(1, len(losses)):
-                if (lead := best[leader] - best[kind]).mean() > standard_error(lead):
+                if (lead := best[leader] - best[kind]).mean() > _SURELY * standard_error(lead):
                     leader = kind
             means[np.arange(len(means)) != leader] = np.inf
         stumps, stage = np.argwhere(means <= means.min() + _WORTH_READING * none.mean())[0].tolist()
