@@ -64,12 +64,11 @@ def _run_series() -> None:
 
 def _run_trees() -> None:
     _run_layouts(RuleTreeRegressor(max_depth=3))
-    settings: dict[str, Any]
-    for settings in {"criterion": "absolute_error"}, {"max_bins": 4}, {"ccp_alpha": 0.1}:
-        _run(RuleTreeRegressor(max_depth=2, **settings), *_table())
+    _run(RuleTreeRegressor(max_depth=2, criterion="absolute_error"), *_table())
+    _run(RuleTreeRegressor(max_depth=2, max_bins=4, ccp_alpha=0.1), *_table())
     wide = np.random.default_rng(0).random((2000, 100))  # For threads, and for drawn columns.
-    for settings in {"n_jobs": 2}, {"max_features": 1}:
-        _run(RuleTreeRegressor(max_depth=2, **settings), wide, wide[:, 0])
+    _run(RuleTreeRegressor(max_depth=2, n_jobs=2), wide, wide[:, 0])
+    _run(RuleTreeRegressor(max_depth=2, max_features=1), wide, wide[:, 0])
 
 
 def _run_ensembles() -> None:

@@ -15,6 +15,8 @@ from stumpworks_ensembles.kernels.layout import LEAF, Array, Binned, Record, Wor
 
 _REFUSED = -1.0
 _HALF = 0.5 + 1e-12
+_OFFSET = 1.5 * 2**52  # Around it, consecutive floats are consecutive integers.
+_OFFSET_BITS = np.float64(_OFFSET).view(np.int64)
 
 
 @kernel
@@ -166,9 +168,9 @@ def _search(binned: Binned, histogram: Array, state: Record, node: Record) -> No
 @inlined
 def _score(gradient: int, hessian: int, mask: int, state: Record, node: Record) -> float:
     """Return ``G**2 / (H + l2)`` summed over both sides, given the sums of the left one."""
-    left, weight = float(gradient >> state.count_bits), float(hessian & mask)
+    left, weight = _as_float(gradient >> state.count_bits), _as_float(hessian & mask)
     right = float(node.gradient >> state.count_bits) - left
-    other_weight = float(node.hessian - hessian & mask)
+    other_weight = float(node.hessian & mask) - weight
     n_rows, most_rows = count_rows(gradient, state), count_rows(node.gradient, state)
     is_allowed = (
         (n_rows >= state.min_rows_leaf)
@@ -179,6 +181,12 @@ def _score(gradient: int, hessian: int, mask: int, state: Record, node: Record) 
     weight, other_weight = weight + state.l2, other_weight + state.l2
     score = (left * left * other_weight + right * right * weight) / (weight * other_weight)
     return score if is_allowed else _REFUSED
+
+
+@inlined
+def _as_float(number: int) -> float:
+    """Convert an integer below 2**51 exactly. Only AVX-512 has a vector instruction for that."""
+    return np.int64(number + _OFFSET_BITS).view(np.float64) - _OFFSET
 
 
 @inlined

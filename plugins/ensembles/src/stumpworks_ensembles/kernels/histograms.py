@@ -16,7 +16,7 @@ from stumpworks_ensembles.kernels.layout import (
 
 _AHEAD = 32  # Rows between asking for a row and needing it.
 _WORDS_PER_PASS = 16  # A line of the cache.
-_SUM_BITS = 61
+_WORD_BITS, _SUM_BITS = 61, 50  # For a gradient with its count, and for any one sum.
 
 
 @kernel(fastmath={"reassoc"})
@@ -29,7 +29,7 @@ def quantise(steps: Array, weight: Array, counts: Array, count_bits: int, entrie
     for i in range(len(steps)):
         w = weight[i] if len(weight) else 1.0
         magnitude, total = magnitude + abs(w * steps[i]), total + w
-    scale = _scale(magnitude, _SUM_BITS - count_bits)
+    scale = _scale(magnitude, min(_SUM_BITS, _WORD_BITS - count_bits))
     if not len(weight):
         for i in range(len(steps)):
             entries[i] = (np.int64(np.rint(steps[i] * scale)) << count_bits) + 1
