@@ -64,3 +64,13 @@ def test_an_index_of_times_gives_the_interval():
 @pytest.mark.parametrize("series", [X, FRAMES], ids=["recordings", "frames"])
 def test_cross_validation(series):
     assert cross_val_score(RuleTreeClassifier(), series, Y, cv=2).min() == 1
+
+
+def test_a_time_or_a_static_column_is_not_taken_for_part_of_the_series():
+    tree = RuleTreeClassifier().fit(FRAMES, Y)
+    with pytest.raises(ValueError, match="'t' seems to be the time"):
+        tree.predict([frame.assign(t=np.arange(6) / 2) for frame in FRAMES])
+    wide = pd.DataFrame(VALUES[:, 1]).add_prefix("t")
+    assert tree.fit(X_ts=wide, y=Y).score(wide, Y) == 1
+    with pytest.raises(ValueError, match="do not look like steps"):
+        tree.fit(X_ts=wide.assign(age=Y), y=Y)

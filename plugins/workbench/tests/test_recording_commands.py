@@ -143,6 +143,8 @@ def test_evaluate_calibrate_and_report_use_the_saved_layout(here):
     by_run = run("calibrate", "m.json", "new.csv", "--no-entity", "-o", "c.json")
     assert "Calibrated on 24 rows" in by_run.stderr
     assert len(predicted("c.json", "new.csv")) == 168
+    again = run("calibrate", "m.json", "log.csv", "--step", 7, "-o", "c.json", status=1)
+    assert "on which the model was fitted" in again.stderr
     run("report", "m.json", "new.csv", "-o", "r.html")
     assert "shake" in (here / "r.html").read_text()
 

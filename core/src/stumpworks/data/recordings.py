@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -13,6 +14,8 @@ from stumpworks.data.rows import as_narwhals, is_frame
 
 # Clocks differ by less than this, and patterns do not notice it.
 _SAME_RATE = 0.02
+_TIME = re.compile(r"(?i)(t|ts|time|timestamp|seconds?|secs?|ms)([\W_].*)?")
+_READER = "stumpworks_workbench.read_recordings"
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -47,7 +50,7 @@ class Recordings:
     ) -> None:
         if is_list_of_frames(values):
             interval = interval or _interval_of(values)
-            channels = channels or as_narwhals(values[0]).columns
+            channels = channels or _channel_names(values[0])
             values = [_channels_of(frame, channels) for frame in values]
         self.channels = tuple(map(str, channels))
         self.values = stack_series(values, len(self.channels) or 1)
@@ -206,6 +209,29 @@ def with_names(source: Any) -> Any:
     return Recordings(source) if is_list_of_frames(source) else source
 
 
+def refuse_mixed_columns(series: Any) -> None:
+    """Raise if a frame is to be a row of series, but its columns are not named as its steps."""
+    names = list(map(str, as_narwhals(series).columns)) if is_frame(series) else []
+    kinds = list({re.sub(r"[\W\d_]", "", name): name for name in reversed(names)}.values())
+    if len(kinds) > 1:
+        raise ValueError(
+            f"The columns {kinds[-1]!r} and {kinds[0]!r} do not look like steps of one series. "
+            f"{_READER} reads tables with channels, times or static columns. If each column is a "
+            "step, pass X.to_numpy()."
+        )
+
+
+def _channel_names(frame: Any) -> list[str]:
+    names = as_narwhals(frame).columns
+    for name in filter(lambda name: _TIME.fullmatch(str(name)), names):
+        if (np.diff(_channels_of(frame, [name])) >= 0).all():
+            raise ValueError(
+                f"The frames' column {name!r} seems to be the time, not a channel. Use {_READER}, "
+                "or name the channels: Recordings(frames, channels)."
+            )
+    return names
+
+
 def _channels_of(frame: Any, channels: Sequence[str]) -> np.ndarray:
     table = as_narwhals(frame)
     types = table.schema
@@ -213,7 +239,7 @@ def _channels_of(frame: Any, channels: Sequence[str]) -> np.ndarray:
         if name not in types or not (types[name].is_numeric() or types[name].is_boolean()):
             raise ValueError(
                 f"Each frame needs a column of numbers for the channel {name!r}. For frames that "
-                "also hold times, ids or labels, use stumpworks_workbench.read_recordings."
+                f"also hold times, ids or labels, use {_READER}."
             )
     return np.array([table.get_column(name).to_numpy() for name in channels], np.float64)
 

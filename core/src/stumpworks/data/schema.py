@@ -11,7 +11,7 @@ import numpy as np
 from stumpworks.constants import DATA_TYPE_IMAGE, DATA_TYPE_TABULAR, DATA_TYPE_TS
 from stumpworks.data.arrays import read_array
 from stumpworks.data.column import CATEGORY, Column
-from stumpworks.data.recordings import SeriesFormat, with_names
+from stumpworks.data.recordings import SeriesFormat, refuse_mixed_columns, with_names
 from stumpworks.data.tables import (
     Table,
     are_plain_numbers,
@@ -61,6 +61,7 @@ class Schema:
         """Infer the schema of training inputs, keyed by data type, and encode them."""
         columns: tuple[Column, ...] = ()
         data, named, series = {}, False, with_names(inputs.get(DATA_TYPE_TS))
+        refuse_mixed_columns(series)
         for data_type in sorted(inputs, key=lambda name: (name != DATA_TYPE_TABULAR, name)):
             if data_type == DATA_TYPE_TABULAR:
                 table = Table(inputs[data_type])

@@ -9,8 +9,8 @@ import click
 import numpy as np
 import polars as pl
 
-from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
-from stumpworks.toolkit import SamplingUnits, find_registered
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Modalities
+from stumpworks.toolkit import SamplingUnits, find_registered, fingerprint_rows
 from stumpworks_workbench.files.formats.opening import data_types_of, extension
 from stumpworks_workbench.files.names import find_columns, name_key
 from stumpworks_workbench.files.options import ReadOptions
@@ -128,7 +128,8 @@ def read_test_rows(
         entity = saved[0]
     elif saved:
         source.notes.append(f"Without {saved[0]!r}, the bounds take every row for a new entity.")
-    if is_calibrated(source.model) and source.model.was_fitted_on(X, y):
+    is_same = is_calibrated(source.model) and source.model.was_fitted_on(X, y)
+    if is_same or _are_training_recordings(source, X):
         source.notes.append("These are the rows on which the model was fitted, so they flatter it.")
     units = SamplingUnits.read(X, y, entities_in(copied, entity, source.path) if entity else None)
     by_name = {column.name: column for column in (_column(copied, g, source.path) for g in groups)}
@@ -144,6 +145,11 @@ def read_calibration_rows(
         return source.labelled(target), None
     if entity := recording if sampling.no_entity else sampling.entity or source.reading.entity:
         data = source.labelled(target, [entity])
+        if _are_training_recordings(source, data.X):
+            raise ValueError(
+                "These are the recordings on which the model was fitted, so no guarantee would "
+                "hold. Calibrate on new ones."
+            )
         return data, entities_in(data.groups, entity, source.path)
     data = source.labelled(target, optional=IDENTIFIERS)
     refuse_repeated_identifiers(data.groups, data.X, data.y)
@@ -244,6 +250,17 @@ def _units_and_order(
     return None, pl.Series(range(len(units)))
 
 
+def _fingerprint(X: Any) -> str:
+    series = X.parts[DATA_TYPE_TS] if isinstance(X, Modalities) else X
+    rows = np.flatnonzero(~np.isnan(series.values).all(axis=(1, 2)))
+    firsts = series.values[rows[np.unique(series.ids[rows], return_index=True)[1]]]
+    return fingerprint_rows(firsts, np.zeros(len(firsts)))
+
+
+def _are_training_recordings(source: ModelInput, X: Any) -> bool:
+    return (known := source.reading.fingerprint) is not None and known == _fingerprint(X)
+
+
 def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dataset:
     """Say how the table held the recordings. Of its columns, list those with a remark."""
     steps = set(read.layout.measured if read.layout.columns else ())
@@ -254,7 +271,11 @@ def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dat
     ]
     return replace(
         dataset,
-        reading=replace(dataset.reading, layout=read.layout),
+        reading=replace(
+            dataset.reading,
+            layout=read.layout,
+            fingerprint=_fingerprint(read.X) if read.layout.window else None,
+        ),
         columns=remarked,
         notes=[*dataset.notes, *read.notes],
         account=read.summary,

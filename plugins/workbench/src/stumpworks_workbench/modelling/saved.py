@@ -29,6 +29,8 @@ class Reading:
         How the table held its recordings, if a model of series was fitted on one.
     entity, time : str or None
         The columns by which the rows were kept together, and put in order.
+    fingerprint : str or None
+        That of each recording's first window, by which they are known whatever the step.
     """
 
     target: str | None = None
@@ -37,6 +39,7 @@ class Reading:
     layout: Layout | None = None
     entity: str | None = None
     time: str | None = None
+    fingerprint: str | None = None
 
 
 def save_model(model: Any, reading: Reading, path: Path) -> None:
@@ -61,10 +64,10 @@ def load_model(path: Path, alpha: float | None = None) -> tuple[Any, Reading]:
             "na": list(na),
             "habits": dict(habits),
         } if all(isinstance(text, str) for text in [*na, *habits.values()]):
-            entity, time = entry.get("entity"), entry.get("time")
-            if isinstance(entity, str | None) and isinstance(time, str | None):
+            texts = [entry.get(name) for name in ("entity", "time", "fingerprint")]
+            if all(isinstance(text, str | None) for text in texts):
                 with suppress(KeyError, TypeError, ValueError):
-                    return model, Reading(target, na, habits, _layout(entry), entity, time)
+                    return model, Reading(target, na, habits, _layout(entry), *texts)
     raise ModelFileError(f"The {KEY!r} entry of {path} is damaged, or is from a newer release.")
 
 
