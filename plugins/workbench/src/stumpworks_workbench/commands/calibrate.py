@@ -49,7 +49,7 @@ def calibrate(
     with running() as console:
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
         from stumpworks_workbench.modelling.calibration import calibrate_rows, calibrator_for
-        from stumpworks_workbench.modelling.dataset import Sampling, read_calibration_rows
+        from stumpworks_workbench.modelling.held_out import read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.parts import classes_of
         from stumpworks_workbench.modelling.saved import load_model, save_model
@@ -59,7 +59,7 @@ def calibrate(
         if classes:
             settings["probability"] = getattr(model, "probability", None) or "auto"
         source = ModelInput(data, model, reading, options, recorded, target)
-        rows, entities = read_calibration_rows(source, target, Sampling(entity, no_entity))
+        rows, entities = read_calibration_rows(source, target, entity, no_entity)
         console.note(*source.notes)
         model = calibrator_for(model, alpha, calibrate_by).set_params(**settings)
         calibrate_rows(model, rows.X, rows.y, entities, is_ordered=reading.time is not None)

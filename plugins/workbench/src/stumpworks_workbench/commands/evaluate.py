@@ -37,8 +37,8 @@ def evaluate(
             print_evaluation,
             print_json,
         )
-        from stumpworks_workbench.modelling.dataset import read_test_rows
         from stumpworks_workbench.modelling.evaluation import evaluate_model
+        from stumpworks_workbench.modelling.held_out import read_test_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model
 

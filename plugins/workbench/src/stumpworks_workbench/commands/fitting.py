@@ -24,8 +24,9 @@ from stumpworks_workbench.files.names import find_columns
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.text import write_text
 from stumpworks_workbench.files.values import count_levels
-from stumpworks_workbench.modelling.dataset import Dataset, is_for_series, read_test_rows
+from stumpworks_workbench.modelling.dataset import Dataset, is_for_series
 from stumpworks_workbench.modelling.evaluation import Evaluation, check_groups, evaluate_model
+from stumpworks_workbench.modelling.held_out import read_test_rows
 from stumpworks_workbench.modelling.inputs import ModelInput
 from stumpworks_workbench.modelling.leakage import find_leakage
 from stumpworks_workbench.modelling.saved import save_model

@@ -38,8 +38,8 @@ def report(
         raise click.UsageError(f"--{'group' if groups else 'entity'} needs DATA.")
     with running() as console:
         from stumpworks_workbench.files.text import write_text
-        from stumpworks_workbench.modelling.dataset import read_test_rows
         from stumpworks_workbench.modelling.evaluation import evaluate_model
+        from stumpworks_workbench.modelling.held_out import read_test_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
         from stumpworks_workbench.modelling.saved import load_model
         from stumpworks_workbench.report.page import render_page

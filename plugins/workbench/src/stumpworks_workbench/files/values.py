@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from stumpworks.toolkit import Threads
+from stumpworks_workbench.files.names import find_columns
 
 MARKERS = ("", "?", "NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
 # These may be real levels of a text column, but they are never numbers or dates.
@@ -16,6 +17,11 @@ _ROWS_WORTH_THREADS = 10_000
 def threads_for(n_rows: int) -> Threads:
     """Return a pool for work on columns: of one thread, if they are short."""
     return Threads(pl.thread_pool_size() if n_rows >= _ROWS_WORTH_THREADS else 1)
+
+
+def column_named(table: pl.DataFrame, name: str, file: object) -> pl.Series:
+    """Return a column however its name is padded or cased, or raise with the file's name."""
+    return table[:, find_columns(table.columns, [name], file)[0]]
 
 
 def as_text(values: pl.Series) -> pl.Series:

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 import polars as pl
 
-from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS, Modalities
-from stumpworks.toolkit import SamplingUnits, find_registered, fingerprint_rows
+from stumpworks import DATA_TYPE_TABULAR, DATA_TYPE_TS
+from stumpworks.toolkit import find_registered
 from stumpworks_workbench.files.formats.opening import data_types_of, extension
-from stumpworks_workbench.files.names import find_columns, name_key
+from stumpworks_workbench.files.names import name_key
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.parsing.units import CLOCK, as_duration
 from stumpworks_workbench.files.training import ColumnAccount, TrainingTable, read_training_table
-from stumpworks_workbench.modelling.entities import ENTITY_NOUNS, refuse_entities
-from stumpworks_workbench.modelling.inputs import Labelled, ModelInput, read_series, with_targets
-from stumpworks_workbench.modelling.parts import is_calibrated
-from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.files.values import column_named
+from stumpworks_workbench.modelling.entities import different_rows, refuse_entities
+from stumpworks_workbench.modelling.inputs import read_series, with_targets
+from stumpworks_workbench.modelling.saved import Reading, fingerprint_recordings
 from stumpworks_workbench.modelling.times import find_sorted_dates, with_dates
 from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.reading import SeriesTable, read_recordings
@@ -30,8 +29,6 @@ from stumpworks_workbench.recordings.wide import find_channels, has_steps, is_pl
 # A group's column is kept as it is written, beside the same column as a feature.
 _GROUP = "\0group "
 _FEWEST_RECORDINGS = 5
-
-IDENTIFIERS = ["id", *ENTITY_NOUNS, *(f"{noun}_id" for noun in ENTITY_NOUNS)]
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,7 @@ def read_dataset(
     reading = Reading(y.name, list(options.na), table.habits)
     dataset = Dataset(path.name, X, y, reading, groups, table.columns, table.notes)
     if sampling.weight is not None:
-        dataset = replace(dataset, weight=_weights(_column(others, sampling.weight, path)))
+        dataset = replace(dataset, weight=_weights(column_named(others, sampling.weight, path)))
     dataset = _with_time(_with_entity(dataset, others, sampling), others, sampling, columns["drop"])
     if not is_series:
         return dataset
@@ -116,50 +113,6 @@ def is_for_series(stump: str) -> bool:
     """Tell whether a registered stump takes series, and no table."""
     kinds = find_registered("stump", stump).offer.data_types
     return DATA_TYPE_TS in kinds and DATA_TYPE_TABULAR not in kinds
-
-
-def read_test_rows(
-    source: ModelInput, target: str | None, groups: Sequence[str], entity: str | None = None
-) -> tuple[Labelled, SamplingUnits]:
-    """Read labelled rows and their units, by ``entity`` or else by the column that ``fit`` used."""
-    saved = [] if entity or not source.reading.entity else [source.reading.entity]
-    X, y, copied = source.labelled(target, [*groups, entity] if entity else groups, saved)
-    if saved and name_key(saved[0]) in map(name_key, copied.columns):
-        entity = saved[0]
-    elif saved:
-        source.notes.append(f"Without {saved[0]!r}, the bounds take every row for a new entity.")
-    is_same = is_calibrated(source.model) and source.model.was_fitted_on(X, y)
-    if is_same or _are_training_recordings(source, X):
-        source.notes.append("These are the rows on which the model was fitted, so they flatter it.")
-    units = SamplingUnits.read(X, y, entities_in(copied, entity, source.path) if entity else None)
-    by_name = {column.name: column for column in (_column(copied, g, source.path) for g in groups)}
-    return Labelled(X, y, pl.DataFrame(by_name)), units
-
-
-def read_calibration_rows(
-    source: ModelInput, target: str | None, sampling: Sampling
-) -> tuple[Labelled, pl.Series | None]:
-    """Read labelled rows and their entities. Without any, refuse an identifier that repeats."""
-    recording = source.reading.layout.unit_of_windows if source.reading.layout else None
-    if sampling.no_entity and not recording:
-        return source.labelled(target), None
-    if entity := recording if sampling.no_entity else sampling.entity or source.reading.entity:
-        data = source.labelled(target, [entity])
-        if _are_training_recordings(source, data.X):
-            raise ValueError(
-                "These are the recordings on which the model was fitted, so no guarantee would "
-                "hold. Calibrate on new ones."
-            )
-        return data, entities_in(data.groups, entity, source.path)
-    data = source.labelled(target, optional=IDENTIFIERS)
-    refuse_repeated_identifiers(data.groups, data.X, data.y)
-    return data, None
-
-
-def refuse_repeated_identifiers(columns: pl.DataFrame, X: Any, y: Any) -> None:
-    """Raise if any of these `IDENTIFIERS` repeats, other than in copies of a row."""
-    if any(column.n_unique() < len(column) for column in columns):
-        refuse_entities(columns[_different_rows(X, y)])
 
 
 def _refuse_long_table(
@@ -192,7 +145,7 @@ def _read_recordings(
         *map(as_duration, clocks), *(c.alias(_GROUP + c.name) for c in table.copied)
     )
     series, entity, weight, time = (
-        name and _column(rows, name, path).name
+        name and column_named(rows, name, path).name
         for name in (sampling.series, sampling.entity, sampling.weight, sampling.time)
     )
     grouped = [_GROUP + name for name in table.copied.columns]
@@ -204,7 +157,7 @@ def _read_recordings(
         window=sampling.window,
         step=sampling.step,
         entity=entity,
-        channels=[_column(rows, name, path).name for name in columns["number"]],
+        channels=[column_named(rows, name, path).name for name in columns["number"]],
         keep=[*grouped, *filter(None, [weight])],
     )
     layout, index = read.layout, read.index
@@ -250,17 +203,6 @@ def _units_and_order(
     return None, pl.Series(range(len(units)))
 
 
-def _fingerprint(X: Any) -> str:
-    series = X.parts[DATA_TYPE_TS] if isinstance(X, Modalities) else X
-    rows = np.flatnonzero(~np.isnan(series.values).all(axis=(1, 2)))
-    firsts = series.values[rows[np.unique(series.ids[rows], return_index=True)[1]]]
-    return fingerprint_rows(firsts, np.zeros(len(firsts)))
-
-
-def _are_training_recordings(source: ModelInput, X: Any) -> bool:
-    return (known := source.reading.fingerprint) is not None and known == _fingerprint(X)
-
-
 def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dataset:
     """Say how the table held the recordings. Of its columns, list those with a remark."""
     steps = set(read.layout.measured if read.layout.columns else ())
@@ -274,7 +216,7 @@ def _described(dataset: Dataset, read: SeriesTable, table: TrainingTable) -> Dat
         reading=replace(
             dataset.reading,
             layout=read.layout,
-            fingerprint=_fingerprint(read.X) if read.layout.window else None,
+            fingerprint=fingerprint_recordings(read.X) if read.layout.window else None,
         ),
         columns=remarked,
         notes=[*dataset.notes, *read.notes],
@@ -299,12 +241,12 @@ def _read_series(path: Path, options: ReadOptions) -> Dataset:
 
 def _with_entity(dataset: Dataset, others: pl.DataFrame, sampling: Sampling) -> Dataset:
     if sampling.entity is not None:
-        entity = _column(others, sampling.entity, dataset.name)
+        entity = column_named(others, sampling.entity, dataset.name)
         return replace(dataset, entity=entity, reading=replace(dataset.reading, entity=entity.name))
     if not sampling.no_entity:
-        rows = _different_rows(dataset.X, dataset.y)
+        rows = different_rows(dataset.X, dataset.y)
         given = [name for name in (sampling.time, sampling.weight) if name is not None]
-        aside = [_column(others, name, dataset.name).name for name in given]
+        aside = [column_named(others, name, dataset.name).name for name in given]
         columns = pl.DataFrame([*others.drop(aside), *dataset.X])
         refuse_entities(columns[rows], dataset.y[rows])
     return dataset
@@ -315,7 +257,7 @@ def _with_time(
 ) -> Dataset:
     X, notes = dataset.X, dataset.notes
     if sampling.time is not None:
-        time = _column(others, sampling.time, dataset.name)
+        time = column_named(others, sampling.time, dataset.name)
         if time.dtype in (pl.Date, pl.Datetime) and name_key(time.name) not in map(
             name_key, dropped
         ):
@@ -338,18 +280,3 @@ def _weights(column: pl.Series) -> pl.Series:
     if not column.dtype.is_numeric() or column.has_nulls() or (column < 0).any():
         raise ValueError(f"The weights in {column.name!r} must all be numbers, and none negative.")
     return column
-
-
-def _different_rows(X: Any, y: Any) -> np.ndarray:
-    """Return one of each row's copies, which would make any column seem to repeat."""
-    return SamplingUnits.read(X, y).one_row_each(np.arange(len(y)), seed=0)
-
-
-def _column(columns: pl.DataFrame, name: str, source: Any) -> pl.Series:
-    return columns[:, find_columns(columns.columns, [name], source)[0]]
-
-
-def entities_in(copied: pl.DataFrame, name: str, path: Path) -> pl.Series:
-    """Return a copied column, in which a blank cell is no entity's."""
-    cells = _column(copied, name, path).cast(pl.String).str.strip_chars()
-    return cells.replace("", None)

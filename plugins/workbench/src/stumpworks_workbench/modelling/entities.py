@@ -1,16 +1,22 @@
 """Finding a column that identifies entities of several rows each, such as customers."""
 
 import re
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-ENTITY_NOUNS = (
+from stumpworks.toolkit import SamplingUnits
+from stumpworks_workbench.files.values import column_named, count_levels
+
+_NOUNS = (
     "account", "animal", "applicant", "borrower", "client", "cust", "customer", "device",
     "employee", "entity", "household", "individual", "member", "participant", "patient", "person",
     "recording", "respondent", "session", "student", "subject", "user",
 )  # fmt: skip
-_NOUN = re.compile(rf"(?i)({'|'.join(ENTITY_NOUNS)})[\W_]?(id|no|nr|num|number|code|key|name)?")
+IDENTIFIERS = ["id", *_NOUNS, *(f"{noun}_id" for noun in _NOUNS)]
+_NOUN = re.compile(rf"(?i)({'|'.join(_NOUNS)})[\W_]?(id|no|nr|num|number|code|key|name)?")
 _EQUIPMENT = re.compile(r"(?i)(machine|motor|engine|pump|bearing|sensor|unit|serial)[\W_]?(no|nr)?")
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid|identifier))|.*[a-z]I[dD]")
 _CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|month|week|day|hour|yr|mnth|hr)([\W_].*)?")
@@ -34,25 +40,42 @@ def refuse_entities(
             of_recordings and target is not None and _is_source(column, target)
         ):
             raise ValueError(
-                f"The column {column.name!r} {reason}, and has {column.drop_nulls().n_unique():,} "
+                f"The column {column.name!r} {reason}, and has {count_levels(column):,} "
                 f"values in {len(column):,} rows. Pass --entity {column.name!r} to keep each "
                 "one's rows together, so that the guarantee holds for a new one. If the rows are "
                 "independent, pass --no-entity."
             )
 
 
+def refuse_repeated_identifiers(columns: pl.DataFrame, X: Any, y: Any) -> None:
+    """Raise if any of these `IDENTIFIERS` repeats, other than in copies of a row."""
+    if any(column.n_unique() < len(column) for column in columns):
+        refuse_entities(columns[different_rows(X, y)])
+
+
+def different_rows(X: Any, y: Any) -> np.ndarray:
+    """Return one of each row's copies, which would make any column seem to repeat."""
+    return SamplingUnits.read(X, y).one_row_each(np.arange(len(y)), seed=0)
+
+
+def entities_in(copied: pl.DataFrame, name: str, path: Path) -> pl.Series:
+    """Return a copied column, in which a blank cell is no entity's."""
+    cells = column_named(copied, name, path).cast(pl.String).str.strip_chars()
+    return cells.replace("", None)
+
+
 def _by_name(column: pl.Series) -> str | None:
     fewest = _FEWEST_NAMED if _NOUN.fullmatch(column.name) else 2 * _FEWEST_NAMED
     if not (_NOUN.fullmatch(column.name) or _ID.fullmatch(column.name)):
         return None
-    count = column.drop_nulls().n_unique()
+    count = count_levels(column)
     repeats = column.count() - count > _LEAST_REPEATED_SHARE * len(column)
     return "is named like an identifier" if repeats and count >= fewest else None
 
 
 def _is_source(column: pl.Series, target: pl.Series) -> str | None:
     """Look for the machines that recordings come from: codes, or names that fix the target."""
-    count = column.drop_nulls().n_unique()
+    count = count_levels(column)
     if not _FEWEST_NAMED <= count < column.count():
         return None
     if _EQUIPMENT.fullmatch(column.name):
@@ -67,7 +90,7 @@ def _is_source(column: pl.Series, target: pl.Series) -> str | None:
 def _acts(column: pl.Series, columns: pl.DataFrame, target: pl.Series) -> str | None:
     """Look for codes whose rows have alike targets, and which no order of the codes explains."""
     column, is_text = column[:_MOST_ROWS], not column.dtype.is_numeric()
-    count = column.drop_nulls().n_unique() if _may_be_codes(column) else 0
+    count = count_levels(column) if _may_be_codes(column) else 0
     if not _FEWEST_IN_RUNS <= count <= column.count() / 1.5 or _CALENDAR.fullmatch(column.name):
         return None
     codes = column.rank("dense").fill_null(0).to_numpy().astype(np.intp)

@@ -6,7 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stumpworks import ModelFileError, load
+import numpy as np
+
+from stumpworks import DATA_TYPE_TS, Modalities, ModelFileError, load
+from stumpworks.toolkit import fingerprint_rows
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.recordings.layout import Layout
 
@@ -76,3 +79,11 @@ def _layout(entry: dict[str, Any]) -> Layout | None:
     if names := entry.get("series_columns"):  # Files before format 3 have one channel.
         state = {"channels": [], "static": [], "columns": [names]}
     return None if state is None else Layout.from_state(state)
+
+
+def fingerprint_recordings(X: Any) -> str:
+    """Return the fingerprint of each recording's first window, which no step changes."""
+    series = X.parts[DATA_TYPE_TS] if isinstance(X, Modalities) else X
+    rows = np.flatnonzero(~np.isnan(series.values).all(axis=(1, 2)))
+    firsts = series.values[rows[np.unique(series.ids[rows], return_index=True)[1]]]
+    return fingerprint_rows(firsts, np.zeros(len(firsts)))

@@ -16,7 +16,7 @@ from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
 from stumpworks_workbench.files.parsing.parser import Cells, Parser
 from stumpworks_workbench.files.parsing.spellings import DATES, NUMBERS
 from stumpworks_workbench.files.values import as_text, is_text
-from stumpworks_workbench.modelling.dataset import (
+from stumpworks_workbench.modelling.entities import (
     IDENTIFIERS,
     entities_in,
     refuse_repeated_identifiers,

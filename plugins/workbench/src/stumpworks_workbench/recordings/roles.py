@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from stumpworks_workbench.files.names import quoted
+from stumpworks_workbench.files.values import count_levels
 from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.ordering import RECORDING, TICK, varying_columns
 from stumpworks_workbench.recordings.stamps import guess_unit, is_like_time
@@ -64,7 +65,7 @@ def find_roles(
             left_out[name] = "a clock or counter" if is_time else "text that changes in a recording"
         elif column.dtype.is_temporal() or not column.count():
             left_out[name] = "a date" if column.count() else "empty"
-        elif (n_values := column.drop_nulls().n_unique()) == 1:
+        elif (n_values := count_levels(column)) == 1:
             left_out[name] = "constant"
         elif not is_number and n_values == n_recordings >= _FEWEST_IDS:
             left_out[name] = "another id"
