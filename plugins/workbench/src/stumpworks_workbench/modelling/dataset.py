@@ -17,8 +17,9 @@ from stumpworks_workbench.files.parsing.units import CLOCK, as_duration
 from stumpworks_workbench.files.training import ColumnAccount, TrainingTable, read_training_table
 from stumpworks_workbench.files.values import column_named
 from stumpworks_workbench.modelling.entities import different_rows, refuse_entities
-from stumpworks_workbench.modelling.inputs import read_series, with_targets
+from stumpworks_workbench.modelling.inputs import read_series
 from stumpworks_workbench.modelling.saved import Reading, fingerprint_recordings
+from stumpworks_workbench.modelling.targets import with_targets
 from stumpworks_workbench.modelling.times import find_sorted_dates, with_dates
 from stumpworks_workbench.recordings.layout import Layout
 from stumpworks_workbench.recordings.reading import SeriesTable, read_recordings

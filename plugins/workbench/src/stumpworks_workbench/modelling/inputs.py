@@ -1,7 +1,6 @@
 """The rows of a file, whether a table or series, as a model needs them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -22,6 +21,7 @@ from stumpworks_workbench.files.values import as_text, numbers_among
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of
 from stumpworks_workbench.modelling.recording_files import RecordingFile, find_layout
 from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.modelling.targets import like_classes, target_column, with_targets
 from stumpworks_workbench.recordings.reading import join_inputs, overridden
 
 # In fewer rows, a column that had gaps in training may be empty by chance.
@@ -50,17 +50,6 @@ def read_series(
         return X, None
     markers = {*options.na, *numbers}
     return X, pl.Series("label", [None if y in markers else y for y in labels.tolist()])
-
-
-def with_targets(X: Any, y: pl.Series, groups: pl.DataFrame, notes: list[str]) -> tuple[Any, ...]:
-    """Leave out the rows that have no target, and say so."""
-    if not y.count():
-        raise ValueError(f"The target {y.name!r} has no values.")
-    if not y.has_nulls():
-        return X, y, groups
-    notes.append(f"Left out {y.null_count():,} row(s) in which the target {y.name!r} is missing.")
-    rows = y.is_not_null().arg_true().to_numpy()
-    return X[rows], y[rows], groups[rows] if groups.width else groups
 
 
 class ModelInput:
@@ -156,7 +145,7 @@ class ModelInput:
             raise ValueError("The model has several targets, which only Python can give it.")
         if name is None and (self.schema.columns or self.has_recordings):
             raise ValueError("The model does not record its target's name. Pass --target.")
-        column = Column(name or "", "category" if classes else "number", tuple(classes or ()))
+        column = target_column(name or "", classes)
         inputs, targets, copies = zip(*self.batches(groups, column, True, optional), strict=True)
         if targets[0] is None:
             raise ValueError(f"{self.path} has no labels.")
@@ -243,37 +232,3 @@ class ModelInput:
             )
         self.notes.append("By its width the file has no labels; if it has, pass --labelled.")
         return read_series(self.path, self.options, labelled=False)
-
-
-def like_classes(y: pl.Series, classes: list[Any] | None) -> np.ndarray:
-    """Type targets, of which none is missing, as the classes are, or as numbers for None."""
-    if classes is None:
-        if not y.dtype.is_numeric():
-            raise ValueError(f"The model predicts numbers, but the file's target has {y[0]!r}.")
-        return y.cast(pl.Float64).to_numpy()
-    known, text = as_text(pl.Series(classes)), as_text(y)
-    unknown = text.filter(~text.is_in(known.implode())).unique(maintain_order=True)
-    if len(unknown) == text.n_unique():
-        raise ValueError(
-            f"The target {y.name!r} has none of the model's classes, {quoted(classes)}, "
-            f"but {quoted(unknown.to_list(), 3)}."
-        )
-    spellings = dict(zip(map(name_key, known), classes, strict=True))
-    for label in unknown:
-        if name_key(label) in spellings:
-            raise ValueError(
-                f"The target {y.name!r} has {label!r}, which was spelt "
-                f"{spellings[name_key(label)]!r} in training. Spell it in the same way."
-            )
-    labels = [*classes, *(_like_class(label, classes[0]) for label in unknown)]
-    are_alike = len(set(map(type, labels))) == 1
-    typed = pl.Series(labels).to_numpy() if are_alike else np.array(labels, object)
-    return typed[text.replace_strict([*known, *unknown], range(len(labels))).to_numpy()]
-
-
-def _like_class(label: str, example: Any) -> Any:
-    """Type a label that the model lacks as its classes are, if it can be."""
-    with suppress(ValueError):
-        if type(example) in (int, float):
-            return type(example)(label)
-    return label

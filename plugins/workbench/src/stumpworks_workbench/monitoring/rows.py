@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from stumpworks import DATA_TYPE_TS
-from stumpworks.toolkit import Column, count_rows
+from stumpworks.toolkit import count_rows
 from stumpworks_workbench.files.formats.opening import open_table
 from stumpworks_workbench.files.names import name_key
 from stumpworks_workbench.files.options import ReadOptions, SeriesOptions
@@ -21,9 +21,10 @@ from stumpworks_workbench.modelling.entities import (
     entities_in,
     refuse_repeated_identifiers,
 )
-from stumpworks_workbench.modelling.inputs import ModelInput, like_classes
+from stumpworks_workbench.modelling.inputs import ModelInput
 from stumpworks_workbench.modelling.parts import classes_of, estimator_of, is_calibrated
 from stumpworks_workbench.modelling.saved import Reading
+from stumpworks_workbench.modelling.targets import like_classes, target_column
 
 _ADVICE = "A time is a date or a number."
 
@@ -83,10 +84,8 @@ class MonitoredFile:
 
     def batches(self, progress: Callable[[str], None]) -> Iterator[tuple[Any, ...]]:
         """Yield the arguments of `Monitor.update`."""
-        source, n_rows, target = self.source, 0, None
-        if self.target:
-            kind = "category" if self.classes else "number"
-            target = Column(self.target, kind, tuple(self.classes or ()))
+        source, n_rows = self.source, 0
+        target = target_column(self.target, self.classes) if self.target else None
         copy = [name for name in dict.fromkeys([self.time, self.entity]) if name]
         for X, y, copied in source.batches(copy, target, optional=self.optional, only_read=True):
             time = self._times(X, copied[self.time], n_rows) if self.time else None
