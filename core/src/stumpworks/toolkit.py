@@ -42,7 +42,9 @@ from stumpworks.rules.wording import (
     format_estimate,
     format_levels,
     format_name,
+    format_name_in_sum,
     format_value,
+    sql_number,
 )
 from stumpworks.sampling.hashing import fingerprint_rows, has_fingerprint, row_keys
 from stumpworks.sampling.units import SamplingUnits
@@ -117,6 +119,7 @@ __all__ = [
     "format_levels",
     "format_list",
     "format_name",
+    "format_name_in_sum",
     "format_prediction",
     "format_premise",
     "format_tree",
@@ -146,6 +149,7 @@ __all__ = [
     "row_keys",
     "seeded_clone",
     "sides_allowed",
+    "sql_number",
     "take_rows",
     "tree_from_state",
     "tree_state",

@@ -120,7 +120,7 @@ class BaseTransformer(Saveable, ABC):
 
         ``column(j)`` is the SQL of the table's column ``j`` as `transform` sees it: a double,
         NULL where missing. The arithmetic must be that of `transform`, in the same order. Write
-        each constant as ``CAST('0.1' AS DOUBLE)``, which no database rounds.
+        each constant with ``toolkit.sql_number``, so that no database rounds it.
         """
         position = self.input_column(feature)
         return None if position is None else column(position)

@@ -51,6 +51,16 @@ def format_name(name: str) -> str:
     return repr(name) if _MISREAD.search(name) else _printable(name)
 
 
+def format_name_in_sum(name: str) -> str:
+    """Write a column's name in a sum, in backticks if it could be read as arithmetic."""
+    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else "`" + name.replace("`", "``") + "`"
+
+
+def sql_number(number: float) -> str:
+    """Write a constant of SQL that no database rounds."""
+    return f"CAST('{float(number)!r}' AS DOUBLE)"
+
+
 def format_levels(levels: Any) -> str:
     """Write a set of levels or classes, quoting any that could be misread."""
     return "{" + ", ".join(map(_level, levels)) + "}"

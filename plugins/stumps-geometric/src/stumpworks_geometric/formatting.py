@@ -1,16 +1,4 @@
-"""How columns and numbers are written inside a formula."""
-
-import re
-
-
-def formula_name(name: str) -> str:
-    """Write a column's name, in backticks if it could be read as arithmetic."""
-    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else "`" + name.replace("`", "``") + "`"
-
-
-def sql_number(number: float) -> str:
-    """Write a constant that no database rounds."""
-    return f"CAST('{float(number)!r}' AS DOUBLE)"
+"""How numbers are shortened for a formula."""
 
 
 def rounded(number: float, digits: int) -> float:

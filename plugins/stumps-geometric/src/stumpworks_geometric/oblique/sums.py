@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpworks.toolkit import Column, format_levels, format_value
-from stumpworks_geometric.formatting import formula_name, rounded, sql_number
+from stumpworks.toolkit import Column, format_levels, format_name_in_sum, format_value, sql_number
+from stumpworks_geometric.formatting import rounded
 from stumpworks_geometric.sample import Sample
 
 _LEAST_DIGITS = 3
@@ -103,7 +103,7 @@ def evaluate(terms: Sum, columns: np.ndarray) -> np.ndarray:
 
 
 def sum_text(
-    terms: Sum, name: Callable[[Term], str] = lambda t: formula_name(t.column.name)
+    terms: Sum, name: Callable[[Term], str] = lambda t: format_name_in_sum(t.column.name)
 ) -> str:
     """Write a sum, such as ``age - 0.25*income + 12*[job in {cook}]``."""
     text = " ".join(

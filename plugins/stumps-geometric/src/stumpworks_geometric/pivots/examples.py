@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpworks.toolkit import Column, format_levels, format_value
-from stumpworks_geometric.formatting import formula_name, sql_number
+from stumpworks.toolkit import Column, format_levels, format_name_in_sum, format_value, sql_number
 from stumpworks_geometric.kernels.distances import measure_distances
 from stumpworks_geometric.pivots.space import Space
 
@@ -122,7 +121,7 @@ class Examples:
 
 
 def _cell_text(column: Column, value: float, scale: float) -> str:
-    name = formula_name(column.name)
+    name = format_name_in_sum(column.name)
     if math.isnan(value):
         return f"{name} is missing"
     if column.levels:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stumpworks.toolkit import sql_number
 from stumpworks_workbench.calendar.parts import FIRST_SECOND, LAST_SECOND, PARTS, seconds_of
 
 Sql = Callable[[int], str]
@@ -86,8 +87,3 @@ class Feature(NamedTuple):
         ):
             raise ValueError("a written rule reads a feature that does not exist")
         return cls(terms, state[1], bool(state[2]))
-
-
-def sql_number(number: float) -> str:
-    """Write a constant that no database rounds."""
-    return f"CAST('{float(number)!r}' AS DOUBLE)"

@@ -7,7 +7,14 @@ from typing import Any
 
 import pyparsing as pp
 
-from stumpworks.toolkit import Formula, Term, format_levels, format_name, format_value
+from stumpworks.toolkit import (
+    Formula,
+    Term,
+    format_levels,
+    format_name,
+    format_name_in_sum,
+    format_value,
+)
 from stumpworks_workbench.calendar.parts import PARTS
 from stumpworks_workbench.files.names import name_key
 from stumpworks_workbench.policy import clauses
@@ -89,7 +96,7 @@ class Grammar:
             if subject.column.kind != "category":
                 raise ValueError(f"{subject.text} has no levels to count in a sum.")
             found = dict(self.words.value(subject, token) for token in tokens[1:])
-            text = f"[{_in_sum(subject)} in {format_levels(found.values())}]"
+            text = f"[{format_name_in_sum(subject.column.name)} in {format_levels(found.values())}]"
             return subject.feature.terms[0][0], tuple(map(int, found)), text
 
         def term(sign: str, size: str, factor: Any) -> tuple[Summand, str]:
@@ -111,7 +118,9 @@ class Grammar:
         size = pp.Opt(_regex(UNSIGNED) + _sign("*"), "1")
 
         def summand(sign: pp.ParserElement, column: pp.ParserElement) -> pp.ParserElement:
-            plain = _then(column, lambda x: (x.feature.terms[0][0], (), _in_sum(x)))
+            plain = _then(
+                column, lambda x: (x.feature.terms[0][0], (), format_name_in_sum(x.column.name))
+            )
             return _then(sign + size + (counted | plain), term)
 
         later = summand(
@@ -230,11 +239,6 @@ def _refuse_incomplete(subject: Subject) -> None:
         f"{subject.text} must be followed by a whole comparison, such as > 60, == cook, "
         "in {cook, nurse} or is missing."
     )
-
-
-def _in_sum(subject: Subject) -> str:
-    name = subject.column.name
-    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else "`" + name.replace("`", "``") + "`"
 
 
 def _listed() -> pp.ParserElement:

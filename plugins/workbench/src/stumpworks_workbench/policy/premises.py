@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stumpworks_workbench.policy.features import Feature, Sql, sql_number
+from stumpworks.toolkit import sql_number
+from stumpworks_workbench.policy.features import Feature, Sql
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
