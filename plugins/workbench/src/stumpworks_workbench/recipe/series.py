@@ -1,7 +1,7 @@
 """The recipe for series: which stumps and how many rules, by cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -135,7 +135,7 @@ class SeriesRecipe(Recipe):
                 max_leaf_nodes=max(_LEAVES, 2 * int(n_classes)),
             )
         sets = _for_windows(recipe.stump_sets, sample.X)
-        return cls(**vars(recipe) | {"model": model, "stump_sets": sets})
+        return cls(**vars(replace(recipe, model=model, stump_sets=sets)))
 
     def validate(self, sample: Sample, at_least: int | None = None) -> Validation:
         """Grow each kind of tree on every fold, or on as many as hold ``at_least`` units."""
