@@ -44,8 +44,7 @@ def calibrate(
     The guarantee needs rows on which the model was not trained.
     """
     shared.check_outputs([output], [data])
-    if entity and no_entity:
-        raise click.UsageError("--entity and --no-entity contradict each other.")
+    shared.refuse_both("entity", entity, no_entity)
     with running() as console:
         from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
         from stumpworks_workbench.modelling.calibration import calibrate_rows, calibrator_for

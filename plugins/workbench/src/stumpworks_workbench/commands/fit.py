@@ -116,8 +116,7 @@ def fit(
     sampling = {name: choices.pop(name) for name in ("entity", "no_entity", "weight")}
     sampling |= asdict(recorded)
     for name in "entity", "time":
-        if sampling[name] is not None and sampling[f"no_{name}"]:
-            raise click.UsageError(f"--{name} and --no-{name} contradict each other.")
+        shared.refuse_both(name, sampling[name], sampling[f"no_{name}"])
     columns["groups"] += choices["sensitive"]
     with running() as console:
         from stumpworks_workbench.commands import fitting

@@ -49,8 +49,7 @@ def monitor(
     order of --time. An alarm gives exit status 3.
     """
     shared.check_outputs([state, report], [model_file, data])
-    if entity and no_entity:
-        raise click.UsageError("--entity and --no-entity contradict each other.")
+    shared.refuse_both("entity", entity, no_entity)
     with running() as console:
         from stumpworks_conformal import Monitor
         from stumpworks_workbench.commands.printing import print_json

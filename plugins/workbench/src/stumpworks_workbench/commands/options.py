@@ -204,6 +204,12 @@ series_options = functools.partial(_gathered, "recorded", SeriesOptions, _SERIES
 decision_options = functools.partial(_gathered, "deciding", Deciding, _DECIDING)
 
 
+def refuse_both(name: str, value: str | None, is_negated: bool) -> None:
+    """Refuse an option that comes with its ``--no-`` form."""
+    if value is not None and is_negated:
+        raise click.UsageError(f"--{name} and --no-{name} contradict each other.")
+
+
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace another file."""
     from stumpworks.toolkit import check_writable  # Here, so that --help imports no numerics.
