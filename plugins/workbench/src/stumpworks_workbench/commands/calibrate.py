@@ -46,7 +46,7 @@ def calibrate(
     shared.check_outputs([output], [data])
     shared.refuse_both("entity", entity, no_entity)
     with running() as console:
-        from stumpworks_workbench.commands.printing import describe_model, print_json, print_model
+        from stumpworks_workbench.commands.printing import model_as_json, print_json, print_model
         from stumpworks_workbench.modelling.calibration import calibrate_rows, calibrator_for
         from stumpworks_workbench.modelling.held_out import read_calibration_rows
         from stumpworks_workbench.modelling.inputs import ModelInput
@@ -67,7 +67,7 @@ def calibrate(
             model, replace(source.reading, target=reading.target or target, entity=entity), output
         )
         if as_json:
-            print_json(describe_model(model) | {"rows": len(rows.y), "notes": console.notes})
+            print_json(model_as_json(model) | {"rows": len(rows.y), "notes": console.notes})
         else:
             print_model(model, style)
         console.say(f"Calibrated on {model.n_calibration_:,} rows. Saved {output}.")

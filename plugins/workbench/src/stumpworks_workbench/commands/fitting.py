@@ -11,7 +11,7 @@ from stumpworks import MODEL_TYPE_CLF, MODEL_TYPE_REG, Modalities
 from stumpworks_workbench.commands.console import Console
 from stumpworks_workbench.commands.options import Deciding, given_flags
 from stumpworks_workbench.commands.printing import (
-    describe_model,
+    model_as_json,
     print_broken_promise,
     print_evaluation,
     print_json,
@@ -175,11 +175,11 @@ def print_outcome(outcome: Outcome, console: Console, style: str, as_json: bool)
             tested["review"] = {
                 "findings": [finding._asdict() for finding in review.findings],
                 "rows_by_line": review.rows,
-                "learned_tree": describe_model(review.learned.model_)["rules"],
+                "learned_tree": model_as_json(review.learned.model_)["rules"],
                 "learned_test": outcome.learned_test and outcome.learned_test.figures(),
                 "cautions": review.cautions,
             }
-        print_json(verdict | describe_model(outcome.model) | reading | tested)
+        print_json(verdict | model_as_json(outcome.model) | reading | tested)
         return
     print_broken_promise(outcome.test)
     shape = " x ".join(f"{size:,}" for size in dataset.shape or dataset.X.shape)

@@ -37,7 +37,7 @@ def print_json(document: dict[str, Any]) -> None:
     click.echo(json.dumps(_plain(document), indent=2, allow_nan=False))
 
 
-def describe_model(model: Any) -> dict[str, Any]:
+def model_as_json(model: Any) -> dict[str, Any]:
     """Return a model's kind, columns, guarantee and rules, for JSON."""
     estimator = estimator_of(model)
     rules = model.list_rules() if is_tree(model) else []
