@@ -30,7 +30,8 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         import polars as pl
         from sklearn import datasets
 
-        from stumpworks_workbench.commands import fitting
+        from stumpworks_workbench.commands.fitting import learn
+        from stumpworks_workbench.commands.outcome import print_outcome, save_outcome
         from stumpworks_workbench.modelling.dataset import Dataset
         from stumpworks_workbench.modelling.saved import Reading
 
@@ -40,7 +41,7 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
         y = bundle.target_names[bundle.target] if "target_names" in bundle else bundle.target
         dataset = Dataset(description, X, pl.Series(target, y), Reading(target))
         with stopping_at_once():
-            outcome = fitting.learn(dataset, None, {}, shared.Deciding(), console)
-        fitting.save(outcome, console, output, report)
-        fitting.print_outcome(outcome, console, style, as_json)
+            outcome = learn(dataset, None, {}, shared.Deciding(), console)
+        save_outcome(outcome, console, output, report)
+        print_outcome(outcome, console, style, as_json)
         console.say("\nNow your own data: stumpworks fit DATA --target COLUMN -o model.json")

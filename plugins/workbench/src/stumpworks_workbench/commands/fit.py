@@ -119,7 +119,8 @@ def fit(
         shared.refuse_both(name, sampling[name], sampling[f"no_{name}"])
     columns["groups"] += choices["sensitive"]
     with running() as console:
-        from stumpworks_workbench.commands import fitting
+        from stumpworks_workbench.commands.fitting import learn
+        from stumpworks_workbench.commands.outcome import print_outcome, save_outcome
         from stumpworks_workbench.modelling.dataset import Sampling, read_dataset
 
         with stopping_at_once():
@@ -128,7 +129,7 @@ def fit(
                 data, target, options, Sampling(**sampling), choices["stumps"], **columns
             )
             test_file = (test, options) if test else None
-            outcome = fitting.learn(dataset, task, choices, deciding, console, test_file)
-        fitting.save(outcome, console, output, report)
-        fitting.print_outcome(outcome, console, style, as_json)
+            outcome = learn(dataset, task, choices, deciding, console, test_file)
+        save_outcome(outcome, console, output, report)
+        print_outcome(outcome, console, style, as_json)
         console.say(f"Saved {output}." if output else "To keep the model, pass -o model.json.")
