@@ -13,6 +13,7 @@ from stumpworks_workbench.modelling.entities import (
     entities_in,
     refuse_repeated_identifiers,
 )
+from stumpworks_workbench.modelling.evaluation import SEEN_ROWS
 from stumpworks_workbench.modelling.inputs import Labelled, ModelInput
 from stumpworks_workbench.modelling.parts import is_calibrated
 from stumpworks_workbench.modelling.saved import fingerprint_recordings
@@ -30,7 +31,7 @@ def read_test_rows(
         source.notes.append(f"Without {saved[0]!r}, the bounds take every row for a new entity.")
     is_same = is_calibrated(source.model) and source.model.was_fitted_on(X, y)
     if is_same or _are_training_recordings(source, X):
-        source.notes.append("These are the rows on which the model was fitted, so they flatter it.")
+        source.notes.append(SEEN_ROWS)
     units = SamplingUnits.read(X, y, entities_in(copied, entity, source.path) if entity else None)
     by_name = {
         column.name: column for column in (column_named(copied, g, source.path) for g in groups)

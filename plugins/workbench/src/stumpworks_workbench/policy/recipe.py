@@ -15,6 +15,7 @@ from stumpworks_workbench.recipe.building import Recipe
 from stumpworks_workbench.recipe.candidates import Candidate
 from stumpworks_workbench.recipe.sample import Sample
 from stumpworks_workbench.recipe.selection import choose_tree
+from stumpworks_workbench.recipe.validation import CERTIFIED
 
 _SHARED = "criterion", "axis_features", "n_jobs", "random_state"
 
@@ -74,7 +75,7 @@ class PolicyRecipe(Recipe):
         """Return the recipe for a tree of the fitted rules' size and kind, without a decision."""
         tree = auto.model_.estimator_
         size = int(np.count_nonzero(tree.tree_.n_samples[tree.tree_.is_leaf]))
-        changes = dict.fromkeys(("rules", "cost", "min_recall", "min_precision", "max_error"))
+        changes = dict.fromkeys(("rules", "cost", *CERTIFIED))
         changes |= {"n_leaves": size, "linear_leaves": not tree.leaf_model_.is_constant}
         return clone(auto).set_params(**{k: v for k, v in changes.items() if hasattr(auto, k)})
 

@@ -25,7 +25,7 @@ _LARGE_FOR_OTHER_STUMPS = 200
 _FEW_FOLDS = 1.5
 # Whole rules enter or leave the sets, so their coverage varies more than that of intervals.
 _VARIANCE_OF_SETS = 2
-_CERTIFIED = "min_recall", "min_precision", "max_error"
+CERTIFIED = "min_recall", "min_precision", "max_error"
 
 
 def build_and_test(
@@ -83,7 +83,7 @@ def evaluate_folds(
 
 def is_certified(model: Any) -> bool:
     """Tell whether a model is to certify a decision, which takes held-out rows."""
-    return any(getattr(model, name, None) for name in _CERTIFIED)
+    return any(getattr(model, name, None) for name in CERTIFIED)
 
 
 def _evidence(covered: list[np.ndarray], weights: list[np.ndarray], n_calibration: float) -> float:
@@ -109,7 +109,7 @@ def _build_fold(recipe: Recipe, sample: Sample) -> Any:
     except ValueError:
         if not is_certified(recipe.model):
             raise
-        model = clone(recipe.model).set_params(**dict.fromkeys(_CERTIFIED))
+        model = clone(recipe.model).set_params(**dict.fromkeys(CERTIFIED))
         return replace(recipe, model=model).build(sample).model
 
 

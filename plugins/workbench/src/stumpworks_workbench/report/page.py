@@ -13,7 +13,7 @@ from stumpworks import Rule
 from stumpworks.toolkit import SamplingUnits, format_estimate, format_premise, format_value
 from stumpworks_workbench.description.inputs import series_of, series_text
 from stumpworks_workbench.modelling.curves import list_cutoffs
-from stumpworks_workbench.modelling.evaluation import Evaluation, evaluate_model
+from stumpworks_workbench.modelling.evaluation import SEEN_ROWS, Evaluation, evaluate_model
 from stumpworks_workbench.modelling.parts import (
     classes_of,
     estimator_of,
@@ -87,7 +87,7 @@ def html_report(
     units = None if cv_groups is None else SamplingUnits.read(X, y, cv_groups)
     test = evaluate_model(model, X, y, groups or {}, units)
     is_seen = is_calibrated(model) and model.was_fitted_on(X, y)
-    cautions = ["These are the rows on which the model was fitted, so they flatter it."] * is_seen
+    cautions = [SEEN_ROWS] * is_seen
     return render_page(model, test, title, cautions=cautions, rows=(X, y))
 
 
