@@ -91,7 +91,7 @@ def test_classes_that_training_lacks_are_misses(rng, groups, rare_share, n_rare)
         model = ConformalClassifier(RuleTreeClassifier(max_leaf_nodes=8), groups=groups)
         model.fit(*long_tailed(rng, 800, rare_share, n_rare))
         stated = float(re.search(r"at least ([\d.]+)%", model.guarantee())[1]) / 100
-        assert stated == pytest.approx(model.promised_coverage())
+        assert stated == pytest.approx(model.target_coverage())
         excess.append(
             model.evaluate(*long_tailed(rng, 2000, rare_share, n_rare))["coverage"] - stated
         )
@@ -114,7 +114,7 @@ def test_calibration_takes_rare_or_listed_new_labels_for_misses(rng):
     model = ConformalClassifier(LogisticRegression().fit(*long_tailed(rng, 400, 0, 1)))
     usual = model.calibrate(X, y).marginal_thresholds()[0]
     assert model.calibrate(X, np.r_[[7] * 10, y[10:]]).marginal_thresholds()[0] > usual
-    assert model.calibrate(X, np.r_[[7] * 100, y[100:]], classes=[7]).promised_coverage() < 0.75
+    assert model.calibrate(X, np.r_[[7] * 100, y[100:]], classes=[7]).target_coverage() < 0.75
 
 
 def test_a_trees_sets_cover_a_rare_class_and_are_never_empty(rng):

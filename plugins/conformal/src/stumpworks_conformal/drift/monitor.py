@@ -281,7 +281,7 @@ class Monitor:
         return [self._labelled, self._all]
 
     def _identity(self) -> dict[str, Any]:
-        level = self.model.promised_coverage() if self._outcomes.checks else None
+        level = self.model.target_coverage() if self._outcomes.checks else None
         return {"digest": model_digest(self.model), "coverage": level}
 
     def _psi(self, counts: np.ndarray) -> float | None:

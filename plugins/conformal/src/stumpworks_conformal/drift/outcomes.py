@@ -33,7 +33,7 @@ class OutcomeChecks:
         if not isinstance(model, BaseConformal):
             self.not_watched.append("Coverage and rates: the model is not calibrated.")
             return
-        self.level = model.promised_coverage()
+        self.level = model.target_coverage()
         self._promise("coverage", "all rows", self.by_rule, model.n_calibration_)
         if rules and rules[0].annotations["n_calibration"] is not None:
             self._watch_rules()

@@ -18,8 +18,11 @@ from stumpworks_conformal.trees.structure import final_input, final_step
 class CertifiedRules(Answering):
     """The methods that show what calibration found for each rule."""
 
-    def promised_coverage(self, alpha: float | None = None) -> float:
-        """Return the coverage that `guarantee` states: 1 - alpha."""
+    def target_coverage(self, alpha: float | None = None) -> float:
+        """Return the coverage that the model aims at: 1 - alpha.
+
+        `guarantee` says whether that is promised, as it is with held-out rows.
+        """
         self._check_calibrated()
         return float(1 - self._read_alpha(alpha))
 
@@ -30,7 +33,7 @@ class CertifiedRules(Answering):
         last = final_step(self.estimator_)
         has_bounds = isinstance(last, BaseRuleTree) and last.follows_rules and self._bounds_rates
         sure = read_alpha(confidence, name="confidence") if has_bounds else None
-        return describe_guarantee(self, level, self.promised_coverage(alpha), sure)
+        return describe_guarantee(self, level, self.target_coverage(alpha), sure)
 
     def list_rules(self, alpha: float | None = None, *, confidence: float = 0.95) -> list[Rule]:
         """Return one `Rule` for each leaf of a stumpworks tree, with a note and annotations.

@@ -168,12 +168,12 @@ class ConformalClassifier(ClassifierMixin, Deciding):
         thresholds = self._sets.thresholds(Rows(np.zeros(1)), self._read_alpha(alpha))
         return thresholds[0] + np.zeros(len(self.classes_))
 
-    def promised_coverage(self, alpha: float | None = None) -> float:
+    def target_coverage(self, alpha: float | None = None) -> float:
         """Return 1 - alpha, or less if too many rows may be of classes that training lacked.
 
         It is then a bound with 95% confidence, rounded down to a whole percent.
         """
-        promised, n_rows = super().promised_coverage(alpha), len(self._held)
+        promised, n_rows = super().target_coverage(alpha), len(self._held)
         known = float(binomial_lower_bound(n_rows - self._n_unknown, n_rows, 0.05))
         if not self._n_unknown or known >= promised:
             return promised
@@ -302,7 +302,7 @@ class ConformalClassifier(ClassifierMixin, Deciding):
 
     def _check_enough_rows(self, alpha: Fraction) -> None:
         self._sets.check(alpha)
-        if (promised := self.promised_coverage()) < float(1 - alpha):
+        if (promised := self.target_coverage()) < float(1 - alpha):
             warnings.warn(
                 f"Training lacked the classes of {self._n_unknown:,} of the {len(self._held):,} "
                 f"calibration rows, so the sets can promise only {promised:.0%} coverage. Merge "

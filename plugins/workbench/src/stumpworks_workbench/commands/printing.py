@@ -49,7 +49,7 @@ def model_as_json(model: Any) -> dict[str, Any]:
         "positive": positive_of(model),
         "decision": getattr(model, "decision_", None),
         "alpha": model.alpha if is_calibrated(model) else None,
-        "promised_coverage": model.promised_coverage() if is_calibrated(model) else None,
+        "target_coverage": model.target_coverage() if is_calibrated(model) else None,
         "guarantee": model.guarantee() if is_calibrated(model) else None,
         "rules": [{"rule": format_premise(rule), **asdict(rule)} for rule in rules],
     }

@@ -212,7 +212,7 @@ def evaluate_answers(
     if decision and answers.action is not None:
         hits = y == (answers.predicted if decision.kind == "max_error" else positive)
         measures = measure_decision(answers.action, hits, weight=units.weights() * evidence)
-    broken = _broken_promise(overall, model.promised_coverage()), _broken_level(decision, measures)
+    broken = _broken_promise(overall, model.target_coverage()), _broken_level(decision, measures)
     has_rates = answers.leaf is not None and answers.interval is None
     return replace(
         evaluation,

@@ -44,7 +44,7 @@ def coverage_figure(
     model: Any, table: Sequence[Coverage], prefix: str = "", ax: Any = None, managed: bool = False
 ) -> Figure:
     """Draw a table of coverage, with a prefix before the name of each group."""
-    table, target = [row for row in table if row.n], model.promised_coverage()
+    table, target = [row for row in table if row.n], model.target_coverage()
     if ax is None:
         height = 0.8 + 0.21 * len(table)
         ax = style.new_figure(6.5, height, managed, layout="constrained").add_subplot()

@@ -73,4 +73,4 @@ def spreads_of(values: Any) -> list[float]:
 
 def format_coverage_level(model: Any) -> str:
     """Write a calibrated model's coverage, such as "90%"."""
-    return f"{100 * model.promised_coverage():.6g}%"
+    return f"{100 * model.target_coverage():.6g}%"

@@ -33,7 +33,7 @@ from stumpworks_workbench.recipe.validation import build_and_test
 LEAST_ROWS = 5
 _DELEGATED = {
     *("apply", "decide", "predict_interval", "predict_set", "coverage_table", "save"),
-    *("explain", "format_rules", "guarantee", "list_rules", "print_rules", "promised_coverage"),
+    *("explain", "format_rules", "guarantee", "list_rules", "print_rules", "target_coverage"),
     *("classes_", "feature_names_in_", "n_features_in_"),
 }
 

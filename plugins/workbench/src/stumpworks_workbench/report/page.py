@@ -142,7 +142,7 @@ def render_page(
         record=_record(model, study) | ({"Options of the command": flags} if flags else {}),
         has_classes=classes_of(model) is not None,
         level=format_coverage_level(model) if calibrated else None,
-        target=model.promised_coverage() if calibrated else None,
+        target=model.target_coverage() if calibrated else None,
         guarantee=model.guarantee() if calibrated else None,
         test=test,
         tree=tree_svg(model) if rules else None,

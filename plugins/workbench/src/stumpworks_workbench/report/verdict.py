@@ -49,11 +49,13 @@ def _promises(model: Any, test: Evaluation) -> Iterator[str]:
     if (overall := test.overall) is None:
         yield "None: the model is not calibrated."
         return
-    held = _held(model.promised_coverage(), overall.coverage, overall.high)
+    held = _held(model.target_coverage(), overall.coverage, overall.high)
     yield (
         f"{format_coverage_level(model)} coverage {held}: the test got {overall.coverage:.1%} "
         f"({overall.low:.1%} to {overall.high:.1%})."
     )
+    if model.scheme_ != "split":
+        yield "That level is an aim. The guarantee is weaker, since no rows were held out for it."
     if (decision := getattr(model, "decision_", None)) is None:
         return
     if decision.confidence is not None:
@@ -121,7 +123,7 @@ def _cautions(model: Any, test: Evaluation, study: Study | None) -> Iterator[str
 
 
 def _shortfalls(model: Any, test: Evaluation) -> Iterator[str]:
-    promised, level = model.promised_coverage(), format_coverage_level(model)
+    promised, level = model.target_coverage(), format_coverage_level(model)
     short = [
         f"{format_value(name)} {format_value(row.group)} ({row.coverage:.1%})"
         for name, table in [("class", test.by_class), *test.by_group.items()]
