@@ -96,7 +96,7 @@ def test_the_first_cut_explains_most_and_the_second_is_no_worse(seed, mode):
     best = max(explained(x <= low) for x in X.to_numpy().T for low in np.sort(x)[:-1])
     model = RuleTreeCluster(max_depth=1, bic_eps=None, component_split=mode)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(split_selection, "_settle", lambda first, *_: (first, 0.0))
+        patch.setattr(split_selection, "_refit", lambda first, *_: (first, 0.0))
         left = model.fit_predict(X) == 0
     assert explained(left) == pytest.approx(best)
     mixture = MixtureBIC(components_of(X, np.arange(60)), 3)
