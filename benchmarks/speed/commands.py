@@ -125,7 +125,7 @@ def jobs():
         ("predict", "predict fitted.json data.csv -o out.csv", LOAD + PREDICT),
         ("evaluate", "evaluate fitted.json data.csv", LOAD + EVALUATE),
         ("calibrate", "calibrate fitted.json data.csv -o model.json", LOAD + CALIBRATE),
-        ("monitor", "monitor fitted.json data.csv --time day", None),
+        ("monitor", "monitor fitted.json data.csv", None),
         ("report", "report fitted.json data.csv -o report.html", None),
     ):
         yield Job(f"stumpworks {name}", ROWS, partial(command, arguments=arguments, script=script))

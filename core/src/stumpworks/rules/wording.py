@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 from stumpworks.base.conditions import Condition
@@ -46,6 +47,7 @@ def format_condition(condition: Condition, float_precision: int | None = None) -
     return f"{text} ({'or' if condition.missing else 'not'} missing)"
 
 
+@lru_cache(4096)  # A tree names each column many times.
 def format_name(name: str) -> str:
     """Write a column's name, in quotes if it could be read as more than a name."""
     return repr(name) if _MISREAD.search(name) else _printable(name)
