@@ -28,6 +28,8 @@ _MOST_ROWS = 2**24
 _MOST_LEAVES, _CELLS_ALWAYS_ALLOWED = 1024, 2**22
 # Measured in values tallied: with fewer, waking threads costs more than it saves.
 _VALUES_PER_THREAD, _VALUES_TO_WAKE_POOL = 250_000, 250_000
+# In a wider table, scanning bins outweighs filling them, and the engine shares that among threads.
+_FEW_COLUMNS, _ROWS_FOR_EACH_COLUMN = 100, 200
 _ONES = np.empty(0)
 
 
@@ -42,6 +44,7 @@ def can_quantise(training: Training) -> bool:
         and limits.max_features >= n_columns > 0
         and 0 < (limits.max_bins or 0) < CELLS_PER_BYTE
         and n_rows < _MOST_ROWS
+        and n_columns <= max(_FEW_COLUMNS, n_rows // _ROWS_FOR_EACH_COLUMN)
         and n_leaves <= _MOST_LEAVES
         and n_leaves * CELLS_PER_BYTE * n_columns <= max(_CELLS_ALWAYS_ALLOWED, n_rows * n_columns)
     )
