@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from stumpworks import BaseSearch
 from stumpworks.toolkit import (
@@ -13,6 +12,7 @@ from stumpworks.toolkit import (
     Tree,
     TreeBuilder,
     find_registered,
+    seeded_clone,
     with_readable_splits,
 )
 
@@ -50,8 +50,9 @@ class IsotonicSearch(BaseSearch):
         limits, base = training.limits, self.base
         if not training.axis_only or training.target.criterion == "absolute_error":
             raise ValueError("search='isotonic' needs the axis stump alone, and no absolute_error.")
-        base = find_registered("search", base).make() if isinstance(base, str) else clone(base)
-        tree = base.search(training.derive(limits=replace(limits, monotonic_cst=None)))
+        base = find_registered("search", base).make() if isinstance(base, str) else base
+        free = training.derive(limits=replace(limits, monotonic_cst=None))
+        tree = seeded_clone(base, training.seed).search(free)
         if limits.monotonic_cst is None:
             return tree
         if np.count_nonzero(tree.is_leaf) > self.most_leaves:
