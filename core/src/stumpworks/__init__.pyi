@@ -9,6 +9,7 @@ from .base.splitter import BaseSplitter as BaseSplitter
 from .base.stump import BaseStump as BaseStump
 from .base.task import BaseTask as BaseTask
 from .base.transformer import BaseTransformer as BaseTransformer
+from .commands.compiling import compiling_engine as compiling_engine
 from .components.matrix import MatrixTransformer as MatrixTransformer
 from .components.splitters import BaseGainSplitter as BaseGainSplitter
 from .components.splitters import ClassificationSplitter as ClassificationSplitter

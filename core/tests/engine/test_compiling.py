@@ -64,6 +64,14 @@ def test_a_broken_cache_is_compiled_again_and_mended(run, tmp_path):
     assert run() == "3\n"
 
 
+def test_code_that_was_saved_for_other_types_is_not_run(run, tmp_path):
+    call = "int(read(values, 3)), float(read(values / 2, 3))"
+    assert run(call) == "compiling\n(3, 1.5)\n"
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    second.write_bytes(first.read_bytes())
+    assert [run(call), run(call)] == ["compiling\n(3, 1.5)\n", "(3, 1.5)\n"]
+
+
 def test_a_cache_without_room_is_only_a_warning(run, tmp_path):
     pytest.importorskip("resource")
     output = run(before="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))")

@@ -49,7 +49,8 @@ class Grower:
     def _split_all(self) -> None:
         growth, columns = self.growth, self.columns
         columns.start(growth)
-        if growth.size(0) >= self.large_node:
+        # A tree of one leaf needs no search, which is slow to compile.
+        if growth.size(0) >= self.large_node or not growth.nodes.table[0]["splittable"]:
             self._examine(0)
         while not growth.finished:
             growth.make_room(columns.n_levels)

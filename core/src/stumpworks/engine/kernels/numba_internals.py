@@ -33,14 +33,13 @@ def _is_option(name: str) -> bool:
 class LinkingCompiler(compiler.Compiler):
     """Compiles a function only as far as its callers need, since each links in a copy of its own.
 
-    numba would generate machine code that nothing runs, and optimise code before it is inlined.
+    numba would generate machine code that nothing runs, and optimise what each caller does again.
     """
 
     def define_pipelines(self) -> Any:
         """Choose the library that receives the function's code."""
         state = self.state
-        kind = _InlinedLibrary if state.flags.forceinline else _LinkedLibrary
-        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library = _LinkedLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
         return super().define_pipelines()
 
 
@@ -53,8 +52,6 @@ class _LinkedLibrary(codegen.JITCodeLibrary):
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
-
-class _InlinedLibrary(_LinkedLibrary):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -94,10 +91,12 @@ class _GuardedCache:
         with suppress(Exception):
             return self._load(_ReadOnlyCache(self._function), *arguments)
 
-    def _load(self, cache: Any, *arguments: Any) -> Any:
+    def _load(self, cache: Any, signature: Any, context: Any) -> Any:
         # The private method skips setting up numba's compiler and runtime, which takes 0.4 s.
         name = "load_overload" if self._needs_runtime else "_load_overload"
-        return getattr(cache, name, cache.load_overload)(*arguments)
+        found = getattr(cache, name, cache.load_overload)(signature, context)
+        # Two processes that save at once can take one file name for different argument types.
+        return found if found and found.signature.args == tuple(signature) else None
 
     def save_overload(self, *arguments: Any) -> None:
         try:

@@ -27,7 +27,7 @@ from stumpworks.engine.kernels.statistics import (
 from stumpworks.engine.kernels.thresholds import count_present
 
 
-@inlined
+@helper
 def mark_sides(
     rows: Rows,
     scratch: Scratch,

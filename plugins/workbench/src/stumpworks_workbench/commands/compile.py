@@ -12,7 +12,7 @@ def compile(plugins: tuple[str, ...]) -> None:
 
     Run it while you build a container image. `stumpworks compile workbench` is enough for tables.
     """
-    with running() as console, stopping_at_once():
+    with running(grows_trees=True) as console, stopping_at_once():
         from stumpworks_workbench.precompiling import list_jobs
 
         for name, job in list_jobs(plugins):

@@ -8,11 +8,15 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import click
 
+import stumpworks
+
 INTERRUPTED = 130
 _SECONDS_OF_SILENCE = 2.0
+_COMPILING = "Compiling the tree engine. This takes some seconds, and only the first time."
 
 
 class Console:
@@ -61,16 +65,19 @@ class Console:
 
 
 @contextmanager
-def running() -> Iterator[Console]:
+def running(grows_trees: bool = False) -> Iterator[Console]:
     """Run a command's body: announce compilation, word warnings plainly, and end well on Ctrl-C."""
     console = Console()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow locale must not stop the rules.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        announce = cache(lambda: console.say(_COMPILING))
+        if grows_trees:
+            with stopping_at_once(), stumpworks.compiling_engine(announce):
+                import stumpworks_workbench.commands.fitting  # noqa: F401  (It is slow to import.)
         from stumpworks.toolkit import on_compile
 
-        notice = "Compiling the tree engine. This takes some seconds, and only the first time."
-        with on_compile(lambda: console.say(notice)), warnings.catch_warnings():
+        with on_compile(announce), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: console.note(str(text), label="Warning")
             yield console
     except KeyboardInterrupt:

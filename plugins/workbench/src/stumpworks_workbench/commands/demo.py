@@ -25,8 +25,8 @@ def demo(name: str, output: Path | None, report: Path | None, style: str, as_jso
 
     The cancer data has two classes, and the diabetes data a numeric target.
     """
-    shared.check_outputs([output, report], [])
-    with running() as console:
+    with running(grows_trees=True) as console:
+        shared.check_outputs([output, report], [])
         import polars as pl
         from sklearn import datasets
 

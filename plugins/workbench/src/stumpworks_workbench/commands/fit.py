@@ -106,7 +106,6 @@ def fit(
     DATA is a table (CSV or TSV, which may be gzipped; Parquet; Excel), or series (.ts, UCR .tsv).
     A table with a row for each time step needs --series or --window.
     """
-    shared.check_outputs([output, report], [data, test, choices["rules"]])
     if not choices["sensitive"] and ("fair" in choices["stumps"] or choices["penalty"] is not None):
         raise click.UsageError("Name the column whose groups to keep mixed with --sensitive.")
     if choices["refine"] and choices["sensitive"]:
@@ -118,7 +117,8 @@ def fit(
     for name in "entity", "time":
         shared.refuse_both(name, sampling[name], sampling[f"no_{name}"])
     columns["groups"] += choices["sensitive"]
-    with running() as console:
+    with running(grows_trees=not choices["rules"]) as console:
+        shared.check_outputs([output, report], [data, test, choices["rules"]])
         from stumpworks_workbench.commands.fitting import learn
         from stumpworks_workbench.commands.outcome import print_outcome, save_outcome
         from stumpworks_workbench.modelling.dataset import Sampling, read_dataset
