@@ -8,6 +8,9 @@ from scipy.special import gammaln
 
 # What a training row may be worth beside a held-out one. It chose the splits, so never more.
 _WORTH = 2.0 ** -np.arange(0, 12, 0.5)
+# If the held-out rows are nearly pure, the worth falls to nothing, and one row would make a leaf
+# certain. So a leaf's prior counts as at least this many rows, if it has them.
+_LEAST_PRIOR_ROWS = 10
 # A shrunk or distilled leaf also rests on rows outside it, which count as this many.
 _BORROWED_ROWS = 150
 # The share of the tree's own probability that keeps apart the leaves that pooling made equal.
@@ -44,7 +47,8 @@ class LeafProbabilities:
         root = (own[0] * tree.n_samples[0] + 1) / (tree.n_samples[0] + own.shape[1])
         prior = own[leaves] * n_training + root
         worth = max(_WORTH, key=lambda each: _log_evidence(each * prior, held))
-        posterior = worth * prior + held
+        least = np.minimum(1, _LEAST_PRIOR_ROWS / prior.sum(axis=1, keepdims=True))
+        posterior = np.maximum(worth, least) * prior + held
         weight = posterior.sum(axis=1)
         table = own.copy()
         table[leaves] = posterior / weight[:, None]
