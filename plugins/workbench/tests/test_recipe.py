@@ -6,13 +6,15 @@ import pytest
 from click.testing import CliRunner
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.model_selection import cross_val_score
 
-from stumpworks import load
+from stumpworks import RuleTreeClassifier, load
 from stumpworks.commands.main import main
 from stumpworks_leaf_models import LinearLeaf
 from stumpworks_workbench import AutoTreeClassifier, AutoTreeRegressor
 from stumpworks_workbench.modelling.scores import score_rows, standard_errors
+from stumpworks_workbench.recipe.merging import merge_alike_leaves
 
 pytestmark = pytest.mark.filterwarnings("ignore::stumpworks_conformal.CalibrationWarning")
 
@@ -44,6 +46,27 @@ def test_noise_gets_one_rule():
         X, rng = table(400, seed)
         sizes.append(len(AutoTreeClassifier(test=False).fit(X, rng.random(400) < 0.3).list_rules()))
     assert sizes.count(1) >= 4
+
+
+def test_tiny_alike_leaves_are_merged_and_no_row_changes_its_class():
+    X, y = load_breast_cancer(return_X_y=True)
+    tree = RuleTreeClassifier(max_leaf_nodes=16, search="distilled").fit(X, y)
+    before, sizes = tree.predict_proba(X), tree.tree_.n_samples[tree.apply(X)]
+    n_leaves = tree.get_n_leaves()
+    merge_alike_leaves(tree)
+    after = tree.predict_proba(X)
+    assert tree.get_n_leaves() < n_leaves
+    assert (after.argmax(axis=1) == before.argmax(axis=1)).all()
+    assert after.mean(axis=0) == pytest.approx(before.mean(axis=0))
+    assert np.abs(after - before)[sizes > 100].max() < 0.01
+
+
+def test_one_held_out_row_does_not_make_a_rule_certain():
+    X, y = load_iris(return_X_y=True)
+    for seed in range(5):
+        for rule in AutoTreeClassifier(test=False, random_state=seed).fit(X, y).list_rules():
+            if rule.annotations["n_calibration"] == 1 and rule.n_samples < 5:
+                assert max(rule.annotations["probability"]) < 0.99
 
 
 def test_linear_leaves_come_where_they_help_unless_refused(tmp_path):

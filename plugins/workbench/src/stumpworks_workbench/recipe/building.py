@@ -11,6 +11,7 @@ from stumpworks_conformal import NormalisedScorer
 from stumpworks_search import IsotonicSearch, LookaheadSearch
 from stumpworks_workbench.modelling.calibration import calibrate_rows
 from stumpworks_workbench.recipe.candidates import Candidate, list_candidates
+from stumpworks_workbench.recipe.merging import merge_alike_leaves
 from stumpworks_workbench.recipe.sample import Sample
 from stumpworks_workbench.recipe.selection import choose_tree
 
@@ -86,6 +87,9 @@ class Recipe:
         size = tree.max_leaf_nodes
         self.progress(f"Growing a tree of up to {size} leaves" if size else "Applying the rules")
         model.set_params(estimator=tree.fit(training.X, training.y, training.weight))
+        is_free = size and self.resize and self.is_table and not tree.monotonic_cst
+        if is_free and is_classifier(tree):
+            merge_alike_leaves(tree)
         entities = held.units.unit if units.has_entities else None
         calibrate_rows(model, held.X, held.y, entities, units.time is not None, held.weight)
         model.set_params(calibration_size=self.model.calibration_size)
