@@ -43,14 +43,14 @@ def test_the_default_is_each_leafs_own_order_statistics(numbers, capsys):
     tree, (X, y) = RuleTreeRegressor(max_depth=2).fit(*numbers(900)), numbers(900)
     model = ConformalRegressor(tree).calibrate(X, y)
     model.print_rules(style="list")
-    *lines, _, guarantee = capsys.readouterr().out.splitlines()
+    *lines, _, _key, _, guarantee = capsys.readouterr().out.splitlines()
     for rule, line in zip(model.list_rules(), lines, strict=True):
         own = np.sort(y[tree.apply(X) == rule.leaf])
         low, high = own[(len(own) + 1) // 20 - 1], own[-((len(own) + 1) // 20)]
         outwards = (np.array(rule.annotations["interval"]) - (low, high)) * [-1, 1]
         assert 0 < outwards.min() <= outwards.max() <= np.median(abs(own - rule.prediction)) / 127
         low, high = rule.annotations["interval"]
-        assert line.endswith(f"interval [{low:.6g}, {high:.6g}], {len(own)} calibration rows")
+        assert line.endswith(f"interval [{low:.6g}, {high:.6g}] (n={len(own)})")
     assert "at least 90%" in guarantee
     assert "within each rule" in guarantee
 
@@ -76,6 +76,23 @@ def test_each_rule_prints_its_set_and_an_exact_precision_bound(options, animals)
         )
 
 
+def test_a_shared_rate_is_printed_once_and_never_spans_two_classes():
+    rng = np.random.default_rng(0)
+    X = rng.random((600, 2))
+    tree = RuleTreeClassifier(max_leaf_nodes=14, min_samples_leaf=8)
+    model = ConformalClassifier(tree).fit(X, rng.random(600) < X[:, 0])
+    rules, text = model.list_rules(), model.format_rules(guarantee=False)
+    shared = [rule for rule in rules if rule.annotations["rate_pooled_with"]]
+    assert len(shared) > 6
+    for rule in shared:
+        found, group = rule.annotations, rule.note.partition(",")[0]
+        members = [each for each in rules if each.note.startswith(f"{group},")]
+        assert {each.leaf for each in members} == set(found["rate_pooled_with"])
+        assert {each.prediction for each in members} == {rule.prediction}
+        assert "rate" not in rule.note
+        assert text.count(f"{group} ({len(members)} rules): rate of True {found['rate']:.1%}") == 1
+
+
 def test_a_rule_does_not_claim_one_answer_when_its_rows_differ(animals):
     for options in {"cv": 2}, {"tie_break": "distance"}:
         model = ConformalClassifier(RuleTreeClassifier(max_depth=1), **options).fit(*animals(200))
@@ -99,7 +116,8 @@ def test_a_leaf_without_calibration_rows_is_pooled_or_infinite(numbers):
     X, y = numbers(600)
     model = ConformalRegressor(tree).calibrate(X[X[:, 2] > 0.1], y[X[:, 2] > 0.1])
     (empty,) = [rule for rule in model.list_rules() if rule.annotations["n_calibration"] == 0]
-    assert "pooled with 1 other rule" in empty.note
+    assert empty.note.endswith("(n=0, pool 1)")
+    assert f"pool 1 (2 rules): n={empty.annotations['n_pool']}" in model.format_rules()
     assert 0 < np.diff(empty.annotations["interval"]) < np.inf
     pools = [rule.annotations["pooled_with"] for rule in model.list_rules()]
 
@@ -110,7 +128,7 @@ def test_a_leaf_without_calibration_rows_is_pooled_or_infinite(numbers):
     with pytest.warns(CalibrationWarning):
         rules = model.list_rules()
     assert [rule.annotations["pooled_with"] for rule in rules] == pools
-    assert any("interval [-inf, inf], 0 calibration rows" in rule.note for rule in rules)
+    assert any("interval [-inf, inf] (n=0" in rule.note for rule in rules)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

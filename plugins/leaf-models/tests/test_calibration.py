@@ -27,7 +27,8 @@ def test_the_offsets_of_a_rule_give_the_intervals_of_its_rows(scorer, groups):
     expected = np.maximum(model.predict(X)[:, None] + offsets, 3)
     np.testing.assert_allclose(model.predict_interval(X), expected, rtol=1e-12)
     low, high = model.list_rules()[0].annotations["offsets"]
-    assert f"prediction - {-low:.6g} to prediction + {high:.6g}, at least 3" in model.format_rules()
+    assert f"prediction - {-low:.6g} to + {high:.6g}" in model.format_rules()
+    assert "No interval reaches below 3." in model.format_rules()
 
 
 @pytest.mark.parametrize("options", [{"scorer": "relative"}, {"cv": 3}])

@@ -73,7 +73,7 @@ def test_text_predict_sql_and_pictures_give_one_decision(options):
     for row in found.unique("leaf").iter_rows(named=True):
         (line,) = (x for x in text.splitlines() if x.startswith(f"if {row['rule']} then"))
         assert f"then {row['prediction']}  (" in line
-        assert f"{row['decision']}, probability {row['probability']:.1%}, rate of late" in line
+        assert f"{row['decision']}, P(late) {row['probability']:.1%}, " in line
         assert f'{row["leaf"]} [label="{row["prediction"]} ({row["decision"]})' in export_graphviz(
             model
         )

@@ -11,7 +11,8 @@ from stumpworks.toolkit import BaseRuleTree, format_list, format_tree
 from stumpworks_conformal.calibration.ranks import read_alpha
 from stumpworks_conformal.models.answering import Answering
 from stumpworks_conformal.models.calibrated import SPLIT
-from stumpworks_conformal.models.wording import describe_guarantee, describe_interval
+from stumpworks_conformal.models.notes import Notes
+from stumpworks_conformal.models.wording import describe_guarantee
 from stumpworks_conformal.trees.structure import final_input, final_step
 
 
@@ -70,8 +71,9 @@ class CertifiedRules(Answering):
             {name: None if column is None else column[at] for name, column in columns.items()}
             for at in range(len(rules))
         ]
+        notes = Notes(annotations)
         return [
-            replace(rule, note=self._describe_rule(rule, found), annotations=found)
+            replace(rule, note=self._describe_rule(rule, found, notes), annotations=found)
             for rule, found in zip(rules, annotations, strict=True)
         ]
 
@@ -91,7 +93,7 @@ class CertifiedRules(Answering):
         confidence: float = 0.95,
         guarantee: bool = True,
     ) -> str:
-        """Return the rules of `list_rules` as text, followed by the `guarantee` unless False.
+        """Return the rules of `list_rules` as text with a key, and the `guarantee` unless False.
 
         ``style`` is "tree" for an indented tree, or "list" for one if/then line a leaf.
         """
@@ -101,10 +103,11 @@ class CertifiedRules(Answering):
         if self._changes_predictions:  # The shares of training would be those of another class.
             rules = [replace(rule, value=(), adjustment="", observed=None) for rule in rules]
         text = format_list(rules) if style == "list" else _as_tree(self._tree.get_rules(), rules)
-        if not guarantee:
-            return text
+        key = Notes([rule.annotations for rule in rules]).key(getattr(self, "bounds", None))
+        promise = [self.guarantee(alpha, confidence=confidence)] if guarantee else []
         comment = "# " if style == "list" else ""  # So that the whole text is a rules file.
-        return f"{text}\n\n{comment}{self.guarantee(alpha, confidence=confidence)}"
+        after = ["\n".join(comment + line for line in lines) for lines in (key, promise) if lines]
+        return "\n\n".join([text, *after])
 
     def print_rules(self, alpha: float | None = None, **options: Any) -> None:
         """Print the text of `format_rules`."""
@@ -167,8 +170,8 @@ class CertifiedRules(Answering):
     def _offsets(self, leaves: np.ndarray, alpha: Fraction) -> list[tuple[float, float]] | None:
         return None
 
-    def _describe_rule(self, rule: Rule, found: dict[str, Any]) -> str:
-        return describe_interval(found, getattr(self, "bounds", None))
+    def _describe_rule(self, rule: Rule, found: dict[str, Any], notes: Notes) -> str:
+        return notes.interval(found)
 
 
 def _as_tree(nested: dict[str, Any], rules: list[Rule]) -> str:

@@ -28,8 +28,8 @@ from stumpworks_conformal.diagnostics import Rate, binomial_lower_bound, measure
 from stumpworks_conformal.labels import positive_class
 from stumpworks_conformal.models.base import BaseConformal
 from stumpworks_conformal.models.calibrated import SPLIT
+from stumpworks_conformal.models.notes import Notes
 from stumpworks_conformal.models.training import Member
-from stumpworks_conformal.models.wording import describe_set
 from stumpworks_conformal.trees.rates import bound_rates, pool_by_risk
 from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
 
@@ -286,13 +286,13 @@ class Deciding(BaseConformal):
     def _changes_predictions(self) -> bool:
         return self._policy.changes_predictions or self._policy.fixed is not None
 
-    def _describe_rule(self, rule: Rule, found: dict[str, Any]) -> str:
+    def _describe_rule(self, rule: Rule, found: dict[str, Any], notes: Notes) -> str:
         shown = None
         if self._policy.changes_predictions and found["probability"]:
             at = self._policy.positive
             at = self.classes_.tolist().index(rule.prediction) if at is None else at
-            shown = found["probability"][at]
-        return describe_set(found, shown)
+            shown = self.classes_.tolist()[at], found["probability"][at]
+        return notes.classes(found, shown)
 
     def _class_columns(self, rules: list[Rule], risk: float) -> dict[str, Any]:
         """Return each rule's class and its annotations, by name."""
@@ -322,6 +322,7 @@ class Deciding(BaseConformal):
         sizes = np.array([rule.n_samples for rule in rules]).clip(min=1)
         pools = each  # Rules that someone wrote each keep their own rate.
         if policy.fixed is None:
-            pools = pool_by_risk(own[each, rate_of], sizes * trials.sum() / sizes.sum(), rate_of)
+            expected = sizes * trials.sum() / sizes.sum()
+            pools = pool_by_risk(own[each, rate_of], expected, own.argmax(axis=1))
         columns["rate_of"] = self.classes_[rate_of].tolist()
         return columns | bound_rates(leaves, pools, counts[each, rate_of], trials, risk)

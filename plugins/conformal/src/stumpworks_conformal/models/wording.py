@@ -1,65 +1,15 @@
-"""The text of a rule's certificate, and of a model's guarantee."""
+"""The text of a model's guarantee."""
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from stumpworks import MODEL_TYPE_REG
-from stumpworks.toolkit import format_estimate, format_levels, format_value
+from stumpworks.toolkit import format_levels
 from stumpworks_conformal.calibration.ranks import rows_needed
 from stumpworks_conformal.calibration.strata import Strata
 from stumpworks_conformal.models.calibrated import CROSS, OUT_OF_BAG, SPLIT, Calibrated
-
-
-def describe_interval(found: dict[str, Any], bounds: Any = None) -> str:
-    """Write the annotations of a regressor's rule as its note."""
-    text = "interval varies by row"
-    if (interval := found["interval"]) is not None:
-        targets = interval if isinstance(interval[0], tuple) else [interval]
-        text = "interval " + " x ".join(_interval(*ends) for ends in targets)
-    elif offsets := found.get("offsets"):
-        width = offsets[1] - offsets[0]
-        text = " to ".join(
-            f"prediction {'-' if x < 0 else '+'} {format_estimate(abs(x), width)}" for x in offsets
-        )
-        for words, end in zip(("at least", "at most"), bounds or (), strict=False):
-            text += "" if end is None else f", {words} {format_value(float(end))}"
-    return ", ".join([text, *_rows(found)])
-
-
-def describe_set(found: dict[str, Any], probability: float | None) -> str:
-    """Write the annotations of a classifier's rule as its note, with any probability to show."""
-    parts = [found["decision"]] if found["decision"] else []
-    if probability is not None:
-        parts.append(f"probability {min(max(probability, 0.001), 0.999):.1%}")
-    if found["rate_bounds"]:
-        parts.append(_rate(found))
-        found = found | {"n_calibration": None}
-    members = "varies by row" if found["set"] is None else format_levels(found["set"])
-    return ", ".join([*parts, f"set {members}", *_rows(found)])
-
-
-def _rate(found: dict[str, Any]) -> str:
-    """Write a held-out rate, with its bounds rounded outwards."""
-    name, (low, high) = f"rate of {format_value(found['rate_of'])}", found["rate_bounds"]
-    if found["rate"] is None:
-        return f"{name} unknown (0 calibration rows)"
-    bounds = f"{math.floor(1000 * low) / 1000:.1%} to {math.ceil(1000 * high) / 1000:.1%}"
-    rows = _count(found["n_rate"], "calibration row")
-    shared = f" of {len(found['rate_pooled_with'])} rules" if found["rate_pooled_with"] else ""
-    return f"{name} {found['rate']:.1%} ({bounds}; {rows}{shared})"
-
-
-def _rows(found: dict[str, Any]) -> list[str]:
-    parts = []
-    if (count := found["n_calibration"]) is not None:
-        parts.append(_count(count, "calibration row"))
-    if pool := found["pooled_with"]:
-        rules = _count(len(pool) - 1, "other rule")
-        parts.append(f"pooled with {rules} ({_count(found['n_pool'], 'row')} in all)")
-    return parts
 
 
 def describe_guarantee(
@@ -75,7 +25,7 @@ def describe_guarantee(
         units = "entities" if model._sampling.by_entity else "rows"
         sentences.append(
             f"With {_percent(confidence)} confidence, the bounds on the rates of all rules hold at "
-            f"once, if the {units} are independent; rules that share a rate count as one."
+            f"once, if the {units} are independent; a group of rules counts as one."
         )
     if model._held.uniforms is not None:
         sentences.append("The sets are randomised: the uniforms must be independent of the data.")
@@ -188,10 +138,6 @@ def _assumptions(model: Calibrated) -> str:
         f"This assumes {alike}, and that the scored rows were unseen in training and in choosing "
         f"the settings. Sample weights {weights}."
     )
-
-
-def _interval(low: float, high: float) -> str:
-    return f"[{format_estimate(low, high - low)}, {format_estimate(high, high - low)}]"
 
 
 def _count(n: int, noun: str) -> str:

@@ -17,7 +17,7 @@ def pool_by_risk(risk: np.ndarray, expected: np.ndarray, classes: np.ndarray) ->
 
     A rule that expects too few held-out rows joins a neighbour in risk, the most alike first
     (Ward's criterion). One that is unlike its neighbours stays alone, since their rate would say
-    less of it than its own wide bounds. Only rules whose rates are of one class are pooled.
+    less of it than its own wide bounds. Only rules of one class in ``classes`` are pooled.
     """
     order = np.lexsort((risk, classes))
     starts, mass = np.arange(len(order)), (expected * risk)[order]
