@@ -177,3 +177,14 @@ def test_an_ensemble_gets_venn_abers_probabilities_in_predict_and_sql():
     model, found = load("m.json"), predict()
     assert model.probability_method_ == "venn-abers"
     check_sql(model, draw(2)[0], found)
+
+
+@pytest.mark.parametrize(("last", "differs"), [("paid", True), ("?", False)])
+def test_predict_says_where_a_written_class_is_not_the_decision(tmp_path, last, differs):
+    (tmp_path / "rules.txt").write_text(f"if a > 1 then late\nelse {last}\n")
+    run("fit", "held.csv", "--target", "y", "--rules", "rules.txt", "--cost", 20, "-o", "m.json")
+    result = run("predict", "m.json", "new.csv", "-o", "out.csv")
+    table = pl.read_csv("out.csv")
+    assert ((table["prediction"] == "late") != (table["decision"] == "flag")).any() == differs
+    assert ("In 1 rule(s), 'prediction' is the class" in result.stderr) == differs
+    assert "written class differs" in load("m.json").guarantee()

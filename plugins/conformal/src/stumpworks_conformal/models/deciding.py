@@ -95,6 +95,8 @@ class Deciding(BaseConformal):
         text = super().guarantee(alpha, confidence=confidence)
         if (decision := self.decision_) is None:
             return text
+        if self._policy.fixed is not None and decision.kind != ERROR:
+            text = f"The decision follows the risk, even where a written class differs. {text}"
         return f"{decision.describe(self.positive_, *self._sampling)} {text}"
 
     def evaluate_decision(

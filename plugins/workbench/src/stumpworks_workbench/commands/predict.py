@@ -72,7 +72,7 @@ def predict(
                     console.progress(f"Predicted {n_rows:,} rows")
 
         write_table(frames(), output)
-        console.note(*source.notes)
+        console.note(*source.notes, *predictor.notes)
         if output:
             console.say(f"Wrote {n_rows:,} row(s) to {output}.")
         if as_json:

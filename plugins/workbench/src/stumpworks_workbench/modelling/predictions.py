@@ -13,6 +13,7 @@ from stumpworks_workbench.modelling.parts import (
     estimator_of,
     is_calibrated,
     is_tree,
+    positive_of,
     probability_columns,
 )
 
@@ -29,6 +30,20 @@ class Predictor:
         self.rules: list[Rule] = model.list_rules() if is_tree(model) else []
         self.premises = _premises(self.rules)
         self.answers = answers_by_rule(model, self.rules)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the columns must know: where the prediction is not the decision."""
+        positive = positive_of(self.model)
+        count = sum(
+            rule.annotations.get("decision") == ("clear" if rule.prediction == positive else "flag")
+            for rule in self.rules
+        )
+        note = (
+            f"In {count} rule(s), 'prediction' is the class that was written, while 'decision' "
+            "follows the risk and says otherwise. To make them agree, write their class as '?'."
+        )
+        return [note] if count else []
 
     def __call__(self, X: Any) -> pl.DataFrame:
         """Answer each row. A series that is too short gets only a set or an interval, of all."""
