@@ -153,3 +153,22 @@ def test_axis_features_keeps_the_other_columns_out(refine):
     tree = RuleTreeRegressor(max_leaf_nodes=6, axis_features=[1, 2], refine=refine).fit(X, y)
     assert 2 in tree.tree_.used_columns
     assert set(tree.tree_.used_columns) <= {1, 2}
+
+
+def test_a_sketch_knows_a_part_of_its_rows_and_no_single_one():
+    X, y = measured(3000)
+    known = fingerprint_rows(X[:2000], y[:2000], sketch=True)
+    assert has_fingerprint(known, X[500:600], y[500:600])
+    assert has_fingerprint(known, X[1500:], y[1500:])
+    assert not has_fingerprint(known, X[2000:], y[2000:])
+    assert not has_fingerprint(known, X[:10], y[:10])
+    twice = np.tile(np.arange(1000), 2)
+    assert has_fingerprint(fingerprint_rows(X[twice], y[twice], sketch=True), X[:200], y[:200])
+
+
+@pytest.mark.parametrize("n_levels", [3, 20, 40, 100])
+def test_new_rows_that_recur_by_chance_are_not_taken_for_seen_ones(n_levels):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        old, new = (rng.integers(0, n_levels, (n, 2)) for n in (1000, 3000))
+        assert not has_fingerprint(fingerprint_rows(*old.T, sketch=True), *new.T)

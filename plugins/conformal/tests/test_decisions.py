@@ -316,11 +316,11 @@ def test_a_damaged_state_is_refused(damage, tree):
 
 @pytest.mark.parametrize("probability", ["leaf", "venn-abers"])
 def test_sample_weights_count_in_the_probabilities_and_not_in_the_rates(probability):
-    X, y, _ = draw(np.random.default_rng(14), 8000)
-    weight = np.where(y == 0, 1e6, 1e5) * (X[:, 1] < 0.95)
+    rng = np.random.default_rng(14)
     model = ConformalClassifier(RuleTreeClassifier(max_leaf_nodes=8), probability=probability)
     for fit in model.fit, model.calibrate:
-        X, y, weight = X[1:], y[1:], weight[1:]  # So that calibrate takes them for other rows.
+        X, y, _ = draw(rng, 8000)
+        weight = np.where(y == 0, 1e6, 1e5) * (X[:, 1] < 0.95)
         found = fit(X, y, sample_weight=weight).predict_proba(X)[:, 1]
         assert weight @ found == pytest.approx(weight @ y, rel=0.15)
     loaded, kept = ConformalClassifier.from_dict(model.to_dict()), weight > 0

@@ -141,6 +141,8 @@ def test_calibrating_on_the_file_that_fit_read_is_refused(run, customers, target
     assert result.exit_code == 1
     assert "rows on which the model was fitted" in result.stderr
     assert "flatter" in run("evaluate m.json same.csv").stderr
+    trimmed = run("calibrate m.json part.csv -o again.json", part=shuffled[:150].drop(other))
+    assert "rows on which the model was fitted" in trimmed.stderr
 
 
 def test_evaluate_scores_a_new_class_as_a_miss(run, customers):

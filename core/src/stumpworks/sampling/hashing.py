@@ -17,24 +17,34 @@ from stumpworks.data.recordings import with_names
 from stumpworks.data.rows import count_rows, is_frame
 from stumpworks.data.tables import Table
 from stumpworks.engine.kernels.compiling import kernel
+from stumpworks.sampling.overlap import chance_of_overlap, sketch_rows
 
 # Two samples that agree more easily than this by chance are not taken to be the same rows.
 _MOST_CHANCE = 1e-6
 
 
-def fingerprint_rows(X: Any, y: Any, names: Sequence[str] | None = None) -> str:
+def fingerprint_rows(
+    X: Any, y: Any, names: Sequence[str] | None = None, *, sketch: bool = False
+) -> str:
     """Return a fingerprint of rows as a whole, which does not depend on their order.
 
-    ``names`` are the columns of a frame that count; by default all, by position.
+    ``names`` are the columns of a frame that count; by default all, by position. With ``sketch``,
+    a space and up to 5,500 characters follow, by which a part of the rows is recognised too.
     """
-    return fingerprint(hash_rows([*as_matrices(X, names), *as_matrices(y)]))
+    hashes = hash_rows([*as_matrices(X, names), *as_matrices(y)])
+    return f"{fingerprint(hashes)} {sketch_rows(hashes)}" if sketch else fingerprint(hashes)
 
 
 def has_fingerprint(known: str | None, X: Any, y: Any, names: Sequence[str] | None = None) -> bool:
-    """Tell whether these are the rows for which `fingerprint_rows` gave ``known``."""
-    return counts_rows_of(known, X) and is_same_sample(
-        known, hash_rows([*as_matrices(X, names), *as_matrices(y)])
-    )
+    """Tell whether these are the rows for which `fingerprint_rows` gave ``known``.
+
+    If it has a sketch, it is enough that they hold more of those rows than chance explains.
+    """
+    whole, _, sketch = (known or "").partition(" ")
+    if not sketch and not counts_rows_of(whole, X):
+        return False
+    hashes = hash_rows([*as_matrices(X, names), *as_matrices(y)])
+    return is_same_sample(whole, hashes) or chance_of_overlap(sketch, hashes) < _MOST_CHANCE
 
 
 def row_keys(X: Any) -> list[int]:

@@ -95,7 +95,7 @@ class BaseConformal(CertifiedRules, Evaluation):
             units = model._read_units(X, y, cv_groups, time)
             estimator = model._prepare(units, scorer)
             held = model._train(Recipe(estimator, scorer, alpha, X, targets, weight, units), known)
-            model.fingerprint_ = fingerprint_rows(X, targets, model._column_names)
+            model.fingerprint_ = fingerprint_rows(X, targets, model._column_names, sketch=True)
             model._calibrate_on(held, levels)
         return self
 
@@ -155,8 +155,8 @@ class BaseConformal(CertifiedRules, Evaluation):
             given, y = y, model._read_calibration_targets(y, count_rows(X), is_fresh, classes)
             if model.was_fitted_on(X, given):
                 raise ValueError(
-                    "These are the rows on which the model was fitted, so no guarantee would hold. "
-                    "Calibrate on new rows, or let fit hold some out."
+                    "Some or all of these are the rows on which the model was fitted, so no "
+                    "guarantee would hold. Calibrate on new rows alone, or let fit hold some out."
                 )
             is_same = not is_fresh and self._nodes() is self._calibrated_nodes
             if not is_same or repr(scorer) != repr(self.scorer_):
@@ -216,13 +216,13 @@ class BaseConformal(CertifiedRules, Evaluation):
             units = model._read_units(X, y, cv_groups, None)
             rows = units.one_row_each(np.arange(n_rows), read_seed(self.random_state))
             member = Member(training.StandIn(model.estimator_, predictions[rows]), scorer)
-            model.fingerprint_ = fingerprint_rows(X, y, model._column_names)
+            model.fingerprint_ = fingerprint_rows(X, y, model._column_names, sketch=True)
             model.profile_ = Profile.learn(model.estimator_, X, rows, held_out=False)
             model._calibrate_on(model._score(member, pick_rows(X, rows), known.take(rows)), levels)
         return self
 
     def was_fitted_on(self, X: Any, y: Any) -> bool:
-        """Tell whether these are the rows that `fit`, or a stumpworks estimator's, was given."""
+        """Tell whether these hold many of the rows of `fit`, or are a stumpworks estimator's."""
         last = final_step(self.estimator_)
         return has_fingerprint(self.fingerprint_, X, y, self._column_names) or (
             isinstance(last, SchemaModel) and last.was_fitted_on(final_input(self.estimator_, X), y)

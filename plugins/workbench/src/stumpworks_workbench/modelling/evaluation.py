@@ -22,7 +22,7 @@ from stumpworks_workbench.modelling.parts import is_calibrated, is_tree, positiv
 from stumpworks_workbench.modelling.scores import score_rows, standard_errors
 
 MAX_GROUPS = 200
-SEEN_ROWS = "These are the rows on which the model was fitted, so they flatter it."
+SEEN_ROWS = "Some or all of these are the rows on which the model was fitted, so they flatter it."
 _WORDING = {
     "auc": ("AUC", ".3f"),
     "accuracy": ("Accuracy", ".1%"),

@@ -156,7 +156,7 @@ class BaseAutoTree(Saveable):
         self.model_, self.evaluation_, self.n_units_ = built.model, evaluation, len(sample.units)
         self.rows_ = built.rows | {"test": evaluation.n_rows if evaluation else 0}
         columns = getattr(self.model_, "feature_names_in_", None)
-        self.model_.fingerprint_ = fingerprint_rows(whole.X, whole.y, columns)
+        self.model_.fingerprint_ = fingerprint_rows(whole.X, whole.y, columns, sketch=True)
         self.review_ = None
         if self.rules is not None:
             learned = recipe.rival(self)

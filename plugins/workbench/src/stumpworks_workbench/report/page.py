@@ -177,7 +177,7 @@ def _record(model: Any, study: Study | None) -> dict[str, str]:
     versions = [f"{name} {version(name)}" for name in _PACKAGES]
     return {
         "Seed": next((str(seed) for seed in seeds if seed is not None), "none was set"),
-        "Fingerprint of the data": fingerprint or "not recorded",
+        "Fingerprint of the data": fingerprint.split()[0] if fingerprint else "not recorded",
         "Versions that wrote this page": ", ".join(
             [f"Python {platform.python_version()}", *versions]
         ),
