@@ -18,7 +18,7 @@ from stumpworks_workbench.files.by_schema import SchemaReader
 from stumpworks_workbench.files.formats import delimited, sheet_size
 from stumpworks_workbench.files.options import ReadOptions
 from stumpworks_workbench.files.output import write_table
-from stumpworks_workbench.files.parsing.spellings import read_dates, read_numbers
+from stumpworks_workbench.files.parsing.spellings import read_dates, read_numbers, read_plain_dates
 from stumpworks_workbench.files.training import read_training_table
 
 HEADER = ["zip", "joined", "income", "city", "member", "y"]
@@ -516,6 +516,22 @@ def test_any_number_and_date_is_read_back_exactly(numbers, dates):
     for order, layout in ("dmy", "%d/%m/%Y"), ("mdy", "%m-%d-%Y"), ("dmy", "%B %d, %Y"):
         text = pl.Series([date.strftime(layout) for date in dates])
         assert read_dates(text, [order])[order].dt.date().to_list() == dates
+
+
+@pytest.mark.parametrize("date", ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d-%m-%y"])
+@pytest.mark.parametrize(
+    "time", ["", " %H:%M", " %I:%M:%S %p", "T%H:%M:%S.%fZ", " %H:%M:%S+05:30", "T%H:%M-0800"]
+)
+def test_the_quick_reading_of_dates_agrees_with_the_general_one(date, time):
+    rng, start = np.random.default_rng(0), datetime.datetime(1990, 1, 1)
+    for days in 12, 10_000:  # The first days of January can be read in either order.
+        moments = [start + datetime.timedelta(each) for each in rng.random(50) * days]
+        text = pl.Series([moment.strftime(date + time) for moment in moments])
+        general = read_dates("Mon " + text, ["dmy", "mdy"])
+        whole = {order: v.to_list() for order, v in general.items() if not v.has_nulls()}
+        quick = read_plain_dates(text, ["dmy", "mdy"])
+        assert whole
+        assert {order: values.to_list() for order, values in quick.items()} == whole
 
 
 def test_a_wide_file_is_gathered_into_few_batches(saved, monkeypatch):

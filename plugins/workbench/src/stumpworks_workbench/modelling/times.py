@@ -26,6 +26,7 @@ def with_dates(dropped: pl.DataFrame) -> pl.DataFrame:
     for column in dropped:
         if column.dtype == pl.String:
             with suppress(pl.exceptions.PolarsError):
+                column.drop_nulls().head(1).str.to_datetime()  # Other text fails slowly.
                 dropped = dropped.with_columns(column.str.to_datetime())
     return dropped
 

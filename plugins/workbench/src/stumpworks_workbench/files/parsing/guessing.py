@@ -1,6 +1,7 @@
 """The type of a column that no schema describes."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -59,8 +60,12 @@ class Guesser:
                 plain = self.parser.parse_plain(cells, notation)
                 if any(values.count() for values in plain.values()):
                     return plain
-            if usual := self._notation(cells.values):
-                return self.parser.parse(cells, usual, advice)
+            for notation in self._likely_notations(cells.values):
+                try:
+                    return self.parser.parse(cells, notation, advice)
+                except ValueError:
+                    if self._is_nearly_all(cells.values, notation):
+                        raise
         return self._levels(cells, is_ordered=bool(order))
 
     def describe(self, cells: Cells, values: pl.Series, unit: str | None) -> str:
@@ -100,8 +105,8 @@ class Guesser:
         is_coded = may_be_codes(text) or len(text) == cells.values.count()
         return is_coded and _sample(text).str.contains(r"^\d+$").all()
 
-    def _notation(self, cells: pl.Series) -> Notation | None:
-        """Return what nearly all of a column is."""
+    def _likely_notations(self, cells: pl.Series) -> Iterator[Notation]:
+        """Yield each notation that reads most of a sample of a column."""
         sample = self.parser.unmarked(_sample(cells.drop_nulls())).drop_nulls()
         if len(sample) < _SAMPLE // 10 < cells.count():  # It is nearly all markers.
             sample = _sample(self.parser.unmarked(cells).drop_nulls())
@@ -109,12 +114,13 @@ class Guesser:
             is_other = 2 * sample.str.contains(notation.never).sum() > len(sample)
             if is_other or 2 * len(_strays(sample, notation)) > len(sample) or _are_seasons(sample):
                 continue
-            text = self.parser.unmarked(cells).drop_nulls()
-            strays = _strays(text, notation)
-            may_be_markers = len(strays) and strays.n_unique() <= 3 and text.n_unique() > 15
-            if len(strays) <= max(1, len(text) // 20) or may_be_markers:
-                return notation
-        return None
+            yield notation
+
+    def _is_nearly_all(self, cells: pl.Series, notation: Notation) -> bool:
+        text = self.parser.unmarked(cells).drop_nulls()
+        strays = _strays(text, notation)
+        may_be_markers = strays.n_unique() <= 3 and text.n_unique() > 15
+        return len(strays) <= max(1, len(text) // 20) or may_be_markers
 
     def _levels(self, cells: Cells, is_ordered: bool) -> pl.Series:
         text = cells.values

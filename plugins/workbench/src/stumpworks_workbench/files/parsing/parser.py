@@ -32,7 +32,8 @@ class Parser:
 
     ``habits`` is what the training file showed: by option, its style, and by column, any unit.
     ``styles`` has the style of each column for which it has mattered, and ``shown`` the styles
-    that columns have shown beyond doubt.
+    that columns have shown beyond doubt. ``plain`` has the columns whose latest cells needed no
+    cleaning, and so hold no sign of a unit.
     """
 
     source: Source
@@ -40,6 +41,7 @@ class Parser:
     habits: Mapping[str, str] = field(default_factory=dict)
     styles: dict[str, str] = field(default_factory=dict)
     shown: set[str] = field(default_factory=set)
+    plain: set[str] = field(default_factory=set)
 
     def read_each(
         self, read: Callable[[Cells], pl.Series | Readings], columns: Sequence[Cells]
@@ -68,9 +70,13 @@ class Parser:
 
     def parse_plain(self, cells: Cells, notation: Notation) -> Readings:
         """Return the readings of a column that needs no cleaning; else none."""
+        self.plain.discard(cells.name)
         if self.has_own_markers(cells.values):
             return {}
-        return notation.read_plain(cells.values, self._allowed(cells, notation), NUMERIC_MARKERS)
+        styles = self._allowed(cells, notation)
+        if readings := notation.read_plain(cells.values, styles, NUMERIC_MARKERS):
+            self.plain.add(cells.name)
+        return readings
 
     def parse(self, cells: Cells, notation: Notation, advice: str) -> Readings:
         """Return the readings that leave no value unread, or raise on the best one's first."""

@@ -58,10 +58,26 @@ _TIMES = {
     r" \d\d?:\d\d:\d\d[AaPp][Mm]": " %I:%M:%S%p",
     r" \d\d?:\d\d[AaPp][Mm]": " %I:%M%p",
 }
-_ISO = {r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d"} | {
-    rf"^\d{{4}}-\d\d-\d\d{separator}\d\d:\d\d{seconds}$": f"%Y-%m-%d{separator}%H:%M{layout}"
+# The same for what programs write, which needs no joining: digits, in one layout throughout.
+_PLAIN_DATES = {
+    shape.replace("-", f"[{separator}]"): [each.replace("-", separator) for each in by_order]
+    for shape, by_order, separators in [
+        (r"\d{4}-\d\d-\d\d", ("%Y-%m-%d",) * 2, "-/"),
+        (r"\d\d?-\d\d?-\d{4}", ("%d-%m-%Y", "%m-%d-%Y"), "-/."),
+        (r"\d\d?-\d\d?-\d\d", ("%d-%m-%y", "%m-%d-%y"), "-/"),
+    ]
+    for separator in separators
+}
+_PLAIN_TIMES = {
+    "": "",
+    r" \d\d?:\d\d [AP]M": " %I:%M %p",
+    r" \d\d?:\d\d:\d\d [AP]M": " %I:%M:%S %p",
+}
+_PLAIN_TIMES |= {
+    rf"{separator}\d\d?:\d\d{seconds}{zone}": f"{separator}%H:%M{layout}{offset}"
     for separator in " T"
     for seconds, layout in [("", ""), (r":\d\d", ":%S"), (r":\d\d\.\d+", ":%S%.f")]
+    for zone, offset in [("Z?", ""), (r"[+-]\d\d(:?\d\d)?", "%#z")]
 }
 _DATE_PARTS = r"^(\w+)(?:[-/ ]|\. ?)(\w+)(?:[-/ ]|[.,] ?)(\d+)(?:(?:T|,? )(\d))?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
@@ -92,15 +108,21 @@ def read_plain_numbers(
 def read_plain_dates(
     text: pl.Series, orders: Sequence[str], markers: Collection[str] = ()
 ) -> Readings:
-    """Read a column quickly if it is all markers and ISO dates of one shape."""
+    """Read a column quickly if it is all markers and dates in digits, of one layout.
+
+    Return only the orders in which every date can be read.
+    """
     first = "".join(_head(text, markers)[:1])
-    for shape, layout in _ISO.items():
-        if re.match(shape, first):
-            fits = text.str.len_bytes() == len(first)
-            fits = fits if fits.all() else text.str.contains(shape)
-            fitting = text if fits.all() else text.set(~fits.fill_null(False), None)
-            moments = _moments(fitting, layout)
-            return dict.fromkeys(orders, moments) if _is_complete(moments, text, markers) else {}
+    for date, by_order in _PLAIN_DATES.items():
+        for time, time_format in _PLAIN_TIMES.items() if re.match(date, first) else ():
+            if re.fullmatch(date + time, first):
+                fits = text.str.contains(f"^{date}{time}$")
+                fitting = text if fits.all() else text.set(~fits.fill_null(False), None)
+                fitting = fitting.str.strip_suffix("Z") if time else fitting
+                layouts = {order: by_order[order == "mdy"] + time_format for order in orders}
+                found = {layout: _moments(fitting, layout) for layout in set(layouts.values())}
+                readings = {order: found[layout] for order, layout in layouts.items()}
+                return {o: v for o, v in readings.items() if _is_complete(v, text, markers)}
     return {}
 
 
@@ -108,11 +130,12 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
     """Read numbers under each decimal mark, with any grouping, currency sign or percent sign."""
     if readings := read_plain_numbers(text, marks):
         return readings
-    text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
-    text = text.str.replace(_LOSS_IN_ACCOUNTS, "-${1}").str.replace(r"^(\d.*\d)-$", "-${1}")
-    if len(signs := text.str.extract(f"({_CURRENCY})").drop_nulls().unique()) == 1:
+    if (text.str.len_bytes() > text.str.len_chars()).any():
+        text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    text = _replaced(_replaced(text, _LOSS_IN_ACCOUNTS, "-${1}"), r"^(\d.*\d)-$", "-${1}")
+    if len(signs := text.str.extract(_CURRENCY, 0).drop_nulls().unique()) == 1:
         text = text.str.replace(f" ?{re.escape(signs[0])} ?", "")
-    text = text.str.replace(" ?%$", "e-2").str.replace(r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
+    text = _replaced(_replaced(text, " ?%$", "e-2"), r"(?i)^([+-]?)inf(inity)?$", "${1}1e999")
     for mark in marks:
         digits = text.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
         readings[mark] = _cast(
@@ -123,7 +146,7 @@ def read_numbers(text: pl.Series, marks: Sequence[str]) -> Readings:
 
 def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
     """Read dates and moments with the day or the month first. A zone's time becomes UTC."""
-    if readings := read_plain_dates(text, orders):
+    if len(readings := read_plain_dates(text, orders)) == len(orders):
         return readings
     distinct = text.drop_nulls().unique()
     joined = (
@@ -145,6 +168,7 @@ def read_dates(text: pl.Series, orders: Sequence[str]) -> Readings:
         for time, time_format in _TIMES.items()
         if any(re.fullmatch(date + time, shape) for shape in shapes.head(1000))
     ]
+    readings = {}
     for order in orders:
         parsed = [
             pl.when(joined.str.contains(shape)).then(_moments(joined, dates[order == "mdy"] + time))
@@ -165,6 +189,11 @@ def read_times(text: pl.Series, styles: Sequence[str]) -> Readings:
 
 def _head(text: pl.Series, markers: Collection[str]) -> list[str]:
     return [cell for cell in text.head(_HEAD).to_list() if cell and cell not in markers]
+
+
+def _replaced(text: pl.Series, pattern: str, value: str) -> pl.Series:
+    """Look first, which takes a fifth of the time that replacing does."""
+    return text.str.replace(pattern, value) if text.str.contains(pattern).any() else text
 
 
 def _narrowed(marks: Sequence[str], cells: list[str]) -> Sequence[str]:

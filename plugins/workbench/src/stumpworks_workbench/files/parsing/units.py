@@ -24,11 +24,7 @@ def learn_unit(parser: Parser, cells: Cells, values: pl.Series) -> str | None:
         if not shifted.any():
             return LOCAL if bare.any() else UTC
         unit = ZONED
-    elif (
-        values.dtype.is_numeric()
-        and is_text(cells.values)
-        and (signed := _percent_signs(cells.values)).any()
-    ):
+    elif values.dtype.is_numeric() and (signed := _percent_signs(parser, cells)).any():
         largest: Any = values.filter(signed).abs().max() or 0.0
         unit = repr(float(largest))
     if unit:
@@ -45,7 +41,7 @@ def check_unit(parser: Parser, cells: Cells, values: pl.Series, unit: str, like:
         if unit == LOCAL and shifted.any():
             parser.refuse(cells, shifted, f"has a time zone, unlike {like}. Leave it out.")
     elif values.dtype.is_numeric():
-        bare = ~_percent_signs(cells.values)
+        bare = ~_percent_signs(parser, cells)
         if not (largest := numbers_among([unit]) if unit else None):
             return (
                 None if bare.all() else f"Column {cells.name!r} has % signs: 12% was read as 0.12."
@@ -100,7 +96,7 @@ def _zones(cells: pl.Series, moments: pl.Series) -> tuple[pl.Series, pl.Series]:
     return is_other & has_offset, is_other & ~has_offset
 
 
-def _percent_signs(cells: pl.Series) -> pl.Series:
-    if not is_text(cells):
+def _percent_signs(parser: Parser, cells: Cells) -> pl.Series:
+    if not is_text(cells.values) or cells.name in parser.plain:
         return pl.Series([False])
-    return as_text(cells).str.contains("%", literal=True).fill_null(False)
+    return as_text(cells.values).str.contains("%", literal=True).fill_null(False)
