@@ -1,6 +1,5 @@
 """Series that know their channels' names, their sampling interval and where they come from."""
 
-import hashlib
 import math
 import re
 from collections.abc import Sequence
@@ -111,7 +110,7 @@ class SeriesFormat:
     interval: float | None = None
     least_values: tuple[int, ...] = ()
     # Keyed by content, since weights, folds and bootstraps all number the rows anew.
-    _origins: dict[bytes, Origin] = field(default_factory=dict, compare=False, repr=False)
+    _origins: dict[int, Origin] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def learn(cls, series: Any) -> Self:
@@ -120,7 +119,7 @@ class SeriesFormat:
             return cls()
         ids = () if series.ids is None else series.ids
         origins = map(Origin, ids, series.starts.tolist())
-        by_content = dict(zip(map(_digest, series.values[: len(ids)]), origins, strict=True))
+        by_content = dict(zip(_digests(series.values[: len(ids)]), origins, strict=True))
         counts = _count_values(series.values)
         low, usual = np.quantile(counts, [0.05, 0.5], axis=0, method="lower")
         least = np.ceil(np.maximum(low, (low > 0) * usual / 5) / 2).astype(int)
@@ -137,7 +136,7 @@ class SeriesFormat:
 
         It is None if the rows had no ids, and once the model has been saved or pickled.
         """
-        return self._origins.get(_digest(series))
+        return self._origins.get(_digests(series[None])[0])
 
     def channel_name(self, channel: int) -> str:
         """Name a channel, by its position if it has no name."""
@@ -265,5 +264,9 @@ def _count_values(series: np.ndarray) -> np.ndarray:
     return series.shape[2] - np.count_nonzero(np.isnan(series), axis=2)
 
 
-def _digest(series: np.ndarray) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(series, np.float64).data).digest()
+def _digests(series: np.ndarray) -> list[int]:
+    """Hash each row, by a multilinear hash of its 32-bit words."""
+    size = math.prod(series.shape[1:])
+    words = np.ascontiguousarray(series, np.float64).reshape(len(series), size).view(np.uint32)
+    keys = np.random.default_rng(0).integers(2**64, size=2 * size, dtype=np.uint64)
+    return np.einsum("ij,j->i", words, keys).tolist()

@@ -1,8 +1,10 @@
 """Telling copies of a row from rows that coincide by chance."""
 
+from typing import Any
+
 import numpy as np
 
-from stumpworks.sampling.hashing import hash_rows
+from stumpworks.sampling.hashing import as_matrices, hash_rows
 
 # Equal rows are copies if chance would draw that row again less often than this.
 _MOST_EXPECTED = 0.05
@@ -11,13 +13,14 @@ _MOST_REPEATS_OF_A_TABLE = 10
 _MOST_COLUMNS, _MOST_ROWS = 64, 20_000
 
 
-def find_copies(matrices: list[np.ndarray]) -> np.ndarray | None:
+def find_copies(X: Any, y: Any) -> np.ndarray | None:
     """Return, for each row, the position of the row that it copies or else its own.
 
-    It is None if there are no copies. ``matrices`` hold the inputs and the targets.
+    It is None if there are no copies.
     """
     for width in 2, None:  # Two measured columns tell most tables' rows apart.
-        hashes = hash_rows([matrix[:, :width] for matrix in matrices])
+        matrices = [*as_matrices(X, width=width), *as_matrices(y, width=width)]
+        hashes = hash_rows(matrices)
         if np.diff(np.sort(hashes)).all():
             return None
     _, firsts, kinds, counts = np.unique(hashes, True, True, True)

@@ -52,15 +52,17 @@ def row_keys(X: Any) -> list[int]:
     return hash_rows(as_matrices(X)).tolist()
 
 
-def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
+def as_matrices(
+    X: Any, names: Sequence[str] | None = None, width: int | None = None
+) -> list[np.ndarray]:
     """Return float matrices whose rows are equal where those of any input are.
 
-    Of a frame that has them, only the columns in ``names`` count, in that order.
+    Of a frame that has them, only the columns in ``names`` count, in that order. With a
+    ``width``, only so many of the first columns do.
     """
     if isinstance(X, Modalities):
-        return [
-            matrix for _, part in sorted(X.parts.items()) for matrix in as_matrices(part, names)
-        ]
+        parts = (part for _, part in sorted(X.parts.items()))
+        return [matrix for part in parts for matrix in as_matrices(part, names, width)]
     if sparse.issparse(X):
         return [X @ np.random.RandomState(0).random_sample((X.shape[1], 1))]
     if not is_frame(X := with_names(X)):
@@ -69,7 +71,7 @@ def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
         X = np.asarray(X, None if hasattr(X, "__array__") else object)
         X = X.reshape(len(X), math.prod(X.shape[1:]))
         if X.dtype.kind in "biuf":
-            return [X]
+            return [X[:, :width]]
     if not all(X.shape):
         return []
     table = Table(X)
@@ -77,10 +79,14 @@ def as_matrices(X: Any, names: Sequence[str] | None = None) -> list[np.ndarray]:
     names = [] if names is None else list(names)
     has_names = names and positions.keys() >= set(names)
     chosen = [positions[name] for name in names] if has_names else range(X.shape[1])
-    if list(chosen) == list(range(X.shape[1])) and (matrix := table.floats()) is not None:
+    chosen = list(chosen)[:width]
+    if chosen == list(range(X.shape[1])) and (matrix := table.floats()) is not None:
         return [matrix]
     try:
-        return [np.array([_as_numbers(table.cells(j)) for j in chosen]).T]
+        matrix = np.empty((X.shape[0], len(chosen)), order="F")
+        for column, j in zip(matrix.T, chosen, strict=True):
+            column[:] = _as_numbers(table.cells(j))
+        return [matrix]
     except TypeError:  # Cells that are lists or dictionaries, which only a pipeline can read.
         return [_as_matrix(np.asarray(X, object))]
 

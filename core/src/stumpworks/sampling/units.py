@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from stumpworks.data.cells import as_distinct, read_per_row
+from stumpworks.data.rows import count_rows
 from stumpworks.sampling.copies import find_copies
-from stumpworks.sampling.hashing import as_matrices
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class SamplingUnits:
         Rows that are equal in ``X`` and ``y`` are copies, unless chance explains it, as in a table
         of a few categories. A row whose entity is missing is an entity of its own.
         """
-        matrices = [*as_matrices(X), *as_matrices(y)]
-        n_rows, originals = len(matrices[-1]), find_copies(matrices)
+        n_rows, originals = count_rows(X if y is None else y), find_copies(X, y)
         unit = np.arange(n_rows) if originals is None else _renumbered(originals)
         if entities is not None:
             entity = as_distinct(read_per_row("entity", entities, n_rows)).positions
