@@ -249,7 +249,10 @@ def _with_entity(dataset: Dataset, others: pl.DataFrame, sampling: Sampling) -> 
         given = [name for name in (sampling.time, sampling.weight) if name is not None]
         aside = [column_named(others, name, dataset.name).name for name in given]
         columns = pl.DataFrame([*others.drop(aside), *dataset.X])
-        refuse_entities(columns[rows], dataset.y[rows])
+        if len(rows) < len(columns):
+            refuse_entities(columns[rows], dataset.y[rows])
+        else:
+            refuse_entities(columns, dataset.y)
     return dataset
 
 

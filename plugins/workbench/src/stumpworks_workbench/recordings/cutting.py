@@ -63,17 +63,15 @@ class Cutter:
         edges = [0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist(), len(table)]
         names, is_timed = table[ID].gather(edges[:-1]), table[TICK].is_not_null().to_numpy()
         ticks = table[TICK].fill_null(0).to_numpy()
-        channels = pl.DataFrame([table[name].cast(pl.Float64) for name in self.layout.channels])
-        values = channels.to_numpy(order="fortran").T
+        channels = [table[name].cast(pl.Float64).to_numpy() for name in self.layout.channels]
         self._waits = np.zeros(len(table), bool)
         pieces, size = [], 0
         for name, (start, stop) in zip(names, pairwise(edges), strict=True):
             end = start + int(is_timed[start:stop].sum())
             self.counts["untimed"] += stop - end
             is_open = name in unfinished
-            for piece in self._cut_one(
-                name, start, ticks[start:end], values[:, start:end], is_open
-            ):
+            values = np.array([channel[start:end] for channel in channels])
+            for piece in self._cut_one(name, start, ticks[start:end], values, is_open):
                 self._begun.add(name)
                 pieces.append(piece)
                 if (size := size + piece.values.size) >= _VALUES_AT_ONCE:

@@ -119,12 +119,12 @@ def spread_values(
 def varying_columns(table: pl.DataFrame, names: Sequence[str]) -> list[str]:
     """Return those columns of ordered rows that have two values within some recording."""
 
-    def varies(name: str) -> bool:
-        rows = table.select(RECORDING, name).drop_nulls()
+    def varies(rows: pl.DataFrame, name: str) -> bool:
+        rows = rows.select(RECORDING, name).drop_nulls()
         changes = rows[name].ne(rows[name].shift()) & rows[RECORDING].eq(rows[RECORDING].shift())
         return bool(changes.any())
 
-    return list(filter(varies, names))
+    return [name for name in names if varies(table.head(100), name) or varies(table, name)]
 
 
 def commonest(

@@ -167,9 +167,12 @@ def _step(table: pl.DataFrame, series: str | None, time: str, shortest: int = 2)
     stamps = rows[time]
     if stamps.dtype.is_temporal() and len(stamps):
         stamps = (stamps - stamps.first()).dt.total_microseconds()
-    ids = rows[series].rank("dense").to_numpy() if series else np.zeros(len(rows))
-    order = np.lexsort([values := stamps.cast(pl.Float64).to_numpy(), ids])
-    steps = np.diff(values[order])[np.diff(ids[order]) == 0]
+    stamps = stamps.cast(pl.Float64)
+    if series:
+        ids, stamps = pl.DataFrame({"id": rows[series], "time": stamps}).sort("id", "time")
+        steps = np.diff(stamps.to_numpy())[np.diff(ids.rle_id().to_numpy()) == 0]
+    else:
+        steps = np.diff(np.sort(stamps.to_numpy()))
     if not steps.size or len(rows) < shortest * (len(rows) - len(steps)):
         return None
     usual = np.median(steps)

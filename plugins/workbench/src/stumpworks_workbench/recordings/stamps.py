@@ -78,9 +78,11 @@ def estimate_interval(recording: np.ndarray, ticks: np.ndarray, slowest: bool) -
     steps, recording = steps[is_step], recording[1:][is_step]
     interval = _usual(steps)
     # No interpolation gives a slow recording the detail of a fast one.
-    is_slow = np.bincount(recording, steps > SLOWER * interval) > 0.9 * np.bincount(recording)
-    if slowest and is_slow.sum() >= _SLOW_SHARE * np.count_nonzero(np.bincount(recording)):
-        interval = _usual(steps[is_slow[recording]])
+    if slowest and (is_long := steps > SLOWER * interval).any():
+        counts = np.bincount(recording)
+        is_slow = np.bincount(recording[is_long], minlength=len(counts)) > 0.9 * counts
+        if is_slow.sum() >= _SLOW_SHARE * np.count_nonzero(counts):
+            interval = _usual(steps[is_slow[recording]])
     return interval
 
 
