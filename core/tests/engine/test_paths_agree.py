@@ -34,6 +34,16 @@ def test_the_general_grower_makes_the_compiled_tree(criterion, limits):
         assert np.array_equal(slow.apply(X), fast.apply(X))
 
 
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_stump_routes_rows_alike_in_blocks(monkeypatch, size):
+    kind, X, y = make(300, "gini")
+    fast = kind(max_leaf_nodes=8).fit(X, y)
+    monkeypatch.setattr("stumpworks.tree.tree._VALUES_AT_ONCE", size)
+    slow = kind(max_leaf_nodes=8, base_stumps=GeneralAxis()).fit(X, y)
+    assert slow.tree_.stumps
+    assert np.array_equal(slow.apply(X), fast.apply(X))
+
+
 @pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
 @pytest.mark.parametrize(
     "limits",

@@ -36,6 +36,7 @@ NODE_ARRAYS = {
     "value": np.float64,
 }
 _ROWS_WORTH_THREADS = 50_000
+_VALUES_AT_ONCE = 2**19
 
 
 class PlacedStump(NamedTuple):
@@ -45,8 +46,11 @@ class PlacedStump(NamedTuple):
     data_type: str
 
     def goes_left(self, data: Data, rows: np.ndarray) -> np.ndarray:
-        """Route some of the rows."""
-        X = rows_of(data[self.data_type], rows)
+        """Route some of the rows, a block at a time, so that the input is never copied whole."""
+        whole = data[self.data_type]
+        if (count := min(len(rows), len(rows) * whole[:1].size // _VALUES_AT_ONCE)) > 1:
+            return np.concatenate([self.goes_left(data, r) for r in np.array_split(rows, count)])
+        X = rows_of(whole, rows)
         left = np.asarray(self.stump.apply(X.astype(np.float64) if X.dtype == np.float32 else X))
         if left.dtype != bool or left.shape != rows.shape:
             raise TypeError(

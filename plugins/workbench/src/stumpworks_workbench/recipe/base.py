@@ -147,8 +147,9 @@ class BaseAutoTree(Saveable):
         whole = self._read_sample(schema, X, y, sample_weight, cv_groups, time)
         self.fixed_times_ = []
         if whole.units.time is not None and schema.columns:
-            table = data[DATA_TYPE_TABULAR]
-            self.fixed_times_ = fixed_time_columns(schema, table, whole.units.time)
+            times = whole.units.time
+            self.fixed_times_ = fixed_time_columns(schema, data[DATA_TYPE_TABULAR], times)
+        del data  # It is as large as X, and each tree encodes its own rows.
         rows, sample, groups = _weighted_rows(whole, dict(groups or {}))
         recipe, sample = self._plan(schema, sample, progress or (lambda _: None))
         built, evaluation, folds = self._run(recipe, sample, groups)
