@@ -1,5 +1,6 @@
 """Rules read as a person would write them, and their text is still exactly the model."""
 
+import datetime
 import operator
 import re
 
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stumpworks import RuleTreeClassifier, RuleTreeRegressor, Stump, load
-from stumpworks.toolkit import format_condition, format_estimate
+from stumpworks.toolkit import format_condition, format_estimate, format_value
 
 GRADES = ["poor", "fair", "good", "fine", "best"]
 COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -161,3 +162,19 @@ def test_a_monotone_constraint_follows_the_order(direction):
 )
 def test_only_a_rounding_error_is_written_as_zero(value, spread, text):
     assert format_estimate(value, spread) == text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [
+        (0.25, "0.25 s"),
+        (90, "90 s"),
+        (5400, "90 min"),
+        (9000, "2.5 h"),
+        (-9030, "-150.5 min"),
+        (9001, "9001 s"),
+        (302_400, "3.5 days"),
+    ],
+)
+def test_a_duration_is_written_exactly_in_a_fitting_unit(seconds, text):
+    assert format_value(datetime.timedelta(seconds=seconds)) == text

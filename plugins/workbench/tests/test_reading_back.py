@@ -36,6 +36,7 @@ def table_of(names, levels, seed, n=150, share=0.15):
     """Return a column of every kind, of which every other has missing values."""
     rng = np.random.default_rng(seed)
     seconds = rng.integers(0, 10**8, n).tolist()
+    lag = datetime.timedelta(seconds=[1, 60, 900, 86_400][seed % 4])
     columns = [
         pl.Series(rng.normal(size=n) * 1e-5),
         pl.Series(rng.integers(-9, 9, n) * 1_000_003),
@@ -44,7 +45,7 @@ def table_of(names, levels, seed, n=150, share=0.15):
         pl.Series(rng.random(n) < 0.5),
         pl.Series([START + datetime.timedelta(0, s) for s in seconds]).dt.replace_time_zone("UTC"),
         pl.Series([START.date() + datetime.timedelta(s % 999) for s in seconds]),
-        pl.Series([datetime.timedelta(0, s % 97, 5) for s in seconds]),
+        pl.Series([lag * (s % 97) + datetime.timedelta(0, 0, 5) for s in seconds]),
         pl.Series(2**62 + rng.integers(0, 50, n)),
     ]
     for j in range(seed % 2, len(columns), 2):

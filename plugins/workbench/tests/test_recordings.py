@@ -52,6 +52,21 @@ def test_roles_and_values_whatever_the_order_of_the_rows(long):
         assert "'sample' (a clock or counter)" in str(data)
 
 
+@pytest.mark.parametrize(
+    ("name", "stamps", "unit"),
+    [
+        ("hours", np.arange(10) / 4, " read as hours,"),
+        ("when", np.datetime64("2024-01-01", "ms") + np.arange(10) * np.timedelta64(15, "m"), ""),
+    ],
+)
+def test_slow_recordings_are_described_in_minutes_and_hours(name, stamps, unit):
+    data = read_recordings(
+        pl.DataFrame({"id": 1, name: stamps, "v": np.arange(10) % 3}), series="id"
+    )
+    assert data.summary[0] == "Recordings: 1 by 'id', of 10 steps (2.5 h)."
+    assert data.summary[2] == f"Time: {name!r},{unit} at one step in 15 min."
+
+
 def test_windows_are_the_slices_of_each_recording(long):
     data = read_recordings(long.drop("age", "sample"), "label", series="id", window=16, step=10)
     x = long["x"].to_numpy().reshape(6, 40)

@@ -9,6 +9,7 @@ from typing import Any
 from stumpworks.base.conditions import Condition
 
 _ROUNDING = 1e-14  # Some tens of units in the last place of a float64.
+_TIME_UNITS = {"days": 86_400, "h": 3600, "min": 60}
 # What a reader, or the parser of rules files, would take for a part of the rule around it.
 _MISREAD = re.compile(
     r"""^$ | ^[\s'"`\u201c\u2018] | \s$ | (^|\s)(and|or|then)(\s|$) | ^not\s | \s(is|not)$
@@ -74,7 +75,7 @@ def format_value(value: Any, float_precision: int | None = None) -> str:
         value = value if float_precision is None else round(value, float_precision)
         return repr(float(value) + 0.0).removesuffix(".0")
     if isinstance(value, datetime.timedelta):
-        return f"{format_value(value.total_seconds())} s"
+        return _duration(value)
     return _printable(str(value))
 
 
@@ -93,6 +94,15 @@ def format_estimate(value: float, spread: float = 0.0) -> str:
             digits, 3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(spread))
         )
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
+
+
+def _duration(value: datetime.timedelta) -> str:
+    """Write it in the largest unit of which it has two or more, and needs at most two decimals."""
+    for name, seconds in _TIME_UNITS.items():
+        unit = datetime.timedelta(seconds=seconds)
+        if abs(value) >= 2 * unit and not value % (unit / 100):
+            return f"{format_value(value / unit)} {name}"
+    return f"{format_value(value.total_seconds())} s"
 
 
 def _membership(name: str, condition: Condition) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
 from stumpworks import Recordings
 from stumpworks_workbench.files.names import quoted
 from stumpworks_workbench.recordings.layout import Layout
-from stumpworks_workbench.recordings.stamps import format_rate
+from stumpworks_workbench.recordings.stamps import format_rate, format_seconds
 
 _UNITS = {
     1e-9: "ns",
@@ -20,7 +21,9 @@ _UNITS = {
 }
 
 
-def describe(X: Recordings, layout: Layout, left_out: Mapping[str, str]) -> list[str]:
+def describe(
+    X: Recordings, layout: Layout, left_out: Mapping[str, str], types: pl.Schema
+) -> list[str]:
     """Return a line on the recordings, the channels, the time, and whatever else applies."""
     n_recordings = len(X) if X.ids is None else len(set(X.ids))
     by = f" by {' within '.join(map(repr, layout.ids))}" if layout.series else ""
@@ -36,7 +39,7 @@ def describe(X: Recordings, layout: Layout, left_out: Mapping[str, str]) -> list
         lines = [
             f"Recordings: {n_recordings:,}{by}{'' if layout.window else _lengths(X)}.",
             f"Channels: {quoted(layout.channels)}.",
-            f"Time: {_time(layout)}.",
+            f"Time: {_time(layout, types)}.",
         ]
     if layout.window:
         step = layout.step or layout.window
@@ -85,14 +88,15 @@ def _lengths(X: Recordings) -> str:
     return f", of {least}{_steps(lengths.max(), X)}"
 
 
-def _time(layout: Layout) -> str:
+def _time(layout: Layout, types: pl.Schema) -> str:
     if layout.time is None or layout.interval is None:
         return "the order of the rows, since no --time is given"
     rate = format_rate(layout.interval, layout.unit)
     if layout.unit is None:
         return f"{layout.time!r}, at {rate}. Rules count steps, as it names no unit (such as t_ms)"
-    return f"{layout.time!r}, read as {_UNITS[layout.unit]}, at {rate}"
+    unit = "" if types[layout.time].is_temporal() else f" read as {_UNITS[layout.unit]},"
+    return f"{layout.time!r},{unit} at {rate}"
 
 
 def _steps(count: int, X: Recordings) -> str:
-    return f"{count:,} steps" + (f" ({count * X.interval:.4g} s)" if X.interval else "")
+    return f"{count:,} steps" + (f" ({format_seconds(count * X.interval)})" if X.interval else "")

@@ -163,7 +163,7 @@ def read_recordings(
         _groups(X, index[entity] if entity else None, layout),
         index,
         layout,
-        account.describe(X, layout, left_out),
+        account.describe(X, layout, left_out, table.schema),
         notes,
     )
 

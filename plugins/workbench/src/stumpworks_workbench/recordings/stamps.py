@@ -1,11 +1,13 @@
 """A column of time stamps: its unit, and the sampling interval that it shows."""
 
 import re
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from stumpworks.toolkit import format_value
 from stumpworks_workbench.files.parsing.guessing import SERIAL_DAYS
 from stumpworks_workbench.recordings.resampling import JITTER
 
@@ -90,7 +92,14 @@ def format_rate(interval: float, unit: float | None) -> str:
     """Word a sampling interval."""
     if not unit:
         return f"one step in {interval:.4g}"
-    return f"{1 / interval:.4g} Hz" if interval <= 1 else f"one step in {interval:.6g} s"
+    return f"{1 / interval:.4g} Hz" if interval <= 1 else f"one step in {format_seconds(interval)}"
+
+
+def format_seconds(seconds: float) -> str:
+    """Word a measured length of time."""
+    if 120 <= seconds < timedelta.max.total_seconds():
+        return format_value(timedelta(seconds=round(seconds)))
+    return f"{seconds:.4g} s"
 
 
 def _usual(steps: np.ndarray) -> float:
