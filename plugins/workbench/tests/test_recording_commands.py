@@ -131,6 +131,7 @@ def test_python_models_doubt_short_series_too():
     classifier = AutoTreeClassifier(**settings, cost=2).fit(X, y)
     assert classifier.predict_set(new).sum(axis=1).tolist() == [1, 2, 2]
     assert classifier.predict_proba(new)[1:].tolist() == [[0.5, 0.5]] * 2
+    assert classifier.model_.estimator_.predict_proba(new)[1:].tolist() == [[0.5, 0.5]] * 2
     assert classifier.decide(new)[1:].tolist() == ["refer"] * 2
     regressor = AutoTreeRegressor(**settings).fit(X, y - 0.5)
     assert np.isinf(regressor.predict_interval(new)).sum(axis=1).tolist() == [0, 2, 2]

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from stumpworks.base.target import Target
 from stumpworks.components.tasks import ClassificationTask
-from stumpworks.constants import MODEL_TYPE_CLF
+from stumpworks.constants import DATA_TYPE_TS, MODEL_TYPE_CLF
 from stumpworks.estimators.base import BaseRuleTree
 from stumpworks.estimators.docstrings import inherit_parameters
 
@@ -79,8 +79,15 @@ class RuleTreeClassifier(ClassifierMixin, BaseRuleTree):
         return self.task_.classes_[0] if self.n_outputs_ == 1 else self.task_.classes_
 
     def predict_proba(self, X: Any = None, **others: Any) -> Any:
-        """Return each class's weighted share of each row's leaf; a list for several targets."""
-        shares = self._values(*self._route(X, others))
+        """Return each class's weighted share of each row's leaf; a list for several targets.
+
+        For a series that `is_too_short`, all classes are equally likely.
+        """
+        data, leaves = self._route(X, others)
+        shares = self._values(data, leaves)
+        if (series := self.schema_.series).least_values:
+            equal = np.concatenate([np.full(len(c), 1 / len(c)) for c in self.task_.classes_])
+            shares[series.is_too_short(data[DATA_TYPE_TS])] = equal
         return shares if self.n_outputs_ == 1 else self.task_.by_target(shares)
 
     def predict_log_proba(self, X: Any = None, **others: Any) -> Any:
