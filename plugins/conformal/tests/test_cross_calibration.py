@@ -30,6 +30,19 @@ def test_a_set_grows_once_the_folds_err_too_often(n_errors, size):
     }
 
 
+@pytest.mark.parametrize("n_errors", [0, 5, 15])
+def test_a_pure_leaf_is_as_sure_as_the_folds_were_right(n_errors):
+    labels = (X[:, 0] > np.median(X[:, 0])) * 1
+    predictions = np.eye(2)[labels ^ (np.arange(50) < n_errors)]
+    model = ConformalClassifier(RuleTreeClassifier().fit(X, labels), probability="auto")
+    model.cross_calibrate(X, labels, predictions, 5)
+    sure = ConformalClassifier.from_dict(model.to_dict()).predict_proba(X)[np.arange(50), labels]
+    right = 1 - n_errors / 50
+    assert right <= sure.min() <= sure.max() <= right + np.sqrt(right * (1 - right) / 50) + 0.005
+    with pytest.raises(ValueError, match="min_recall needs held-out rows"):
+        model.set_params(min_recall=0.5).cross_calibrate(X, labels, predictions, 5)
+
+
 def test_bad_arguments_are_named():
     tree = RuleTreeRegressor(max_depth=1)
     with pytest.raises(ValueError, match="fitted estimator"):

@@ -15,6 +15,7 @@ _LEAST_PRIOR_ROWS = 10
 _BORROWED_ROWS = 150
 # The share of the tree's own probability that keeps apart the leaves that pooling made equal.
 _OWN_SHARE = 0.01
+_DOUBTS = np.arange(200) / 200
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,20 @@ class LeafProbabilities:
         if ordered is not None:
             table[leaves] = _in_order(table[leaves], weight, own[leaves, ordered], ordered)
         return cls(table)
+
+    @classmethod
+    def from_folds(cls, own: np.ndarray, predictions: np.ndarray, y: np.ndarray) -> Self:
+        """Mix the tree's probabilities with the root's, as much as suits out-of-fold predictions.
+
+        The folds' trees have other leaves, so all that they tell is how often a leaf misleads.
+        """
+        rows = np.flatnonzero(y < own.shape[1])
+        sure, blind = predictions[rows, y[rows]], own[0, y[rows]]
+        mixed = np.outer(1 - _DOUBTS, sure) + np.outer(_DOUBTS, blind)
+        likelihood = np.log(mixed + 1e-12).sum(axis=1)
+        # The least within a standard error of the best, since the folds' trees err a little more.
+        doubt = _DOUBTS[np.argmax(likelihood >= likelihood.max() - 0.5)]
+        return cls((1 - doubt) * own + doubt * own[0])
 
     def predict(self, own: np.ndarray, leaves: np.ndarray) -> np.ndarray:
         """Return the probabilities of rows in these leaves."""

@@ -27,7 +27,7 @@ from stumpworks_conformal.decisions.venn_abers import VennAbers
 from stumpworks_conformal.diagnostics import Rate, binomial_lower_bound, measure_decision
 from stumpworks_conformal.labels import positive_class
 from stumpworks_conformal.models.base import BaseConformal
-from stumpworks_conformal.models.calibrated import SPLIT
+from stumpworks_conformal.models.calibrated import CROSS, SPLIT
 from stumpworks_conformal.models.notes import Notes
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.trees.rates import bound_rates, pool_by_risk
@@ -158,6 +158,14 @@ class Deciding(BaseConformal):
             )
         kind, _ = self._asked_decision()
         name = "probability" if self.probability else None if kind == COST else kind
+        is_leafwise = getattr(final_step(estimator), "has_constant_leaves", False)
+        if (
+            scheme == CROSS
+            and self.probability != "venn-abers"
+            and is_leafwise
+            and is_tree(estimator)
+        ):
+            name = None if kind == COST else kind
         if name and (scheme != SPLIT or ratio is not None):
             raise ValueError(f"{name} needs held-out rows: cv=None, and no likelihood_ratio.")
         return super()._plan(estimator, scheme, groups, ratio)
@@ -231,6 +239,8 @@ class Deciding(BaseConformal):
             return None
         if self.probability == "leaf" and not self._has_leaf_probabilities:
             raise ValueError("probability='leaf' needs a RuleTreeClassifier with constant leaves.")
+        if self.scheme_ == CROSS:
+            return LeafProbabilities.from_folds(self._node_probabilities(), rows.prediction, rows.y)
         if (weight := rows.sample_weight) is not None:  # They sum to the effective sample size.
             weight = weight / weight.max()
             weight *= weight.sum() / (weight @ weight)

@@ -53,11 +53,9 @@ def build_from_every_row(
     def calibrated(member: Any) -> Any:
         known = predictions[:, columns(member)]
         model = clone(recipe.model).set_params(estimator=member)
-        if is_classes:
-            model.set_params(probability=None)
-            if member is not tree and not columns(member).all():  # The fold lacked a class.
-                model.set_params(positive=None, cost=None)
-                known = (known + 1e-12) / (known + 1e-12).sum(axis=1, keepdims=True)
+        if not columns(member).all():  # The fold lacked a class.
+            model.set_params(positive=None, cost=None)
+            known = (known + 1e-12) / (known + 1e-12).sum(axis=1, keepdims=True)
         entities = sample.units.unit if sample.units.has_entities else None
         return model.cross_calibrate(sample.X, sample.y, known, len(folds), cv_groups=entities)
 
