@@ -228,6 +228,11 @@ class BaseConformal(CertifiedRules, Evaluation):
             isinstance(last, SchemaModel) and last.was_fitted_on(final_input(self.estimator_, X), y)
         )
 
+    def min_calibration_rows(self) -> int:
+        """Return the fewest calibration rows that give one target a finite threshold."""
+        model, scorer = self._planned()
+        return rows_needed(model._threshold_alpha(self.alpha, scorer))
+
     def min_leaf_rows(self, n_rows: int) -> int:
         """Return the ``min_samples_leaf`` that `fit` gives a tree on this many rows of one target.
 
@@ -235,9 +240,14 @@ class BaseConformal(CertifiedRules, Evaluation):
         training rows. `fit` sets it on a stumpworks tree whose own is 1, unless ``groups`` leaves
         the leaves out.
         """
+        model, scorer = self._planned()
+        return model._min_leaf_rows(n_rows, scorer)
+
+    def _planned(self) -> tuple[Self, BaseScorer]:
+        """Return a copy that is set up to hold out rows of one target, and its scorer."""
         model = copy.copy(self)
         model.n_outputs_ = 1
-        return model._min_leaf_rows(n_rows, model._plan(self._estimator, SPLIT))
+        return model, model._plan(self._estimator, SPLIT)
 
     @property
     def _alpha_per_target(self) -> float:

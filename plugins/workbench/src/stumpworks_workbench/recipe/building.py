@@ -1,12 +1,13 @@
 """From a sample to one calibrated tree."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import clone, is_classifier
 
+from stumpworks.toolkit import SamplingUnits
 from stumpworks_conformal import NormalisedScorer
 from stumpworks_search import IsotonicSearch, LookaheadSearch
 from stumpworks_workbench.modelling.calibration import calibrate_rows
@@ -60,15 +61,19 @@ class Recipe:
     min_leaf: int | None
     progress: Callable[[str], None] = field(default=lambda _: None, repr=False)
 
-    def count_calibration(self, n_units: int) -> int:
-        """Return how many units calibrate: on a small table, as many as a finite bound needs."""
+    def deal(self, units: SamplingUnits, n_test: int = 0) -> list[np.ndarray]:
+        """Return the rows for training, calibration and the test.
+
+        On a small table, calibration gets as many units as a finite bound needs.
+        """
+        n_units = len(units) - n_test
         least, most = (round(share * n_units) for share in _CALIBRATION_SHARES)
         if not is_classifier(self.model) and n_units < _SMALL_REGRESSION:
             most = round(_SHARE_OF_SMALL_REGRESSION * n_units)
-        # An interval has two ends, and each needs its own share of alpha.
-        needed = math.ceil((1 if is_classifier(self.model) else 2) / self.model.alpha) - 1
+        needed = self.model.min_calibration_rows()
         usual = min(most, max(least, _ENOUGH_CALIBRATION_ROWS))
-        return max(usual, needed if 2 * needed <= n_units else 1)
+        count = max(usual, needed if 2 * needed <= n_units else 1)
+        return units.hold_out([count, n_test], self.model.random_state)
 
     def build(self, sample: Sample, parts: Any = None) -> Built:
         """Choose and grow a tree on some rows, and calibrate it on others that it never saw.
@@ -76,8 +81,7 @@ class Recipe:
         ``parts`` are the positions of those rows, if they are dealt already.
         """
         units, seed = sample.units, self.model.random_state
-        if parts is None:
-            parts = units.hold_out([self.count_calibration(len(units))], seed)
+        parts = parts or self.deal(units)
         training, held = sample.take(parts[0]), sample.take(units.one_row_each(parts[1], seed))
         model = clone(self.model).set_params(calibration_size=len(held.y))
         if units.time is not None and not is_classifier(model) and model.groups == "auto":

@@ -32,14 +32,14 @@ def build_and_test(
     recipe: Recipe, sample: Sample, groups: Mapping[str, Any], n_jobs: int | None
 ) -> tuple[Built, Evaluation, Folds]:
     """Return the model, what rows that it did not see show of it or its recipe, and the folds."""
-    units, seed = sample.units, recipe.model.random_state
+    units = sample.units
     large = _LARGE if recipe.stump_sets[0] == ["axis"] else _LARGE_FOR_OTHER_STUMPS
     if units.time is None and len(units) < large:
         built = recipe.build(sample)
         return built, *_cross_validate(recipe, built, sample, groups, n_jobs)
     is_large = units.time is None and len(units) >= _LARGE
     n_test = round((_SHARE_OF_LARGE if is_large else _SHARE_OF_OTHERS) * len(units))
-    *parts, rows = units.hold_out([recipe.count_calibration(len(units) - n_test), n_test], seed)
+    *parts, rows = recipe.deal(units, n_test)
     built, test = recipe.build(sample, parts), sample.take(rows)
     answers = Answers.of(built.model, test.X, test.y, positive_of(built.model))
     return built, _evaluate(built, answers, sample, rows, groups), [(np.concatenate(parts), rows)]
@@ -58,8 +58,10 @@ def _cross_validate(
         rest, test = sample.take(training), sample.take(held_out)
         return Answers.of(_build_fold(for_folds, rest), test.X, test.y, positive)
 
+    # Linear leaves grow mostly in Python, where threads only wait for each other.
+    n_threads = 1 if recipe.linear and recipe.improve else n_jobs
     with warnings.catch_warnings(action="ignore", category=CalibrationWarning):
-        parts = Parallel(n_jobs, prefer="threads")(delayed(answer)(*fold) for fold in folds)
+        parts = Parallel(n_threads, prefer="threads")(delayed(answer)(*fold) for fold in folds)
     return evaluate_folds(built, parts, folds, sample, groups), folds
 
 
