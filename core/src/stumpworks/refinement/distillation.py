@@ -106,5 +106,5 @@ def forest_values(
         counts = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
         weight = counts * (1.0 if target.weight is None else target.weight)
         tree = factory.grow(replace(target, weight=weight), seed)
-        total += tree.value[tree.apply({DATA_TYPE_TABULAR: X}, training.schema)]
+        total += tree.value.take(tree.apply({DATA_TYPE_TABULAR: X}, training.schema), axis=0)
     return total / n_trees

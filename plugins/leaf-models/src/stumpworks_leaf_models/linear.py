@@ -33,6 +33,8 @@ from stumpworks_leaf_models.refinement import refine_tree
 
 MAX_TERMS = 64
 
+_ROWS_AT_ONCE = 2**17  # Their columns stay in the cache from one leaf to the next.
+
 
 class LinearLeaf(BaseLeafModel):
     """A linear model of a few terms in each leaf: a model tree.
@@ -137,8 +139,10 @@ class LinearLeaf(BaseLeafModel):
     def predict(self, data: Data, schema: Schema, leaves: np.ndarray) -> np.ndarray:
         """Return each row's value, or its probability of each class."""
         flat, scores = schema.flatten(data), np.empty(len(leaves))
-        for leaf, rows in rows_by_leaf(leaves):
-            scores[rows] = score(self.leaves_[leaf].formula, flat, rows)
+        for start in range(0, len(leaves), _ROWS_AT_ONCE):
+            block = slice(start, start + _ROWS_AT_ONCE)
+            for leaf, rows in rows_by_leaf(leaves[block]):
+                scores[block][rows] = score(self.leaves_[leaf].formula, flat[block], rows)
         mean = FAMILIES[self._link].mean(scores)
         return np.column_stack([1 - mean, mean]) if self._link == "logit" else mean[:, None]
 
