@@ -16,6 +16,8 @@ from stumpworks.data.tables import categorical_positions
 from stumpworks.data.targets import read_labels, read_values, read_weights
 from stumpworks.engine.binning import bin_matrix
 from stumpworks.engine.gain import NodeCriterion, deviation_gain
+from stumpworks.engine.kernels import thread_pool
+from stumpworks.engine.kernels.categories import trust_in
 from stumpworks.engine.kernels.compiling import helper, inlined, kernel
 from stumpworks.engine.kernels.intrinsics import add_to_cell, prefetch
 from stumpworks.engine.kernels.layout import TIE
@@ -151,7 +153,9 @@ __all__ = [
     "sides_allowed",
     "sql_number",
     "take_rows",
+    "thread_pool",
     "tree_from_state",
     "tree_state",
+    "trust_in",
     "with_readable_splits",
 ]

@@ -27,6 +27,17 @@ def make(seed, rows):
     return X, y, rng.uniform(0.2, 3, rows)
 
 
+def with_categories(X, y, seed):
+    """Add categories of 2, 6, 11 and 40 levels, some with missing values; the last is noise."""
+    rng, table = np.random.default_rng(seed), pd.DataFrame(X).add_prefix("x")
+    for count, effect, gaps in (2, 1, 0), (6, 1, 0.2), (11, 1, 0.1), (40, 0, 0):
+        codes = rng.integers(min(count, len(y) // 5 + 1), size=len(y))
+        codes[rng.random(len(y)) < gaps] = -1
+        table[f"c{count}"] = pd.Categorical.from_codes(codes, [f"v{i}" for i in range(count)])
+        y = y + effect * rng.normal(size=count + 1)[codes]
+    return table, y
+
+
 def fit_both(kind, params, *data, **by_row):
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr(booster.TreeFactory, "grow")
@@ -38,18 +49,19 @@ def fit_both(kind, params, *data, **by_row):
 
 def assert_same_trees(fast, exact):
     for one, other in zip(fast.trees_, exact.trees_, strict=True):
-        for name in "left", "column", "threshold", "missing_left", "n_samples":
+        for name in "left", "column", "threshold", "missing_left", "n_samples", "levels":
             np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
         for name in "value", "weight", "impurity":
             np.testing.assert_allclose(getattr(one, name), getattr(other, name), 1e-7, 1e-10)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     seed=st.integers(0, 999),
     rows=st.sampled_from([7, 150, 901]),
     classes=st.sampled_from([0, 0, 2, 3]),
-    weighted=st.booleans(),
+    weights=st.sampled_from([None, "any", "whole"]),
+    categories=st.booleans(),
     params=st.fixed_dictionaries(
         {"min_samples_leaf": st.sampled_from([2, 20])},
         optional={
@@ -61,12 +73,16 @@ def assert_same_trees(fast, exact):
         },
     ),
 )
-def test_boosting_grows_the_exact_engines_trees(seed, rows, classes, weighted, params):
+def test_boosting_grows_the_exact_engines_trees(seed, rows, classes, weights, categories, params):
     X, y, weight = make(seed, rows)
+    if categories:
+        X, y = with_categories(X, y, seed)
+        params.pop("max_bins", None)  # With more levels than bins, the engine grows both.
+    weight = {None: None, "any": weight, "whole": np.ceil(weight)}[weights]
     kind = BoostingClassifier if classes else BoostingRegressor
     y = np.digitize(y, [0, 1][: classes - 1]) if classes else y
     params |= {"n_estimators": 3, "max_leaf_nodes": 6}
-    assert_same_trees(*fit_both(kind, params, X, y, weight if weighted else None))
+    assert_same_trees(*fit_both(kind, params, X, y, weight))
 
 
 @pytest.mark.parametrize("scale", [1e-55, 1e55])
@@ -90,13 +106,18 @@ def test_a_split_that_gains_nothing_by_itself_is_made():
 
 
 @pytest.mark.parametrize("params", [{}, {"subsample": 0.5}], ids=str)
-def test_threads_on_parts_of_the_rows_change_no_bit(params, monkeypatch):
-    monkeypatch.setattr(quantised, "_VALUES_PER_THREAD", 500)
-    monkeypatch.setattr(quantised, "_VALUES_TO_WAKE_POOL", 0)
+@pytest.mark.parametrize("categories", [False, True])
+@pytest.mark.parametrize("n_jobs", [2, 5])
+def test_threads_change_no_bit(n_jobs, categories, params, monkeypatch):
+    monkeypatch.setattr(quantised, "_WORK_PER_THREAD", 1)
+    monkeypatch.setattr(quantised, "_ROWS_PER_PART", 30)
+    monkeypatch.setattr(quantised, "_ROWS_PER_BLOCK", 100)
+    monkeypatch.setattr(quantised, "count_threads", lambda _: n_jobs)
     X, y, _ = make(0, 1500)
     X, y = X[X[:, 0].argsort()], y[X[:, 0].argsort()]  # So that nodes lack some of the parts.
-    one, three = (BoostingRegressor(4, n_jobs=n, random_state=0, **params) for n in (1, 3))
-    assert np.array_equal(one.fit(X, y).predict(X), three.fit(X, y).predict(X))
+    X, y = with_categories(X, y, 0) if categories else (X, y)
+    one, many = (BoostingRegressor(4, n_jobs=n, random_state=0, **params) for n in (1, n_jobs))
+    assert np.array_equal(one.fit(X, y).predict(X), many.fit(X, y).predict(X))
 
 
 @pytest.mark.parametrize(

@@ -181,4 +181,6 @@ def make_factory(training: Training, kind: type[QuantisedFactory] = QuantisedFac
     """Prepare the training columns for trees on Newton steps, whatever the model's own task."""
     steps = Target(np.zeros(training.target.y.shape), "squared_error", (), training.target.weight)
     training = replace(training, target=steps)
-    return kind(training) if can_quantise(training) else TreeFactory(training)
+    # Cells would lose the squares by which a category's gain is discounted.
+    is_served = can_quantise(training) and not (kind is CellFactory and training.categorical)
+    return kind(training) if is_served else TreeFactory(training)

@@ -141,7 +141,7 @@ def _newton_on_shares(
     hessians *= shares
     if factor != 1:
         hessians *= factor
-    hessians.clip(_LEAST_HESSIAN, 1, out=hessians)
+    np.maximum(hessians, _LEAST_HESSIAN, out=hessians)
     np.subtract(indicators, shares, out=steps)
     steps /= hessians
     return hessians

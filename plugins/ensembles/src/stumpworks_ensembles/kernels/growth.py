@@ -1,245 +1,289 @@
-"""Best-first growth on histograms of integers. Their sums are exact in any order."""
+"""Best-first growth on histograms of integers, as a series of jobs that threads share.
+
+Integers have exact sums in any order, so the tree does not depend on the number of threads.
+"""
 
 import math
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, helper, inlined, kernel
-from stumpworks_ensembles.kernels.histograms import (
-    count_rows,
-    divide,
-    needs_histograms,
-    smaller_child,
+from stumpworks.toolkit import TIE, inlined, kernel, thread_pool
+from stumpworks_ensembles.kernels.flattening import (
+    label_rows,
+    number_nodes,
+    sum_block,
+    summarise_nodes,
 )
-from stumpworks_ensembles.kernels.layout import LEAF, Array, Binned, Record, Workspace
-
-_REFUSED = -1.0
-_HALF = 0.5 + 1e-12
-_OFFSET = 1.5 * 2**52  # Around it, consecutive floats are consecutive integers.
-_OFFSET_BITS = np.float64(_OFFSET).view(np.int64)
+from stumpworks_ensembles.kernels.histograms import (
+    accumulate,
+    add_cells,
+    choose_scales,
+    clear,
+    count_rows,
+    partition,
+    quantise,
+    tally,
+)
+from stumpworks_ensembles.kernels.layout import (
+    DIVIDE,
+    LEAF,
+    QUANTISE,
+    REFUSED,
+    SEARCH,
+    SUM_LEAVES,
+    Array,
+    Binned,
+    Categories,
+    Problem,
+    Record,
+    Workspace,
+)
+from stumpworks_ensembles.kernels.subsets import (
+    fill_squares,
+    list_left_levels,
+    score_subsets,
+    settle_subset,
+    tally_squares,
+)
+from stumpworks_ensembles.kernels.thresholds import (
+    score_thresholds,
+    settle_threshold,
+    unsplit_score,
+)
 
 
 @kernel
-def grow(binned: Binned, work: Workspace, state: Record, steps: Array) -> bool:
-    """Start or go on growing a tree; tell whether threads are now to `divide` a large node."""
-    nodes, n_parts, is_divided = work.nodes, len(work.tallies), state.n_nodes > 0
-    if not is_divided:
-        gradient = hessian = 0
-        for row in range(len(work.entries)):
-            gradient += work.entries[row, 0]
-            hessian += work.entries[row, work.entries.shape[1] - 1]
-        state.parent = 0
-        _add_node(nodes, state, np.int64(0), gradient, hessian, state.max_leaves > 1)
-    while state.parent != LEAF:
-        if is_divided:
-            _merge_tallies(work.tallies.reshape(n_parts, -1))
-        elif n_parts > 1 and _work(nodes, state, len(binned.starts)) >= state.work_worth_threads:
-            return True
-        for part in range(0 if is_divided else n_parts):
-            divide(binned, work, state, part, np.int64(0))
-        is_divided = False
-        if needs_histograms(nodes, state):
-            _fill_histograms(binned, work, state)
-            for index in range(max(0, state.n_nodes - 2), state.n_nodes):
-                node = nodes[index]
-                if node.splittable and not _is_pure(work.order[0], work.spans[index], steps):
-                    _search(binned, work.histograms[node.slot], state, node)
-        _split_best(nodes, state)
-    return False
+def grow(
+    binned: Binned,
+    work: Workspace,
+    problem: Problem,
+    categories: Categories | None,
+    state: Record,
+    counters: Array,
+    own: int,
+) -> None:
+    """Grow a tree or, with any ``own`` but 0, help with that. A thread's first share is its own."""
+    n_shares, number = state.n_parts, np.int64(0)
+    if not own:
+        choose_scales(problem.steps, problem.weight, state)
+        state.job = QUANTISE
+    while True:
+        number = thread_pool.next_job(counters, number) if own else number + 1
+        if number == thread_pool.DISMISSED:
+            return
+        if not own:
+            thread_pool.post(counters, number)
+        for turn in range(n_shares):
+            share = (own + turn) % n_shares
+            if thread_pool.claim(counters, share, number):
+                _do_share(binned, work, problem, categories, state, share)
+                thread_pool.report(counters, share, number)
+        if not own:
+            thread_pool.await_reports(counters, number)
+            if state.job == SUM_LEAVES:
+                thread_pool.post(counters, np.int64(thread_pool.DISMISSED))
+                floats = work.floats
+                summarise_nodes(work.block_sums, floats[3], work.integers[1], floats, state.n_nodes)
+                return
+            _plan_job(binned, work, problem.steps, categories, state)
 
 
 @inlined
-def _work(nodes: Array, state: Record, n_columns: int) -> int:
-    """Return the cost of `divide` in values tallied, of which partitioning a row is worth four."""
-    tallied = count_rows(nodes[smaller_child(nodes, state)].gradient, state) * n_columns
-    return tallied + 4 * count_rows(nodes[state.parent].gradient, state)
+def _do_share(
+    binned: Binned,
+    work: Workspace,
+    problem: Problem,
+    categories: Categories | None,
+    state: Record,
+    share: int,
+) -> None:
+    nodes, order, spans, tallies = work.nodes, work.order, work.spans, work.tallies
+    n_shares, steps, width = state.n_parts, problem.steps, work.entries.shape[1]
+    if state.job == QUANTISE:
+        sums = quantise(problem, work.entries, order[0], spans[share], state, share)
+        work.totals[share, 0], work.totals[share, 1] = sums
+        return
+    if state.job == SUM_LEAVES:
+        anchors, n_blocks = work.floats[3 + share], state.n_blocks
+        label_rows(order, spans, work.integers, steps, anchors, state.n_nodes, share)
+        for block in range(n_blocks * share // n_shares, n_blocks * (share + 1) // n_shares):
+            own = slice(len(steps) * block // n_blocks, len(steps) * (block + 1) // n_blocks)
+            for i in range(4 * state.n_nodes):
+                work.block_sums[block, i] = 0.0
+            sum_block(
+                steps[own], problem.weight[own], order[1][own], anchors,
+                problem.leaves[own], work.block_sums[block],
+            )  # fmt: skip
+        return
+    parent, smaller, n_words = nodes[state.parent], nodes[state.smaller], tallies.shape[1]
+    if state.job == DIVIDE and state.n_nodes > 1:
+        codes, sides = binned.codes[parent.column], work.sides[state.parent]
+        partition(order, spans[share], codes, sides, state.parent, parent.left)
+    if not state.needs_histograms:
+        return
+    # A large node is tallied by parts of its rows. That is not worth merging a small one's tallies.
+    by_parts = count_rows(smaller.gradient, state) >= state.rows_worth_parts
+    low, high = n_words * share // n_shares, n_words * (share + 1) // n_shares
+    if (state.job == DIVIDE) == by_parts:
+        words = (0, n_words) if by_parts else (low, high)
+        for word in range(words[0], words[1]):
+            clear(tallies[share, word])
+        for part in range(share if by_parts else 0, share + 1 if by_parts else n_shares):
+            rows = order[0][spans[part, state.smaller, 0] : spans[part, state.smaller, 1]]
+            tally(rows, binned.by_row, work.entries, tallies[share], words[0], words[1])
+    if state.job == DIVIDE:
+        if categories is not None:
+            rows = order[0][spans[share, state.smaller, 0] : spans[share, state.smaller, 1]]
+            tally_squares(
+                rows, binned.codes, work.entries, problem.repeats, categories, state, share
+            )
+        return
+    work.records[share, 0] = work.records[share, 1] = REFUSED
+    for word in range(low, high):
+        for part in range(n_shares if by_parts else 0):
+            if part != share:
+                add_cells(tallies[part, word], tallies[share, word], np.int64(1))
+        for column in range(binned.word_columns[word], binned.word_columns[word + 1]):
+            _search_column(
+                tallies[share, word][binned.starts[column] * width :], work.histograms,
+                binned.first, nodes, work.scores[column], work.records[share],
+                categories, state, column, share,
+            )  # fmt: skip
 
 
-@helper
+@inlined
+def _search_column(
+    cells: Array,
+    histograms: Array,
+    first: Array,
+    nodes: Array,
+    scores: Array,
+    records: Array,
+    categories: Categories | None,
+    state: Record,
+    column: int,
+    share: int,
+) -> None:
+    """Fill a column of the smaller child's histogram, take it from the parent's, and score both."""
+    own, width = slice(first[column], first[column + 1]), histograms.shape[1]
+    slot, larger = nodes[state.smaller].slot, nodes[state.parent].slot
+    gradients, hessians = histograms[slot, 0][own], histograms[slot, -1][own]
+    accumulate(cells, gradients, hessians, nodes[state.smaller], width)
+    for plane in range(width if larger != slot else 0):
+        add_cells(histograms[slot, plane][own], histograms[larger, plane][own], np.int64(-1))
+    if categories is not None:
+        run = slice(categories.first[column], categories.first[column + 1])
+        if run.stop > run.start:
+            fill_squares(categories.tallies, categories.squares, run, slot, larger)
+    for index in range(max(0, state.n_nodes - 2), state.n_nodes):
+        node, found = nodes[index], scores[index % 2]
+        found[0] = found[1] = REFUSED
+        if not node.splittable:
+            continue
+        gradients, hessians = histograms[node.slot, 0][own], histograms[node.slot, -1][own]
+        if categories is not None and run.stop > run.start:
+            squares, levels = categories.squares[node.slot][run], categories.levels[share]
+            found[0] = score_subsets(gradients, hessians, squares, state, node, levels)
+        else:
+            score_thresholds(gradients, hessians, state, node, records[index % 2], found)
+        for side in range(2):
+            if found[side] > records[index % 2]:
+                records[index % 2] = found[side]
+
+
+@inlined
+def _plan_job(
+    binned: Binned, work: Workspace, steps: Array, categories: Categories | None, state: Record
+) -> None:
+    """Do the leader's own work after a job, and choose the next."""
+    nodes, first = work.nodes, binned.first
+    if state.job == DIVIDE and state.needs_histograms:
+        state.job = SEARCH
+        return
+    if state.job == QUANTISE:
+        gradient = hessian = state.n_nodes = state.parent = state.smaller = 0
+        for part in range(state.n_parts):
+            gradient, hessian = gradient + work.totals[part, 0], hessian + work.totals[part, 1]
+        _add_node(nodes, state, np.int64(0), gradient, hessian, state.max_leaves > 1)
+        state.job, state.needs_histograms = DIVIDE, nodes[0].splittable
+        return
+    for index in range(max(0, state.n_nodes - 2), state.n_nodes):
+        if nodes[index].splittable and not _is_pure(work.order, work.spans, index, steps):
+            _choose_column(work.scores, state, nodes[index], index % 2)
+    state.parent, state.job = _best_leaf(nodes, state), DIVIDE
+    if state.parent == LEAF:
+        state.job = SUM_LEAVES
+        number_nodes(nodes, first, work.integers, state)
+        if categories is not None:
+            runs, listed = categories.first, categories.listed
+            list_left_levels(first, work.sides, work.integers, runs, listed, state.n_nodes)
+        return
+    node, sides = nodes[state.parent], work.sides[state.parent]
+    column, own = node.column, slice(first[node.column], first[node.column + 1])
+    gradients, hessians = work.histograms[node.slot, 0][own], work.histograms[node.slot, -1][own]
+    if categories is not None and categories.first[column + 1] > categories.first[column]:
+        settle_subset(gradients, hessians, state, node, categories.levels[0], sides)
+    else:
+        settle_threshold(gradients, hessians, state, node, sides, binned.is_merged[column])
+    _add_children(nodes, state, node)
+
+
+@inlined
 def _add_node(
     nodes: Array, state: Record, depth: int, gradient: int, hessian: int, has_room: bool
 ) -> None:
     node = nodes[state.n_nodes]
-    node.depth, node.gradient, node.hessian = depth, gradient, hessian
-    node.left, node.gain, node.slot = LEAF, _REFUSED, (state.n_nodes + 1) // 2
+    node.depth, node.gradient, node.hessian, node.high_bin = depth, gradient, hessian, 0
+    node.left, node.gain, node.slot = LEAF, REFUSED, (state.n_nodes + 1) // 2
     is_large = count_rows(gradient, state) >= state.min_rows_split
     node.splittable = has_room & is_large & (depth < state.max_depth)
     state.n_nodes += 1
 
 
-@helper
-def _split_best(nodes: Array, state: Record) -> None:
-    """Give children to the leaf that gains most, if any may be split. The oldest wins a tie."""
-    state.parent, best, n_leaves = LEAF, _REFUSED, state.n_nodes // 2 + 1
-    for index in range(state.n_nodes if n_leaves < state.max_leaves else 0):
-        if nodes[index].left == LEAF and nodes[index].gain > best + 1000 * TIE * abs(best):
-            state.parent, best = index, nodes[index].gain
-    if state.parent != LEAF:
-        node, has_room = nodes[state.parent], n_leaves + 1 < state.max_leaves
-        node.left, gradient, hessian = state.n_nodes, node.left_gradient, node.left_hessian
-        _add_node(nodes, state, node.depth + 1, gradient, hessian, has_room)
-        gradient, hessian = node.gradient - gradient, node.hessian - hessian
-        _add_node(nodes, state, node.depth + 1, gradient, hessian, has_room)
-        nodes[2 * node.left + 1 - smaller_child(nodes, state)].slot = node.slot
+@inlined
+def _add_children(nodes: Array, state: Record, node: Record) -> None:
+    """Give a node its children. The larger takes over its histogram."""
+    left = node.left = state.n_nodes
+    has_room = left // 2 + 2 < state.max_leaves
+    _add_node(nodes, state, node.depth + 1, node.left_gradient, node.left_hessian, has_room)
+    gradient, hessian = node.gradient - node.left_gradient, node.hessian - node.left_hessian
+    _add_node(nodes, state, node.depth + 1, gradient, hessian, has_room)
+    state.smaller = left + (count_rows(gradient, state) < count_rows(node.left_gradient, state))
+    nodes[2 * left + 1 - state.smaller].slot = node.slot
+    state.needs_histograms = nodes[left].splittable | nodes[left + 1].splittable
 
 
-@helper
-def _merge_tallies(tallies: Array) -> None:
-    whole = tallies[0]
-    for part in range(1, len(tallies)):
-        own = tallies[part]
-        for i in range(len(own)):
-            whole[i] += own[i]
-            own[i] = 0
-
-
-@helper
-def _fill_histograms(binned: Binned, work: Workspace, state: Record) -> None:
-    """Turn the tally into the smaller child's histogram, and take that from the parent's."""
-    node = work.nodes[smaller_child(work.nodes, state)]
-    tally, width = work.tallies[0].reshape(-1), np.uint64(work.entries.shape[1])
-    for plane in range(width):
-        histogram = work.histograms[node.slot, plane]
-        for column in range(len(binned.starts)):
-            cells = histogram[binned.first[column] : binned.first[column + 1]]
-            # From the top down, since a bundle does not tally its columns' lowest bins.
-            below, i = node.hessian if plane else node.gradient, np.uint64(len(cells))
-            place = (np.uint64(binned.starts[column]) + i) * width + np.uint64(plane)
-            while i:
-                i, place = i - np.uint64(1), place - width
-                cells[i] = below
-                below -= tally[place]
-                tally[place] = 0
-        if state.n_nodes > 1:
-            larger = work.histograms[work.nodes[state.parent].slot, plane]
-            for cell in range(len(larger)):
-                larger[cell] -= histogram[cell]
-
-
-@helper
-def _is_pure(order: Array, spans: Array, steps: Array) -> bool:
+@inlined
+def _is_pure(order: Array, spans: Array, index: int, steps: Array) -> bool:
     seen = math.nan
     for part in range(len(spans)):
-        for row in order[spans[part, 0] : spans[part, 1]]:
-            if seen < steps[row] or seen > steps[row]:
+        for place in range(spans[part, index, 0], spans[part, index, 1]):
+            step = steps[order[0, place]]
+            if seen < step or seen > step:
                 return False
-            seen = steps[row]
+            seen = step
     return True
 
 
-@helper
-def _search(binned: Binned, histogram: Array, state: Record, node: Record) -> None:
-    """Give a node its best split, unless that loses. The first wins a tie."""
-    # Without hessians of their own, the rows' counts serve.
-    mask = -1 if len(histogram) > 1 else (1 << state.count_bits) - 1
-    weight, best = float(node.hessian & mask), _REFUSED
-    for column in range(len(binned.starts)):
-        own = slice(binned.first[column], binned.first[column + 1])
-        gradients, hessians = histogram[0][own], histogram[len(histogram) - 1][own]
-        last = max(0, len(gradients) - 2)
-        missing = node.gradient - gradients[last], node.hessian - hessians[last]
-        for missing_left in range(2 if missing[0] else 1):
-            held, most = (missing_left * missing[0], missing_left * missing[1]), np.int64(-1)
-            # The last cell is always refused, but with it 255 bins fill whole vectors.
-            for i in range(len(gradients) - missing_left):
-                score = _score(held[0] + gradients[i], held[1] + hessians[i], mask, state, node)
-                # As integers, positive floats keep their order and their maximum is vectorised.
-                most = max(most, np.float64(score).view(np.int64))
-            score = np.int64(most).view(np.float64)
+@inlined
+def _choose_column(scores: Array, state: Record, node: Record, side: int) -> None:
+    """Give a node its best column and gain, unless that loses. The first wins a tie."""
+    best = REFUSED
+    for column in range(len(scores)):
+        for missing_left in range(2):
+            score = scores[column, side, missing_left]
             if score > best + TIE * abs(best):
                 best, node.column, node.missing_left = score, column, missing_left
-    unsplit = float(node.gradient >> state.count_bits) ** 2 / (weight + state.l2)
-    if best < unsplit * (1 - TIE):
-        return
-    node.gain = best - unsplit if best > unsplit * (1 + TIE) else 0.0
-    own = slice(binned.first[node.column], binned.first[node.column + 1] - 1)
-    gradients, hessians = histogram[0][own], histogram[len(histogram) - 1][own]
-    missing = node.gradient - gradients[-1], node.hessian - hessians[-1]
-    for low in range(len(gradients)):
-        node.left_gradient = node.missing_left * missing[0] + gradients[low]
-        node.left_hessian = node.missing_left * missing[1] + hessians[low]
-        if _score(node.left_gradient, node.left_hessian, mask, state, node) >= best * (1 - TIE):
-            break
-    if not missing[0]:  # The heavier side takes the missing values that training did not have.
-        node.missing_left = node.left_hessian & mask > weight * _HALF
-    _place_threshold(binned, gradients, low, node)
+    unsplit = unsplit_score(state, node)
+    if best >= unsplit * (1 - TIE):
+        node.score, node.gain = best, best - unsplit if best > unsplit * (1 + TIE) else 0.0
 
 
 @inlined
-def _score(gradient: int, hessian: int, mask: int, state: Record, node: Record) -> float:
-    """Return ``G**2 / (H + l2)`` summed over both sides, given the sums of the left one."""
-    left, weight = _as_float(gradient >> state.count_bits), _as_float(hessian & mask)
-    right = float(node.gradient >> state.count_bits) - left
-    other_weight = float(node.hessian & mask) - weight
-    n_rows, most_rows = count_rows(gradient, state), count_rows(node.gradient, state)
-    is_allowed = (
-        (n_rows >= state.min_rows_leaf)
-        & (n_rows <= most_rows - state.min_rows_leaf)
-        & (weight >= state.min_weight_leaf)
-        & (other_weight >= state.min_weight_leaf)
-    )
-    weight, other_weight = weight + state.l2, other_weight + state.l2
-    score = (left * left * other_weight + right * right * weight) / (weight * other_weight)
-    return score if is_allowed else _REFUSED
-
-
-@inlined
-def _as_float(number: int) -> float:
-    """Convert an integer below 2**51 exactly. Only AVX-512 has a vector instruction for that."""
-    return np.int64(number + _OFFSET_BITS).view(np.float64) - _OFFSET
-
-
-@inlined
-def _place_threshold(binned: Binned, gradients: Array, low: int, node: Record) -> None:
-    """Note the rows around the threshold: those of the nearest bins, or of the edge midway."""
-    high, first = low + 1, binned.first[node.column]
-    while high < len(gradients) and gradients[high] == gradients[low]:
-        high += 1
-    node.position, node.high_row = low, -1
-    if high < len(gradients):
-        if binned.is_merged[node.column]:
-            low = (low + high - 1) // 2
-            high = low + 1
-        node.low_row, node.high_row = binned.highest[first + low], binned.lowest[first + high]
-
-
-@kernel
-def flatten(
-    work: Workspace, steps: Array, weight: Array, leaves: Array, integers: Array, floats: Array
-) -> None:
-    """Write the nodes level by level, with statistics from the exact steps, and each row's leaf.
-
-    ``integers`` has rows for the old number, left child, column, missing side, size and the two
-    rows around the threshold. ``floats`` has rows for the weight, mean and impurity.
-    """
-    source, left, count = integers[0], integers[1], 1
-    total, mean, impurity = floats[0], floats[1], floats[2]
-    source[0] = 0
-    for i in range(len(source)):
-        node, spans = work.nodes[source[i]], work.spans[source[i]]
-        left[i], integers[2, i], integers[3, i], integers[6, i] = LEAF, LEAF, 0, -1
-        integers[4, i] = node.gradient
-        if node.left != LEAF:
-            left[i], source[count], source[count + 1] = count, node.left, node.left + 1
-            integers[2, i], integers[3, i] = node.column, node.missing_left
-            integers[5, i], integers[6, i], count = node.low_row, node.high_row, count + 2
-            continue
-        # Measured from one of the steps, so that a constant has itself as its mean.
-        anchor = own = summed = squares = 0.0
-        for part in range(len(spans)):
-            rows = work.order[0][spans[part, 0] : spans[part, 1]]
-            if len(rows) and not own:
-                anchor = steps[rows[0]]
-            for row in rows:
-                w, error = weight[row] if len(weight) else 1.0, steps[row] - anchor
-                own, summed, squares = own + w, summed + w * error, squares + w * error * error
-                leaves[row] = i
-        total[i], mean[i] = own, anchor + summed / own
-        impurity[i] = abs(squares / own - (summed / own) ** 2)
-    for i in range(len(source) - 1, -1, -1):
-        a = left[i]
-        if a != LEAF:
-            total[i] = total[a] + total[a + 1]
-            share, other, step = total[a] / total[i], total[a + 1] / total[i], mean[a + 1] - mean[a]
-            mean[i] = mean[a] + other * step
-            impurity[i] = share * impurity[a] + other * (impurity[a + 1] + share * step * step)
+def _best_leaf(nodes: Array, state: Record) -> int:
+    """Return the leaf that gains most, if any may be split. The oldest wins a tie."""
+    found, best = LEAF, REFUSED
+    for index in range(state.n_nodes if state.n_nodes // 2 + 1 < state.max_leaves else 0):
+        if nodes[index].left == LEAF and nodes[index].gain > best + 1000 * TIE * abs(best):
+            found, best = index, nodes[index].gain
+    return found

@@ -4,72 +4,70 @@ import math
 
 import numpy as np
 
-from stumpworks.toolkit import add_to_cell, helper, inlined, kernel, prefetch
+from stumpworks.toolkit import add_to_cell, helper, inlined, prefetch
 from stumpworks_ensembles.kernels.layout import (
     BYTES_PER_WORD,
     CELLS_PER_BYTE,
     Array,
-    Binned,
+    Problem,
     Record,
-    Workspace,
 )
 
 _AHEAD = 32  # Rows between asking for a row and needing it.
 _WORDS_PER_PASS = 16  # A line of the cache.
-_WORD_BITS, _SUM_BITS = 61, 50  # For a gradient with its count, and for any one sum.
+_WORD_BITS, SUM_BITS = 61, 50  # For a gradient with its count, and for any one sum.
 
 
-@kernel(fastmath={"reassoc"})
-def quantise(steps: Array, weight: Array, counts: Array, count_bits: int, entries: Array) -> float:
-    """Write each row's integers, as large as any sum of them allows; return the hessians' scale.
-
-    The scales are powers of two. Empty weights or counts are all 1.
-    """
+@helper(fastmath={"reassoc"})
+def choose_scales(steps: Array, weight: Array, state: Record) -> None:
+    """Scale by powers of two, so that the rows' integers are as large as any sum of them allows."""
     magnitude = total = 0.0
     for i in range(len(steps)):
         w = weight[i] if len(weight) else 1.0
         magnitude, total = magnitude + abs(w * steps[i]), total + w
-    scale = _scale(magnitude, min(_SUM_BITS, _WORD_BITS - count_bits))
-    if not len(weight):
-        for i in range(len(steps)):
-            entries[i] = (np.int64(np.rint(steps[i] * scale)) << count_bits) + 1
-        return 1.0
-    weight_scale = _scale(total, np.int64(_SUM_BITS))
-    for i in range(len(steps)):
-        count = counts[i] if len(counts) else np.int64(weight[i] > 0)
-        entries[2 * i] = (np.int64(np.rint(weight[i] * steps[i] * scale)) << count_bits) + count
-        entries[2 * i + 1] = np.int64(np.rint(weight[i] * weight_scale))
-    return weight_scale
+    state.scale = _scale(magnitude, gradient_bits(state))
+    state.weight_scale = _scale(total, np.int64(SUM_BITS)) if len(weight) else 1.0
+    state.min_weight_leaf = max(1.0, state.weight_scale * state.least_weight)
+    state.l2 = state.weight_scale * state.penalty
 
 
-@helper
+@inlined
+def gradient_bits(state: Record) -> int:
+    """Return the number of bits that any sum of gradients fits."""
+    return min(SUM_BITS, _WORD_BITS - state.count_bits)
+
+
+@inlined
 def _scale(total: float, bits: int) -> float:
     exponent = int(bits) - math.frexp(total)[1]
     return math.ldexp(1.0, exponent if exponent < 1000 else 1000)
 
 
-@kernel
-def divide(binned: Binned, work: Workspace, state: Record, part: int, tally: int) -> None:
-    """Hand one part of the parent's rows to its children, and tally the smaller child's."""
-    nodes, spans = work.nodes, work.spans
-    if state.n_nodes > 1:
-        node = nodes[state.parent]
-        start, stop = _span(spans, state.parent, part)
-        missing = binned.first[node.column + 1] - binned.first[node.column] - 1
-        middle = start + _partition(
-            work.order[0][start:stop], work.order[1][start:], binned.codes[node.column],
-            node.position, missing if node.missing_left else node.position,
-        )  # fmt: skip
-        spans[node.left, part, 0], spans[node.left, part, 1] = start, middle
-        spans[node.left + 1, part, 0], spans[node.left + 1, part, 1] = middle, stop
-    if needs_histograms(nodes, state):
-        start, stop = _span(spans, smaller_child(nodes, state), part)
-        _tally(work.order[0][start:stop], binned.by_row, work.entries, work.tallies[tally])
+@inlined
+def first_row(n_rows: int, state: Record, part: int) -> int:
+    """Return where a part of the rows starts."""
+    return n_rows * (state.n_blocks * part // state.n_parts) // state.n_blocks
 
 
 @inlined
-def _span(spans: Array, index: int, part: int) -> tuple[int, int]:
-    return spans[index, part, 0], spans[index, part, 1]
+def quantise(
+    problem: Problem, entries: Array, order: Array, spans: Array, state: Record, part: int
+) -> tuple[int, int]:
+    """Write one part's integers, give the root its rows of positive weight, and return the sums."""
+    steps, weight, counts = problem.steps, problem.weight, problem.counts
+    start, stop = first_row(len(steps), state, part), first_row(len(steps), state, part + 1)
+    scale, weight_scale, bits = state.scale, state.weight_scale, state.count_bits
+    gradient, hessian, kept = 0, 0, np.uint64(start)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        w = weight[row] if len(weight) else 1.0
+        count = counts[row] if len(counts) else np.int64(w > 0)
+        one = other = entries[row, 0] = (np.int64(np.rint(w * steps[row] * scale)) << bits) + count
+        if len(weight):
+            other = entries[row, 1] = np.int64(np.rint(w * weight_scale))
+        gradient, hessian, order[kept] = gradient + one, hessian + other, row
+        kept += np.uint64(w > 0)
+    spans[0, 0], spans[0, 1] = start, kept
+    return gradient, hessian
 
 
 @inlined
@@ -79,40 +77,32 @@ def count_rows(gradient: int, state: Record) -> int:
 
 
 @inlined
-def smaller_child(nodes: Array, state: Record) -> int:
-    """Return the one of the two newest nodes that has fewer rows, or else the root."""
-    left, right = max(0, state.n_nodes - 2), state.n_nodes - 1
-    sizes = count_rows(nodes[left].gradient, state), count_rows(nodes[right].gradient, state)
-    return right if sizes[1] < sizes[0] else left
-
-
-@inlined
-def needs_histograms(nodes: Array, state: Record) -> bool:
-    """Tell whether the root, or either of the two newest nodes, is to be searched."""
-    last = state.n_nodes - 1
-    return nodes[last].splittable + nodes[last - 1 if last else 0].splittable > 0
-
-
-@helper
-def _partition(rows: Array, spill: Array, codes: Array, position: int, also: int) -> int:
-    """Move to the front the rows whose bin is ``also`` or up to ``position``, without a branch."""
+def partition(
+    order: Array, spans: Array, codes: Array, sides: Array, parent: int, left: int
+) -> None:
+    """Hand one part of a node's rows to its children, in their order, and without a branch."""
+    start, stop = spans[parent, 0], spans[parent, 1]
+    rows, spill = order[0][start:stop], order[1][start:]
     n_left = n_right = np.uint64(0)
     for i in range(len(rows)):
         row = rows[i]
-        side = np.uint64((codes[row] <= position) | (codes[row] == also))
+        side = np.uint64(sides[codes[row]])
         rows[n_left] = spill[n_right] = row
         n_left += side
         n_right += side ^ np.uint64(1)
     for i in range(n_right):
         rows[n_left + i] = spill[i]
-    return int(np.int64(n_left))
+    middle = start + np.int64(n_left)
+    spans[left, 0], spans[left, 1] = start, middle
+    spans[left + 1, 0], spans[left + 1, 1] = middle, stop
 
 
-@helper
-def _tally(rows: Array, by_row: Array, entries: Array, tallies: Array) -> None:
+@inlined
+def tally(rows: Array, by_row: Array, entries: Array, tallies: Array, low: int, high: int) -> None:
+    """Add some rows' entries to the cells of the words from ``low`` to ``high``."""
     last = len(rows) - 1
-    for first in range(0, len(tallies), _WORDS_PER_PASS):
-        words = range(np.uint64(first), np.uint64(min(first + _WORDS_PER_PASS, len(tallies))))
+    for first in range(low, high, _WORDS_PER_PASS):
+        words = range(np.uint64(first), np.uint64(min(first + _WORDS_PER_PASS, high)))
         for i in range(0, len(rows), 2):  # Two rows share the cost of the loop over words.
             for ahead in range(i + _AHEAD, i + _AHEAD + 2):
                 coming = rows[np.uint64(min(ahead, last))]
@@ -136,3 +126,32 @@ def _add_words(cells: Array, a: int, b: int, one: tuple, other: tuple) -> None:
         add_to_cell(cells, byte * CELLS_PER_BYTE + (a >> 8 * byte & 255), one)
     for byte in range(BYTES_PER_WORD):
         add_to_cell(cells, byte * CELLS_PER_BYTE + (b >> 8 * byte & 255), other)
+
+
+@inlined
+def clear(cells: Array) -> None:
+    """Empty some cells. Each thread clears its own, since writing to another's cache is slow."""
+    for i in range(len(cells)):
+        cells[i] = 0
+
+
+@inlined
+def add_cells(source: Array, target: Array, sign: int) -> None:
+    """Add some cells to others, or subtract them."""
+    for i in range(len(source)):
+        target[i] += sign * source[i]
+
+
+@inlined
+def accumulate(cells: Array, gradients: Array, hessians: Array, node: Record, width: int) -> None:
+    """Turn a column's tally into a node's sums up to each bin."""
+    gradient, hessian, i = node.gradient, node.hessian, np.uint64(len(gradients))
+    # From the top down, since a bundle does not tally its columns' lowest bins.
+    while i and width == 1:
+        i -= np.uint64(1)
+        gradients[i] = gradient
+        gradient -= cells[i]
+    while i:
+        i -= np.uint64(1)
+        gradients[i], hessians[i] = gradient, hessian
+        gradient, hessian = gradient - cells[i + i], hessian - cells[i + i + np.uint64(1)]
