@@ -19,6 +19,7 @@ _MAX_BAND = 8
 _INTERVALS_A_TASK = 256
 _CHANGES_SHARE = 0.33
 _LEAST_LENGTH = 3
+_ROWS_AT_ONCE = 512
 
 
 class Interval(NamedTuple):
@@ -199,9 +200,15 @@ class IntervalTransformer(SearchingTransformer):
 
     def _feature(self, X: np.ndarray) -> np.ndarray:
         statistic, channel, start, stop, low, high, of_changes = self.interval_
-        stretch = fit_length(X[:, channel : channel + 1, start:], stop - start + of_changes)
         interval = STATISTICS.index(statistic), of_changes, 0, stop - start, low, high
-        return self._weight() * _measure(_by_time(stretch), np.array([interval], np.intp))[0]
+
+        def measure(block: np.ndarray) -> np.ndarray:
+            stretch = fit_length(block[:, channel : channel + 1, start:], stop - start + of_changes)
+            return _measure(_by_time(stretch), np.array([interval], np.intp))[0]
+
+        # The rows are transposed, which takes twice their room, and is slow outside the cache.
+        blocks = np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)
+        return self._weight() * np.concatenate(list(map(measure, blocks)))
 
     def _weight(self) -> float:
         """Return what turns a slope per sample into one per unit of time."""

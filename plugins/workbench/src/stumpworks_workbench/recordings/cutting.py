@@ -20,7 +20,6 @@ from stumpworks_workbench.recordings.ordering import (
 from stumpworks_workbench.recordings.resampling import Span, find_windows, resample, whole_span
 
 MAX_VALUES = 2**29
-_VALUES_AT_ONCE = 2**21
 # Steps for each sample, beyond which a recording is nearly all dropout.
 _MOST_STEPS_A_SAMPLE, _SHORT = 20, 10_000
 
@@ -57,24 +56,32 @@ class Cutter:
         self._begun: set[str] = set()
         self._waits = np.zeros(0, bool)
 
-    def cut(self, table: pl.DataFrame, unfinished: Collection[str] = ()) -> Iterator[Cut]:
-        """Yield the series, some at a time. ``rest`` then has the rows that await later ones."""
+    def cut(
+        self, table: pl.DataFrame, unfinished: Collection[str] = (), at_once: float = 2**21
+    ) -> Iterator[Cut]:
+        """Yield the series, about ``at_once`` values at a time.
+
+        ``rest`` then has the rows that await later ones.
+        """
         codes = table[RECORDING].to_numpy()
         edges = [0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist(), len(table)]
         names, is_timed = table[ID].gather(edges[:-1]), table[TICK].is_not_null().to_numpy()
         ticks = table[TICK].fill_null(0).to_numpy()
-        channels = [table[name].cast(pl.Float64).to_numpy() for name in self.layout.channels]
+        values = np.empty((len(self.layout.channels), len(table)))
+        for row, channel in zip(values, self.layout.channels, strict=True):
+            # Piece by piece, since polars would join them in memory that it then keeps.
+            np.concatenate(table[channel].cast(pl.Float64).get_chunks(), out=row)
         self._waits = np.zeros(len(table), bool)
         pieces, size = [], 0
         for name, (start, stop) in zip(names, pairwise(edges), strict=True):
             end = start + int(is_timed[start:stop].sum())
             self.counts["untimed"] += stop - end
             is_open = name in unfinished
-            values = np.array([channel[start:end] for channel in channels])
-            for piece in self._cut_one(name, start, ticks[start:end], values, is_open):
+            samples = ticks[start:end], values[:, start:end]
+            for piece in self._cut_one(name, start, *samples, is_open):
                 self._begun.add(name)
                 pieces.append(piece)
-                if (size := size + piece.values.size) >= _VALUES_AT_ONCE:
+                if (size := size + piece.values.size) >= at_once:
                     yield self._assemble(table, pieces)
                     pieces, size = [], 0
             if not is_open and name not in self._begun:

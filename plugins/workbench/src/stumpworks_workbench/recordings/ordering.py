@@ -120,7 +120,7 @@ def varying_columns(table: pl.DataFrame, names: Sequence[str]) -> list[str]:
     """Return those columns of ordered rows that have two values within some recording."""
 
     def varies(rows: pl.DataFrame, name: str) -> bool:
-        rows = rows.select(RECORDING, name).drop_nulls()
+        rows = pl.DataFrame([rows[RECORDING], rows[name]]).drop_nulls()
         changes = rows[name].ne(rows[name].shift()) & rows[RECORDING].eq(rows[RECORDING].shift())
         return bool(changes.any())
 

@@ -200,7 +200,7 @@ def with_unit(table: pl.DataFrame, layout: Layout) -> Layout:
 
 def at_rate(table: pl.DataFrame, layout: Layout, scale: float) -> tuple[Layout, list[str]]:
     """Learn the interval of ordered rows, or else check theirs against that of training."""
-    timed = table.select(RECORDING, TICK).drop_nulls()
+    timed = _columns(table, [RECORDING, TICK]).drop_nulls()
     ticks = estimate_interval(
         timed[RECORDING].to_numpy(), timed[TICK].to_numpy(), layout.interval is None
     )
@@ -316,11 +316,8 @@ def _cut_all(
         check_size((n_windows, len(layout.channels), layout.window))
     table = spread_values(table, layout.static, carried)
     cutter = Cutter(layout, scale, [*layout.static, *carried])
-    parts = [
-        (cut.series, pl.DataFrame(locate(cut, layout, layout.time)), cut.columns)
-        for cut in cutter.cut(table)
-    ]
-    X, places, columns = map(join_inputs, zip(*parts, strict=True))
+    [cut] = cutter.cut(table, at_once=np.inf)
+    X, places, columns = cut.series, pl.DataFrame(locate(cut, layout, layout.time)), cut.columns
     index = pl.DataFrame(
         [*places, *(c for c in columns if c.name in set(carried) - {*places.columns})]
     )

@@ -77,11 +77,11 @@ def estimate_interval(recording: np.ndarray, ticks: np.ndarray, slowest: bool) -
     is_step = (steps > 0) & (recording[1:] == recording[:-1])
     if not is_step.any():
         return None
-    steps, recording = steps[is_step], recording[1:][is_step]
+    steps = steps[is_step]
     interval = _usual(steps)
     # No interpolation gives a slow recording the detail of a fast one.
     if slowest and (is_long := steps > SLOWER * interval).any():
-        counts = np.bincount(recording)
+        counts = np.bincount(recording := recording[1:][is_step])
         is_slow = np.bincount(recording[is_long], minlength=len(counts)) > 0.9 * counts
         if is_slow.sum() >= _SLOW_SHARE * np.count_nonzero(counts):
             interval = _usual(steps[is_slow[recording]])
@@ -105,7 +105,7 @@ def format_seconds(seconds: float) -> str:
 def _usual(steps: np.ndarray) -> float:
     """Average the steps near the median, since stamps are rounded; or all but dropouts."""
     median = np.quantile(steps[:: len(steps) // 100_000 | 1], 0.5, method="lower")
-    is_near = np.abs(steps - median) <= JITTER * median
+    is_near = abs(steps - median) <= JITTER * median  # Unlike np.abs, it reuses the array.
     is_even = is_near.mean() >= _EVEN_SHARE
     return float(steps[is_near if is_even else steps <= _DROPOUT * median].mean())
 

@@ -48,5 +48,4 @@ def gather_columns(
         if not others:
             parser.styles[converted[key]] = mark
             parser.shown.add(mark)
-    # In one piece each, or else polars would copy whole tables to align them.
-    return {name: pl.concat(parts.pop(name), rechunk=True) for name in list(parts)}
+    return {name: pl.concat(each) if len(each) > 1 else each[0] for name, each in parts.items()}
