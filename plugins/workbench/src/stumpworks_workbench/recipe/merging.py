@@ -7,6 +7,8 @@ import numpy as np
 
 # So few training rows expect about five of calibration, which cannot show so small a difference.
 _FEW_ROWS, _SMALL_DIFFERENCE = 15, 0.1
+# Two classes are judged by the order of the risks, in which a smaller difference counts.
+_SMALL_DIFFERENCE_OF_RISK = 0.05
 
 
 def merge_alike_leaves(model: Any) -> None:
@@ -16,6 +18,7 @@ def merge_alike_leaves(model: Any) -> None:
     """
     tree = model.tree_
     is_leaf, value = tree.is_leaf.copy(), tree.value.copy()
+    small = _SMALL_DIFFERENCE_OF_RISK if value.shape[1] == 2 else _SMALL_DIFFERENCE
     for node in np.flatnonzero(~is_leaf)[::-1]:
         pair = slice(tree.left[node], tree.left[node] + 2)
         left, right = value[pair]
@@ -23,7 +26,7 @@ def merge_alike_leaves(model: Any) -> None:
             is_leaf[pair].all()
             and tree.n_samples[pair].min() < _FEW_ROWS
             and left.argmax() == right.argmax()
-            and np.abs(left - right).max() <= _SMALL_DIFFERENCE
+            and np.abs(left - right).max() <= small
         ):
             is_leaf[node] = True
             if tree.is_adjusted:  # The parent's own value may be of another kind.
