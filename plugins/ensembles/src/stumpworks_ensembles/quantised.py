@@ -26,6 +26,7 @@ from stumpworks_ensembles.kernels.layout import (
     CELLS_PER_BYTE,
     NODE,
     STATE,
+    TALLY_STRIDE,
     Binned,
     Categories,
     Problem,
@@ -37,10 +38,12 @@ from stumpworks_ensembles.kernels.layout import (
 _MOST_ROWS = 2**24
 _MOST_LEAVES, _CELLS_ALWAYS_ALLOWED = 1024, 2**22
 # Measured: the work for which a further thread pays, in values and cells of all histograms;
-_WORK_PER_THREAD = 350_000
+_WORK_PER_THREAD = 400_000
+# a row's own cost, in values;
+_VALUES_PER_ROW = 10
 # and the rows of a node from which each thread's own tally does.
 _ROWS_PER_PART = 200
-_MOST_BLOCKS, _ROWS_PER_BLOCK, _ROWS_PER_BATCH = 64, 4096, 256
+_MOST_BLOCKS, _ROWS_PER_BLOCK = 64, 4096
 _ONES, _NO_COUNTS = np.empty(0), np.empty(0, np.int64)
 
 
@@ -81,7 +84,7 @@ class QuantisedFactory:
         line = min(64, BYTES_PER_WORD << (self._n_words - 1).bit_length())
         padded = aligned((len(by_row), -(-n_bundles // line) * line), np.uint8)
         padded[:, :n_bundles], padded[:, n_bundles:] = by_row, 0
-        shifts = CELLS_PER_BYTE * (np.arange(n_bundles) % BYTES_PER_WORD) - bins.offsets
+        shifts = TALLY_STRIDE * (np.arange(n_bundles) % BYTES_PER_WORD) - bins.offsets
         starts = bins.first[:-1] + shifts.repeat(np.diff(bins.bundles))
         word_columns = np.append(bins.bundles[:-1:BYTES_PER_WORD], len(codes))
         edges = bins.first, bins.is_merged
@@ -90,7 +93,8 @@ class QuantisedFactory:
         # By column, where no threshold is given. The last is for leaves, whose column is -1.
         self._blanks = np.append(np.full(len(codes), np.inf), 0.0)
         self._blanks[training.categorical] = np.nan
-        work = codes.size + _most_leaves(training) * bins.first[-1]
+        self._runs, self._level_cells = _place_levels(codes, bins.first, training.categorical)
+        work = codes.size + _VALUES_PER_ROW * len(by_row) + _most_leaves(training) * bins.first[-1]
         self._most_parts = max(1, min(int(work) // _WORK_PER_THREAD, count_threads(-1)))
         self._memory: dict[tuple[int, int, int], tuple[Workspace, Categories | None, Record]] = {}
 
@@ -151,7 +155,7 @@ class QuantisedFactory:
     def _allocate(self, width: int, n_parts: int) -> tuple[Workspace, Categories | None, Record]:
         limits, first = self.training.limits, self._binned.first
         (n_columns, n_rows), n_leaves = self._binned.codes.shape, _most_leaves(self.training)
-        tallies = aligned((n_parts, self._n_words, BYTES_PER_WORD * CELLS_PER_BYTE * width), "i8")
+        tallies = aligned((n_parts, self._n_words, BYTES_PER_WORD * TALLY_STRIDE * width), "i8")
         n_blocks = min(_MOST_BLOCKS, 1 << (n_rows // _ROWS_PER_BLOCK).bit_length())
         work = Workspace(
             entries=aligned((n_rows, width), np.int64),
@@ -169,12 +173,11 @@ class QuantisedFactory:
             floats=np.empty((3 + n_parts, 2 * n_leaves)),
         )
         categories = None
-        if columns := self.training.categorical:
-            runs = np.append(0, np.cumsum(4 * np.diff(first) * np.isnan(self._blanks[:-1])))
+        if self.training.categorical:
+            runs = self._runs
             categories = Categories(
-                columns=np.array(columns),
                 first=runs,
-                products=np.zeros((n_parts, _ROWS_PER_BATCH, 4), np.int64),
+                by_row=self._level_cells,
                 tallies=aligned((n_parts, runs[-1]), np.int64),
                 squares=aligned((n_leaves, runs[-1]), np.int64),
                 levels=np.empty((n_parts, 5, CELLS_PER_BYTE), np.int64),
@@ -227,6 +230,16 @@ class CellFactory(QuantisedFactory):
         self._counts, examples = counts[is_used], examples[is_used]
         self.n_cells = len(examples)
         return bins.codes.take(examples, axis=1), bins.by_row[examples]
+
+
+def _place_levels(
+    codes: np.ndarray, first: np.ndarray, columns: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``first`` and ``by_row`` of `Categories`. Two levels are trusted without squares."""
+    sizes = np.zeros(len(first), np.int64)
+    sizes[1:][columns] = np.diff(first)[columns]
+    starts, many = sizes.cumsum(), [j for j in columns if codes[j].max() > 1]
+    return 4 * starts, np.add(codes[many].T, starts[many].astype(np.uint32), order="C")
 
 
 def _for_kernels(weight: np.ndarray | None) -> np.ndarray:

@@ -134,9 +134,7 @@ def _do_share(
     if state.job == DIVIDE:
         if categories is not None:
             rows = order[0][spans[share, state.smaller, 0] : spans[share, state.smaller, 1]]
-            tally_squares(
-                rows, binned.codes, work.entries, problem.repeats, categories, state, share
-            )
+            tally_squares(rows, work.entries, problem.repeats, categories, state, share)
         return
     work.records[share, 0] = work.records[share, 1] = REFUSED
     for word in range(low, high):

@@ -7,7 +7,7 @@ import numpy as np
 from stumpworks.toolkit import add_to_cell, helper, inlined, prefetch
 from stumpworks_ensembles.kernels.layout import (
     BYTES_PER_WORD,
-    CELLS_PER_BYTE,
+    TALLY_STRIDE,
     Array,
     Problem,
     Record,
@@ -123,9 +123,9 @@ def tally(rows: Array, by_row: Array, entries: Array, tallies: Array, low: int, 
 @inlined
 def _add_words(cells: Array, a: int, b: int, one: tuple, other: tuple) -> None:
     for byte in range(BYTES_PER_WORD):
-        add_to_cell(cells, byte * CELLS_PER_BYTE + (a >> 8 * byte & 255), one)
+        add_to_cell(cells, byte * TALLY_STRIDE + (a >> 8 * byte & 255), one)
     for byte in range(BYTES_PER_WORD):
-        add_to_cell(cells, byte * CELLS_PER_BYTE + (b >> 8 * byte & 255), other)
+        add_to_cell(cells, byte * TALLY_STRIDE + (b >> 8 * byte & 255), other)
 
 
 @inlined

@@ -15,6 +15,8 @@ LEAF = -1
 REFUSED = -1.0  # In the place of a score or a gain.
 # Four columns of bytes are read as one word, and each has a cell for every value of a byte.
 CELLS_PER_BYTE, BYTES_PER_WORD = 256, 4
+# Without the gap, the first cells of all columns would compete for the same sets of the cache.
+TALLY_STRIDE = CELLS_PER_BYTE + 16
 # The jobs that threads share: the first, those of each split, and the last.
 QUANTISE, DIVIDE, SEARCH, SUM_LEAVES = range(4)
 
@@ -85,10 +87,9 @@ class Problem(NamedTuple):
 class Categories(NamedTuple):
     """What unordered columns need besides. Without any, numba drops the code for them."""
 
-    columns: Array
     first: Array  # Where each column's run starts in `squares`; a number's is empty.
-    products: Array  # (parts, batch, 4): some rows' g * g, g * h and h * h as integers, and 0.
-    tallies: Array  # (parts, cells x 4): their sums in each level of the smaller child.
+    by_row: Array  # (rows, categories of more than two levels): each value's cell in `squares`.
+    tallies: Array  # (parts, cells x 4): the smaller child's sums of g * g, g * h and h * h.
     squares: Array  # (leaves, cells x 4): the same for each node.
     levels: Array  # (parts, 5, bins): room to list and order a node's levels.
     listed: Array  # The cell of each level that the tree sends left.

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from stumpworks.toolkit import TIE, add_to_cell, helper, inlined, trust_in
+from stumpworks.toolkit import TIE, add_to_cell, helper, inlined, prefetch, trust_in
 from stumpworks_ensembles.kernels.histograms import SUM_BITS, add_cells, clear, gradient_bits
 from stumpworks_ensembles.kernels.layout import LEAF, REFUSED, Array, Categories, Record
 from stumpworks_ensembles.kernels.thresholds import HALF_TOLERANCE, split_score, unsplit_score
 
 _MAX_EXHAUSTIVE_LEVELS = 8
+_AHEAD = 16  # Rows between asking for a row and needing it.
 _ROOT_BITS = 31  # For a sum whose square is to fit a word.
 _BIN, _GRADIENT, _HESSIAN, _RANK, _ORDER = range(5)  # The rows of a list of levels.
 
@@ -22,7 +23,6 @@ def _square_scales(state: Record) -> tuple[float, float]:
 @inlined
 def tally_squares(
     rows: Array,
-    codes: Array,
     entries: Array,
     repeats: Array,
     categories: Categories,
@@ -31,23 +31,17 @@ def tally_squares(
 ) -> None:
     """Sum some rows' products of gradients and hessians by level."""
     scales, bits, last = _square_scales(state), state.count_bits, entries.shape[1] - 1
-    cells, products = categories.tallies[part], categories.products[part]
+    cells, by_row, mask = categories.tallies[part], categories.by_row, state.hessian_mask
     clear(cells)
-    for start in range(0, len(rows), len(products)):
-        batch = rows[start : start + len(products)]
-        for i in range(len(batch)):
-            row = batch[i]
-            g, h = (
-                (entries[row, 0] >> bits) * scales[0],
-                (entries[row, last] & state.hessian_mask) * scales[1],
-            )
-            each = (g / repeats[row], h / repeats[row]) if len(repeats) else (g, h)
-            products[i, 0], products[i, 1], products[i, 2] = g * each[0], g * each[1], h * each[1]
-        for column in categories.columns:
-            own, bins = cells[categories.first[column] :], codes[column]
-            for i in range(len(batch)):
-                terms = products[i, 0], products[i, 1], products[i, 2], products[i, 3]
-                add_to_cell(own, bins[batch[i]], terms)
+    for i in range(len(rows) if by_row.shape[1] else 0):
+        row, coming = rows[i], rows[np.uint64(min(i + _AHEAD, len(rows) - 1))]
+        prefetch(by_row[coming])
+        g = (entries[row, 0] >> bits) * scales[0]
+        h = (entries[row, np.uint64(last)] & mask) * scales[1]
+        each = (g / repeats[row], h / repeats[row]) if len(repeats) else (g, h)
+        terms = np.int64(g * each[0]), np.int64(g * each[1]), np.int64(h * each[1]), np.int64(0)
+        for j in range(by_row.shape[1]):
+            add_to_cell(cells, by_row[row, j], terms)
 
 
 @inlined
