@@ -100,6 +100,15 @@ def test_more_columns_than_one_pass_tallies_and_dates():
     assert_same_trees(*fit_both(BoostingRegressor, {"n_estimators": 2}, X, y))
 
 
+def test_categories_of_as_many_levels_as_a_byte_holds():
+    rng = np.random.default_rng(0)
+    X = rng.integers(255, size=(4000, 2)).astype(float)
+    y = rng.normal(size=255)[X[:, 0].astype(int)] + rng.normal(size=4000)
+    X[::9, 0] = np.nan
+    params = {"n_estimators": 2, "categorical_features": [0, 1]}
+    assert_same_trees(*fit_both(BoostingRegressor, params, X, y))
+
+
 def test_a_split_that_gains_nothing_by_itself_is_made():
     X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (30, 1))
     assert BoostingClassifier(3).fit(X, X[:, 0] ^ X[:, 1]).score(X, X[:, 0] ^ X[:, 1]) == 1

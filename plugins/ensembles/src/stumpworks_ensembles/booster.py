@@ -17,6 +17,7 @@ Factory = TreeFactory | QuantisedFactory
 
 _ONE_THREAD = Threads(1)
 _SCORES_PER_BATCH = 2**15  # So that NumPy's temporary arrays stay in the cache.
+_SCORES_WORTH_THREADS = 2**18  # With fewer, threads mostly wait for the GIL.
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,10 @@ class Booster:
         if isinstance(factory, CellFactory):
             cells, all_leaves = factory.cells, all_leaves[:, : factory.n_cells]
 
-        def add_tree(slot: int) -> Tree:
+        def add_tree(slot: int, own_threads: Threads = _ONE_THREAD) -> Tree:
             problem = covers[slot], seen.target.repeats, self.settings.reg_lambda
             target = Target(steps[slot, :, None], "squared_error", (), *problem)
-            own_threads, leaves = threads if len(steps) == 1 else _ONE_THREAD, all_leaves[slot]
+            leaves = all_leaves[slot]
             tree = factory.grow(target, (seed + slot) % 2**32, own_threads, leaves)
             tree = self._finish(tree, training, leaves, cells, weight)
             _add_leaves(tree, leaves, cells, seen.scores[slot])
@@ -103,7 +104,10 @@ class Booster:
                 _add_leaves(tree, reached, held_cells, self.held.scores[slot])
             return tree
 
-        return threads.map(add_tree, range(len(steps)))
+        # Trees grow side by side, but one that is left over has all the threads.
+        count = len(steps) - (len(steps) % threads.count == 1)
+        trees = threads.map(add_tree, range(count))
+        return trees + [add_tree(slot, threads) for slot in range(count, len(steps))]
 
     def _differentiate(self, weight: np.ndarray | None, threads: Threads) -> Any:
         """Renew the Newton steps, and return each score's weighted hessians (None for all 1)."""
@@ -118,7 +122,9 @@ class Booster:
                     self._covers[:, rows] = hessians if weight is None else hessians * weight[rows]
             return hessians is not None
 
-        shares = threads.shares(len(y)) if len(y) > 2 * size else [slice(0, len(y))]
+        shares = (
+            threads.shares(len(y)) if scores.size > _SCORES_WORTH_THREADS else [slice(0, len(y))]
+        )
         return self._covers if threads.map(renew, shares)[0] else [weight]
 
     def _finish(

@@ -4,6 +4,7 @@ One addition then tallies a value, a histogram fits the first-level cache, and t
 take a part of the rows. Only the choice of splits reads the integers: leaves are exact.
 """
 
+from functools import partial
 from threading import get_ident
 from typing import Any
 
@@ -37,12 +38,10 @@ from stumpworks_ensembles.kernels.layout import (
 # The count and the sum share 61 bits, so at this size a typical gradient still keeps 12.
 _MOST_ROWS = 2**24
 _MOST_LEAVES, _CELLS_ALWAYS_ALLOWED = 1024, 2**22
-# Measured: the work for which a further thread pays, in values and cells of all histograms;
-_WORK_PER_THREAD = 400_000
-# a row's own cost, in values;
-_VALUES_PER_ROW = 10
-# and the rows of a node from which each thread's own tally does.
-_ROWS_PER_PART = 200
+# Measured: the work for which a further thread pays, in values tallied and cells searched. A row
+# costs some values besides its own.
+_WORK_PER_THREAD, _VALUES_PER_ROW = 400_000, 10
+_ROWS_PER_PART = 200  # From this size, a part of a node is worth a tally of its own.
 _MOST_BLOCKS, _ROWS_PER_BLOCK = 64, 4096
 _ONES, _NO_COUNTS = np.empty(0), np.empty(0, np.int64)
 
@@ -118,14 +117,10 @@ class QuantisedFactory:
         (work, categories, state), counters = self._memory[key], thread_pool.new_counters(n_parts)
         state["penalty"] = l2
         arguments = self._binned, work, problem, categories, state, counters
-
-        def take_part(own: int) -> None:
-            try:
-                grow(*arguments, own)
-            finally:
-                thread_pool.dismiss(counters)  # After Ctrl-C, the leader may not have come.
-
-        threads.map(take_part, range(n_parts))
+        try:
+            threads.map(partial(grow, *arguments), range(n_parts))
+        finally:
+            thread_pool.dismiss(counters)  # After Ctrl-C, the leader may not have come.
         return self._read_tree(work, categories, int(state["n_nodes"]))
 
     def _read_tree(self, work: Workspace, categories: Categories | None, count: int) -> Tree:
@@ -174,12 +169,11 @@ class QuantisedFactory:
         )
         categories = None
         if self.training.categorical:
-            runs = self._runs
             categories = Categories(
-                first=runs,
+                first=self._runs,
                 by_row=self._level_cells,
-                tallies=aligned((n_parts, runs[-1]), np.int64),
-                squares=aligned((n_leaves, runs[-1]), np.int64),
+                tallies=aligned((n_parts, self._runs[-1]), np.int64),
+                squares=aligned((n_leaves, self._runs[-1]), np.int64),
                 levels=np.empty((n_parts, 5, CELLS_PER_BYTE), np.int64),
                 listed=np.empty(n_leaves * CELLS_PER_BYTE, np.int64),
             )

@@ -51,6 +51,8 @@ from stumpworks_ensembles.kernels.thresholds import (
     unsplit_score,
 )
 
+_WORDS_PER_PASS = 16  # A line of the cache. Their tallies stay in its second level.
+
 
 @kernel
 def grow(
@@ -97,6 +99,10 @@ def _do_share(
     state: Record,
     share: int,
 ) -> None:
+    """Do a share of the current job.
+
+    This is one function because numba takes long to compile each that is passed the workspace.
+    """
     nodes, order, spans, tallies = work.nodes, work.order, work.spans, work.tallies
     n_shares, steps, width = state.n_parts, problem.steps, work.entries.shape[1]
     if state.job == QUANTISE:
@@ -107,12 +113,12 @@ def _do_share(
         anchors, n_blocks = work.floats[3 + share], state.n_blocks
         label_rows(order, spans, work.integers, steps, anchors, state.n_nodes, share)
         for block in range(n_blocks * share // n_shares, n_blocks * (share + 1) // n_shares):
-            own = slice(len(steps) * block // n_blocks, len(steps) * (block + 1) // n_blocks)
+            span = slice(len(steps) * block // n_blocks, len(steps) * (block + 1) // n_blocks)
             for i in range(4 * state.n_nodes):
                 work.block_sums[block, i] = 0.0
             sum_block(
-                steps[own], problem.weight[own], order[1][own], anchors,
-                problem.leaves[own], work.block_sums[block],
+                steps[span], problem.weight[span], order[1][span], anchors,
+                problem.leaves[span], work.block_sums[block],
             )  # fmt: skip
         return
     parent, smaller, n_words = nodes[state.parent], nodes[state.smaller], tallies.shape[1]
@@ -121,32 +127,34 @@ def _do_share(
         partition(order, spans[share], codes, sides, state.parent, parent.left)
     if not state.needs_histograms:
         return
-    # A large node is tallied by parts of its rows. That is not worth merging a small one's tallies.
+    if categories is not None and state.job == DIVIDE:
+        rows = order[0][spans[share, state.smaller, 0] : spans[share, state.smaller, 1]]
+        tally_squares(rows, work.entries, problem.repeats, categories, state, share)
+    # A large node is tallied at once, by parts of its rows. A small one is not worth merging the
+    # parts' tallies, so each thread tallies all its rows for the words that it then searches.
     by_parts = count_rows(smaller.gradient, state) >= state.rows_worth_parts
-    low, high = n_words * share // n_shares, n_words * (share + 1) // n_shares
-    if (state.job == DIVIDE) == by_parts:
-        words = (0, n_words) if by_parts else (low, high)
-        for word in range(words[0], words[1]):
-            clear(tallies[share, word])
-        for part in range(share if by_parts else 0, share + 1 if by_parts else n_shares):
-            rows = order[0][spans[part, state.smaller, 0] : spans[part, state.smaller, 1]]
-            tally(rows, binned.by_row, work.entries, tallies[share], words[0], words[1])
-    if state.job == DIVIDE:
-        if categories is not None:
-            rows = order[0][spans[share, state.smaller, 0] : spans[share, state.smaller, 1]]
-            tally_squares(rows, work.entries, problem.repeats, categories, state, share)
-        return
-    work.records[share, 0] = work.records[share, 1] = REFUSED
-    for word in range(low, high):
-        for part in range(n_shares if by_parts else 0):
-            if part != share:
-                add_cells(tallies[part, word], tallies[share, word], np.int64(1))
-        for column in range(binned.word_columns[word], binned.word_columns[word + 1]):
-            _search_column(
-                tallies[share, word][binned.starts[column] * width :], work.histograms,
-                binned.first, nodes, work.scores[column], work.records[share],
-                categories, state, column, share,
-            )  # fmt: skip
+    start, stop, own = np.int64(0), n_words * by_parts, tallies[share]
+    if state.job == SEARCH:
+        start, stop = n_words * share // n_shares, n_words * (share + 1) // n_shares
+        work.records[share, 0] = work.records[share, 1] = REFUSED
+    for low in range(start, stop, _WORDS_PER_PASS):
+        high = min(low + _WORDS_PER_PASS, stop)
+        if state.job == DIVIDE or not by_parts:
+            for word in range(low, high):
+                clear(own[word])
+            for part in range(share if by_parts else 0, share + 1 if by_parts else n_shares):
+                rows = order[0][spans[part, state.smaller, 0] : spans[part, state.smaller, 1]]
+                tally(rows, binned.by_row, work.entries, own, low, high)
+        for word in range(low, high if state.job == SEARCH else low):
+            for part in range(n_shares if by_parts else 0):
+                if part != share:
+                    add_cells(tallies[part, word], own[word], np.int64(1))
+            for column in range(binned.word_columns[word], binned.word_columns[word + 1]):
+                _search_column(
+                    own[word][binned.starts[column] * width :], work.histograms, binned.first,
+                    nodes, work.scores[column], work.records[share],
+                    categories, state, column, share,
+                )  # fmt: skip
 
 
 @inlined

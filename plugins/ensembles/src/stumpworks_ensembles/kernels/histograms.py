@@ -14,7 +14,6 @@ from stumpworks_ensembles.kernels.layout import (
 )
 
 _AHEAD = 32  # Rows between asking for a row and needing it.
-_WORDS_PER_PASS = 16  # A line of the cache.
 _WORD_BITS, SUM_BITS = 61, 50  # For a gradient with its count, and for any one sum.
 
 
@@ -100,24 +99,22 @@ def partition(
 @inlined
 def tally(rows: Array, by_row: Array, entries: Array, tallies: Array, low: int, high: int) -> None:
     """Add some rows' entries to the cells of the words from ``low`` to ``high``."""
-    last = len(rows) - 1
-    for first in range(low, high, _WORDS_PER_PASS):
-        words = range(np.uint64(first), np.uint64(min(first + _WORDS_PER_PASS, high)))
-        for i in range(0, len(rows), 2):  # Two rows share the cost of the loop over words.
-            for ahead in range(i + _AHEAD, i + _AHEAD + 2):
-                coming = rows[np.uint64(min(ahead, last))]
-                prefetch(by_row[coming][first:])
-                prefetch(entries[coming])
-            a, b, is_pair = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))], i < last
-            if entries.shape[1] == 1:
-                one, other = (entries[a, 0],), (entries[b, 0] * is_pair,)
-                for j in words:
-                    _add_words(tallies[j], by_row[a, j], by_row[b, j], one, other)
-            else:
-                this = entries[a, 0], entries[a, 1]
-                that = entries[b, 0] * is_pair, entries[b, 1] * is_pair
-                for j in words:
-                    _add_words(tallies[j], by_row[a, j], by_row[b, j], this, that)
+    last, words = len(rows) - 1, range(np.uint64(low), np.uint64(high))
+    for i in range(0, len(rows), 2):  # Two rows share the cost of the loop over words.
+        for ahead in range(i + _AHEAD, i + _AHEAD + 2):
+            coming = rows[np.uint64(min(ahead, last))]
+            prefetch(by_row[coming][low:])
+            prefetch(entries[coming])
+        a, b, is_pair = rows[np.uint64(i)], rows[np.uint64(min(i + 1, last))], i < last
+        if entries.shape[1] == 1:
+            one, other = (entries[a, 0],), (entries[b, 0] * is_pair,)
+            for j in words:
+                _add_words(tallies[j], by_row[a, j], by_row[b, j], one, other)
+        else:
+            this = entries[a, 0], entries[a, 1]
+            that = entries[b, 0] * is_pair, entries[b, 1] * is_pair
+            for j in words:
+                _add_words(tallies[j], by_row[a, j], by_row[b, j], this, that)
 
 
 @inlined
