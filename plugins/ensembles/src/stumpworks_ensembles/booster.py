@@ -50,7 +50,8 @@ class Booster:
     ) -> None:
         self.loss, self.settings = loss, settings
         self.seen, self.held = Scored(seen, base), Scored(held, base) if held else None
-        self._steps, self._covers = np.empty((2, *self.seen.scores.shape))
+        self._newton = np.empty((2, *self.seen.scores.shape))
+        self._steps, self._covers = self._newton
         self._leaves = np.empty(self.seen.scores.shape, np.intp)
 
     def held_loss(self) -> float:
@@ -114,18 +115,18 @@ class Booster:
         y, scores = self.seen.y, self.seen.scores
         size = _SCORES_PER_BATCH // len(scores) + 1
 
-        def renew(share: slice) -> bool:
+        def renew(share: slice) -> None:
             for first in range(share.start, share.stop, size):
                 rows = slice(first, min(first + size, share.stop))
-                hessians = self.loss.newton(y[rows], scores[:, rows], self._steps[:, rows])
-                if hessians is not None:
-                    self._covers[:, rows] = hessians if weight is None else hessians * weight[rows]
-            return hessians is not None
+                self.loss.newton(y, scores, rows, self._newton)
+                if self.loss.has_hessians and weight is not None:
+                    self._covers[:, rows] *= weight[rows]
 
         shares = (
             threads.shares(len(y)) if scores.size > _SCORES_WORTH_THREADS else [slice(0, len(y))]
         )
-        return self._covers if threads.map(renew, shares)[0] else [weight]
+        threads.map(renew, shares)
+        return self._covers if self.loss.has_hessians else [weight]
 
     def _finish(
         self, tree: Tree, training: Training, leaves: np.ndarray, cells: Any, weight: Any

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from stumpworks.toolkit import group_quantiles
+from stumpworks_ensembles.kernels.gradients import newton_on_odds
 
-# A row's Newton step is at most the inverse of this, so that no one row swamps a node's loss.
-_LEAST_HESSIAN = 1e-6
 _LEAST_SHARE = 1e-12
 _MAX_CLASSES = 1000
+_LARGEST_EXPONENT = 700
 
 
 class Loss(ABC):
@@ -19,14 +19,15 @@ class Loss(ABC):
 
     # The largest leaf, before the learning rate.
     longest_step: ClassVar[float] = np.inf
+    has_hessians: ClassVar[bool] = False  # Or else all are 1.
 
     @abstractmethod
     def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         """Return the scores that are best for all rows at once."""
 
     @abstractmethod
-    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
-        """Write each row's ``-gradient / hessian``; return the hessians, unless all are 1."""
+    def newton(self, y: np.ndarray, scores: np.ndarray, rows: slice, out: np.ndarray) -> None:
+        """Write some rows' ``-gradient / hessian`` in ``out[0]``, and hessians in ``out[1]``."""
 
     @abstractmethod
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -40,9 +41,9 @@ class SquaredLoss(Loss):
         """Return the mean, measured from one value so that a constant is its own mean."""
         return y[:1] + np.average(y - y[0], weights=weight)
 
-    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> None:
+    def newton(self, y: np.ndarray, scores: np.ndarray, rows: slice, out: np.ndarray) -> None:
         """Write the residuals."""
-        np.subtract(y, scores, out=steps)
+        np.subtract(y[rows], scores[0, rows], out=out[0, 0, rows])
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -65,9 +66,9 @@ class QuantileLoss(Loss):
         """Return each group's weighted quantile, midway where two values tie; 0 if it is empty."""
         return group_quantiles(values[:, None], weight, groups, count, self.quantile)[:, 0]
 
-    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> None:
+    def newton(self, y: np.ndarray, scores: np.ndarray, rows: slice, out: np.ndarray) -> None:
         """Write the negative gradients."""
-        np.subtract(self.quantile, y < scores, out=steps)
+        np.subtract(self.quantile, y[rows] < scores[0, rows], out=out[0, 0, rows])
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -79,14 +80,17 @@ class LogisticLoss(Loss):
 
     # Where a rare class has almost no curvature, a full Newton step overshoots wildly.
     longest_step = 10.0
+    has_hessians = True
 
     def best_constant(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
         """Return the log odds."""
         return np.diff(_log_shares(y, weight, 2))
 
-    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Write the Newton steps, and return the hessians."""
-        return _newton_on_shares(y, logistic(scores), 1.0, steps)
+    def newton(self, y: np.ndarray, scores: np.ndarray, rows: slice, out: np.ndarray) -> None:
+        """Write the Newton steps and the hessians."""
+        odds = np.minimum(scores[:, rows], _LARGEST_EXPONENT)
+        np.exp(odds, out=odds)
+        newton_on_odds(y, 1, odds, odds[0] + 1, 1.0, out, rows.start)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -97,6 +101,7 @@ class SoftmaxLoss(Loss):
     """The log loss with one score for each class."""
 
     longest_step = LogisticLoss.longest_step
+    has_hessians = True
 
     def __init__(self, n_classes: int) -> None:
         if n_classes > _MAX_CLASSES:
@@ -110,11 +115,12 @@ class SoftmaxLoss(Loss):
         """Return the logarithms of the classes' shares."""
         return _log_shares(y, weight, self.n_classes)
 
-    def newton(self, y: np.ndarray, scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def newton(self, y: np.ndarray, scores: np.ndarray, rows: slice, out: np.ndarray) -> None:
         """Write the steps, shortened by Friedman's (K - 1) / K since all scores move at once."""
-        indicators = y == np.arange(self.n_classes)[:, None]
+        odds = scores[:, rows] - scores[:, rows].max(axis=0)
+        np.exp(odds, out=odds)
         factor = self.n_classes / max(1, self.n_classes - 1)
-        return _newton_on_shares(indicators, softmax(scores, axis=0), factor, steps)
+        newton_on_odds(y, 0, odds, odds.sum(axis=0), factor, out, rows.start)
 
     def by_row(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
@@ -124,7 +130,7 @@ class SoftmaxLoss(Loss):
 def logistic(scores: np.ndarray) -> np.ndarray:
     """Turn log odds into probabilities. NumPy's exp is vectorised, and SciPy's expit is not."""
     shares = np.negative(scores)
-    np.exp(shares.clip(-700, 700, out=shares), out=shares)
+    np.exp(shares.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=shares), out=shares)
     shares += 1
     return np.divide(1, shares, out=shares)
 
@@ -132,16 +138,3 @@ def logistic(scores: np.ndarray) -> np.ndarray:
 def _log_shares(y: np.ndarray, weight: np.ndarray | None, n_classes: int) -> np.ndarray:
     totals = np.bincount(y, weight, n_classes)
     return np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
-
-
-def _newton_on_shares(
-    indicators: np.ndarray, shares: np.ndarray, factor: float, steps: np.ndarray
-) -> np.ndarray:
-    hessians = 1 - shares
-    hessians *= shares
-    if factor != 1:
-        hessians *= factor
-    np.maximum(hessians, _LEAST_HESSIAN, out=hessians)
-    np.subtract(indicators, shares, out=steps)
-    steps /= hessians
-    return hessians
