@@ -114,18 +114,17 @@ class Booster:
         """Renew the Newton steps, and return each score's weighted hessians (None for all 1)."""
         y, scores = self.seen.y, self.seen.scores
         size = _SCORES_PER_BATCH // len(scores) + 1
+        # Threads take whole batches, since NumPy's order of summation depends on their shape.
+        batches = [slice(first, first + size) for first in range(0, len(y), size)]
 
         def renew(share: slice) -> None:
-            for first in range(share.start, share.stop, size):
-                rows = slice(first, min(first + size, share.stop))
+            for rows in batches[share]:
                 self.loss.newton(y, scores, rows, self._newton)
                 if self.loss.has_hessians and weight is not None:
                     self._covers[:, rows] *= weight[rows]
 
-        shares = (
-            threads.shares(len(y)) if scores.size > _SCORES_WORTH_THREADS else [slice(0, len(y))]
-        )
-        threads.map(renew, shares)
+        threads = threads if scores.size > _SCORES_WORTH_THREADS else _ONE_THREAD
+        threads.map(renew, threads.shares(len(batches)))
         return self._covers if self.loss.has_hessians else [weight]
 
     def _finish(
