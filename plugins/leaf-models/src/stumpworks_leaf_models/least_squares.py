@@ -10,6 +10,7 @@ from stumpworks_leaf_models.kernels.selection import FIRST_TERM, TARGET, select_
 _MAX_STEPS, _MAX_HALVINGS = 25, 30
 # How often each selected term is offered for exchange.
 _N_EXCHANGES = 2
+_TINY = 1e-8
 
 
 class Basis:
@@ -69,6 +70,27 @@ class Basis:
         system = self.gram.take(chosen, 0).take(chosen, 1)
         system.ravel()[:: len(chosen) + 1] += 1e-13 * self.gram.item(0)
         return dposv(system, products)[1]
+
+    def prune(self, chosen: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Drop terms while that lowers the leave-one-out error, as when one row decides a term.
+
+        ``counts`` tells how many observations each row stands for.
+        """
+        while len(chosen):
+            terms = self.matrix.take(chosen, 0)
+            duals = self.solve(chosen, np.eye(len(chosen))) @ terms
+            leverage = (duals * terms).sum(axis=0) + self.roots**2 / self.gram.item(0)
+            residual = self.matrix[TARGET] - (duals @ self.matrix[TARGET]) @ terms
+            # What each term adds to the others, after a row of zeros for dropping none.
+            own = np.vstack([0 * residual, duals / np.linalg.norm(duals, axis=1)[:, None]])
+            residuals = residual + own * (own @ self.matrix[TARGET])[:, None]
+            free = 1 - (leverage - own**2) / np.maximum(counts, 1)
+            # A row that is fitted exactly whatever its target counts as a gross error.
+            errors = np.where(free > _TINY, residuals**2, self.gram.item(TARGET, TARGET))
+            if not (best := int((errors / free.clip(_TINY) ** 2).sum(axis=1).argmin())):
+                break
+            chosen = np.delete(chosen, best - 1)
+        return chosen
 
     def residual(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the chosen terms' parts of the fit, and what they leave of the target."""

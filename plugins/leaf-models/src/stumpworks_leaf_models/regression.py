@@ -87,9 +87,9 @@ def fit_node(problem: Problem, rows: np.ndarray, parent: Model | None) -> Regres
             chosen = basis.select(most, TERM_PRICE * dispersion, exchange=True)[1]
         else:
             chosen = basis.select(most + _SPARE_TERMS, 0.0)[1]
-        selected = [terms[k] for k in (chosen - FIRST_TERM).tolist()]
         if done == _N_PASSES:
             break
+        selected = [terms[k] for k in (chosen - FIRST_TERM).tolist()]
         bounded = _fit_bounds(problem, sample, selected, basis, chosen, dispersion)
         terms += (added := [term for term in dict.fromkeys(bounded) if term not in terms])
         if not is_linear:
@@ -99,9 +99,8 @@ def fit_node(problem: Problem, rows: np.ndarray, parent: Model | None) -> Regres
             basis.extend(problem.values(added, sample))
         elif done:
             break
-    return Regression(
-        _fit_terms(problem, rows, sorted(selected), parent), sample, basis, dispersion
-    )
+    selected = sorted(terms[k] for k in (basis.prune(chosen, weight) - FIRST_TERM).tolist())
+    return Regression(_fit_terms(problem, rows, selected, parent), sample, basis, dispersion)
 
 
 def _fit_terms(
