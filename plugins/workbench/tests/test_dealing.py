@@ -74,6 +74,20 @@ def test_categories_and_quantities_that_repeat_are_not_identifiers(run):
     assert run("fit d.csv --target y --no-refine", d=table).exit_code == 0
 
 
+def test_an_amount_that_is_often_zero_is_no_identifier(run):
+    rng = np.random.default_rng(0)
+    earnings = rng.integers(1, 400, 1500) * (rng.random(1500) < 0.5)
+    hours = (earnings > 0) * rng.uniform(10, 40, 1500)
+    table = pl.DataFrame({"earnings": earnings, "age": rng.random(1500), "hours": hours})
+    assert run("fit d.csv --target hours --no-refine", d=table).exit_code == 0
+
+
+def test_a_placeholder_does_not_hide_an_identifier(run):
+    unknown = monthly(1, name="k").with_columns(k=pl.lit(-1, pl.Int64))
+    result = run("fit d.csv --target y", d=pl.concat([monthly(name="k"), unknown]))
+    assert "--entity 'k'" in result.stderr
+
+
 def test_entities_are_counted_in_every_command(run):
     tables = {"d": monthly(), "new": monthly(1, 50)}
     printed = json.loads(

@@ -23,6 +23,7 @@ _CALENDAR = re.compile(r"(?i)(.*[\W_])?(year|month|week|day|hour|yr|mnth|hr)([\W
 _LEAST_REPEATED_SHARE = 0.05
 # The fewest values of an identifier: by its name, in runs of rows, and by its rows' likeness.
 _FEWEST_NAMED, _FEWEST_IN_RUNS, _FEWEST_ALIKE, _MANY = 5, 8, 30, 100
+_USUAL_COUNTS = 10  # In multiples of the median code's rows.
 _MOST_ROWS, _MOST_COLUMNS = 100_000, 50
 
 
@@ -125,6 +126,7 @@ def _is_clustered(values: pl.Series, codes: np.ndarray) -> bool:
     rng = np.random.default_rng(0)
     rows = rng.permutation(rows)
     rows = rows[np.argsort(codes[rows], kind="stable")]
+    rows = rows[_is_within_usual_count(codes[rows])]
     ranks, codes = ranks[rows].astype(float), codes[rows]
     sizes = np.bincount(codes)
     starts, has_next = np.cumsum(sizes) - sizes, np.append(sizes[1:], 0)[codes] > 0
@@ -143,3 +145,10 @@ def _is_clustered(values: pl.Series, codes: np.ndarray) -> bool:
     is_alike = within.mean() < min(0.85 * beside.mean(), anywhere.mean() - 4 * noise)
     # The mean over few codes is noisy.
     return bool(is_alike and beside.mean() > (0.95 - 2 / np.sqrt(len(sizes))) * anywhere.mean())
+
+
+def _is_within_usual_count(codes: np.ndarray) -> np.ndarray:
+    """Mark the first rows of each sorted code, so that a common one, such as 0, cannot decide."""
+    sizes = np.unique(codes, return_counts=True)[1]
+    places = np.arange(len(codes)) - codes.searchsorted(codes)
+    return places < _USUAL_COUNTS * np.median(sizes if len(sizes) else 0)
