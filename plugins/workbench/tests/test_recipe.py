@@ -80,6 +80,16 @@ def test_linear_leaves_come_where_they_help_unless_refused(tmp_path):
     assert model.estimator_.leaf_model == "constant"
 
 
+def test_a_skewed_target_that_is_a_sum_keeps_least_squares():
+    X, rng = table(800)
+    X = X.with_columns(a=(5 * X["a"]).exp())
+    y = (X["a"] + 30 * X["b"]).to_numpy() + rng.random(800)
+    recipe = AutoTreeRegressor(test=False).fit(X, y)
+    assert recipe.model_.bounds == (0, None)
+    assert recipe.model_.estimator_.criterion == "squared_error"
+    assert len(recipe.list_rules()) == 1
+
+
 def test_a_skewed_target_gets_no_negative_bound():
     X, rng = table(1500)
     y = np.exp(3 * X["a"].to_numpy()) * rng.gamma(0.5, size=1500)

@@ -14,7 +14,7 @@ from stumpworks_search import DistilledSearch
 _SERIES_STUMPS = "interval", "shapelet-sum"
 # With more, a teacher takes long, and real rows teach as well.
 _MOST_DISTILLED_ROWS, _MOST_DISTILLED_CLASSES = 20_000, 10
-_WORTH_LINEAR_TERMS = 0.01
+_WORTH_LINEAR_TERMS, _SKEWED = 0.01, 1.0
 QUICK_DISTILLED = DistilledSearch(n_rows=2500, n_trees=16)
 
 
@@ -27,8 +27,9 @@ class Candidate(NamedTuple):
         At its largest size.
     is_nested : bool
         Whether its first splits are its smaller trees, so that one fit validates every size.
-    margin : float
-        The share of a single leaf's loss that it must save to replace an earlier candidate.
+    margin, errors : float
+        What it must save to replace an earlier candidate: as a share of a single leaf's loss, and
+        in standard errors.
     quicker : dict
         Settings that save time in validation, and change the result little.
     """
@@ -36,6 +37,7 @@ class Candidate(NamedTuple):
     tree: Any
     is_nested: bool = True
     margin: float = 0.005
+    errors: float = 1.5
     quicker: Mapping[str, Any] = {}
 
 
@@ -54,9 +56,18 @@ def list_candidates(
     if linear and not tree.monotonic_cst:
         leaves = LinearLeaf(features=tree.axis_features)
         quick = {"leaf_model": clone(leaves).set_params(n_candidates=1)}
-        linear_trees = [clone(each.tree).set_params(leaf_model=leaves) for each in found]
-        found += [Candidate(each, True, _WORTH_LINEAR_TERMS, quick) for each in linear_trees]
+        trees = [clone(each.tree).set_params(leaf_model=leaves) for each in found]
+        if is_skewed(y):
+            trees += [clone(each).set_params(criterion="poisson") for each in trees]
+        # Linear terms are so often better that they need no test of significance.
+        found += [Candidate(each, True, _WORTH_LINEAR_TERMS, 0.0, quick) for each in trees]
     return found
+
+
+def is_skewed(y: np.ndarray) -> bool:
+    """Tell whether a target has a long upper tail, and comes near zero without passing it."""
+    scaled = (y - y.mean()) / (y.std() or 1)
+    return bool(0 <= y.min() < y.std() and np.mean(scaled**3) > _SKEWED)
 
 
 def stump_sets(schema: Schema, names: Sequence[Any]) -> list[list[Any]]:

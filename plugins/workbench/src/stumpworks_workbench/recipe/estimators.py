@@ -10,12 +10,12 @@ from stumpworks import RuleTreeClassifier, RuleTreeRegressor
 from stumpworks.toolkit import read_labels, read_values
 from stumpworks_conformal import positive_class
 from stumpworks_workbench.modelling.calibration import calibrator_for
-from stumpworks_workbench.recipe.base import LEAST_ROWS, BaseAutoTree, listed
+from stumpworks_workbench.recipe.base import LEAST_ROWS, BaseAutoTree
+from stumpworks_workbench.recipe.candidates import is_skewed
 from stumpworks_workbench.recipe.sample import Sample
 
 _READABLE_LEAVES, _LEAVES_OF_LARGE_TABLES, _LARGE_TABLE = 16, 32, 2000
 _SHRINKAGE = 20.0
-_SKEWED = 1.0
 
 
 class AutoTreeClassifier(ClassifierMixin, BaseAutoTree):
@@ -99,7 +99,7 @@ class AutoTreeClassifier(ClassifierMixin, BaseAutoTree):
 class AutoTreeRegressor(RegressorMixin, BaseAutoTree):
     """A small regression tree that sizes, calibrates and tests itself, as ``fit`` does.
 
-    A skewed target that is never negative gets the Poisson loss, and no negative bound.
+    A skewed target that is never negative gets no negative bound, and may get Poisson leaves.
 
     Parameters
     ----------
@@ -145,14 +145,9 @@ class AutoTreeRegressor(RegressorMixin, BaseAutoTree):
         return _one_target(read_values(y, n_rows))
 
     def _make_model(self, sample: Sample, settings: dict[str, Any]) -> Any:
-        y = sample.y
-        scaled = (y - y.mean()) / (y.std() or 1)
-        # A target far from zero has no need of either, however skewed it is.
-        is_skewed = 0 <= y.min() < y.std() and np.mean(scaled**3) > _SKEWED
-        criterion = "poisson" if is_skewed and not listed(self.sensitive) else "squared_error"
-        tree = RuleTreeRegressor(criterion=criterion, max_leaf_nodes=_READABLE_LEAVES, **settings)
+        tree = RuleTreeRegressor(max_leaf_nodes=_READABLE_LEAVES, **settings)
         model = calibrator_for(tree, self.alpha, self.calibrate_by)
-        return model.set_params(bounds=(0, None) if is_skewed else None)
+        return model.set_params(bounds=(0, None) if is_skewed(sample.y) else None)
 
 
 def _one_target(values: np.ndarray) -> np.ndarray:

@@ -14,8 +14,8 @@ from stumpworks_workbench.recipe.stages import staged_moves, standard_error
 _FOLDS, _ENOUGH_VALIDATION_ROWS = 4, 2500
 # More leaves have to remove at least this share of the loss that a single leaf has.
 _WORTH_READING = 0.002
-# In standard errors: what any tree must save, and what a later candidate must.
-_BETTER_THAN_NONE, _CLEARLY_BETTER = 1.0, 1.5
+# The standard errors by which any tree must beat a single leaf.
+_BETTER_THAN_NONE = 1.0
 _LEAST_PROBABILITY = 0.002
 
 
@@ -47,7 +47,7 @@ def choose_tree(
             size = int(np.argmax(means <= means.min() + _WORTH_READING * none.mean()))
             tree = clone(tree).set_params(max_leaf_nodes=size + 1)
         saved = least - by_size[size]
-        errors = _BETTER_THAN_NONE if chosen is None else _CLEARLY_BETTER
+        errors = _BETTER_THAN_NONE if chosen is None else candidate.errors
         margin = _WORTH_READING if chosen is None else candidate.margin
         noise = errors * standard_error(saved)
         if saved.mean() > max(noise, margin * none.mean()) or (chosen is None and not resize):
