@@ -132,24 +132,22 @@ def sift_block(
         if not test & np.uint64(_MOVES):
             continue
         values = block[places[test >> np.uint64(_FLAG_BITS)]]
-        left, right = np.int64(steps[node].left), np.int64(steps[node].left) + 1
+        # The way to each child is added: a choice would become a masked store, slow with AVX2.
+        left, right = np.int64(steps[node].left) - node, np.int64(steps[node].left) - node + 1
         # Each kind of test has its own loop, so that the usual ones take few instructions.
         if test & np.uint64(_LISTED):
             for j in range(len(at)):
                 if at[j] == node:
-                    at[j] = left + _goes_right(test, threshold, lists, values[j])
+                    at[j] += left + _goes_right(test, threshold, lists, values[j])
         elif test & np.uint64(_MASKED):
             for j in range(len(at)):
-                here, child = at[j], left + _goes_right(test, threshold, lists, values[j])
-                at[j] = child if here == node else here
+                at[j] += (at[j] == node) * (left + _goes_right(test, threshold, lists, values[j]))
         elif test & np.uint64(_MISSING_RIGHT):
             for j in range(len(at)):
-                here, child = at[j], left if values[j] <= threshold else right
-                at[j] = child if here == node else here
+                at[j] += (at[j] == node) * (left if values[j] <= threshold else right)
         else:
             for j in range(len(at)):
-                here, child = at[j], right if values[j] > threshold else left
-                at[j] = child if here == node else here
+                at[j] += (at[j] == node) * (right if values[j] > threshold else left)
 
 
 @kernel

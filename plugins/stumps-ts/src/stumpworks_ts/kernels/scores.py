@@ -5,8 +5,10 @@ import numpy as np
 from stumpworks.toolkit import kernel
 from stumpworks_ts.kernels.windows import FAR
 
+_ZERO = np.float32(0)
 
-@kernel(fastmath=True)
+
+@kernel
 def highest_scores(scores: np.ndarray, out: np.ndarray) -> None:
     """Raise the (rows, patterns) maxima by (rows, windows, patterns) scores."""
     for i in range(len(scores)):
@@ -14,7 +16,8 @@ def highest_scores(scores: np.ndarray, out: np.ndarray) -> None:
         for t in range(scores.shape[1]):
             line = scores[i, t]
             for c in range(len(line)):
-                best[c] = max(best[c], line[c])
+                # Adding zero keeps this from becoming a masked store, which is slow with AVX2.
+                best[c] = max(best[c], line[c]) + _ZERO
 
 
 @kernel(fastmath=True)
