@@ -31,7 +31,7 @@ from stumpworks_conformal.models.calibrated import CROSS, SPLIT
 from stumpworks_conformal.models.notes import Notes
 from stumpworks_conformal.models.training import Member
 from stumpworks_conformal.trees.rates import bound_rates, pool_by_risk
-from stumpworks_conformal.trees.structure import apply_tree, final_step, is_tree
+from stumpworks_conformal.trees.structure import apply_tree, final_step, is_constant_leaf_tree
 
 _RATES = "rate_of", "rate", "rate_bounds", "n_rate", "rate_pooled_with"
 
@@ -157,15 +157,14 @@ class Deciding(BaseConformal):
                 f"probability is None, 'auto', 'leaf' or 'venn-abers'; got {self.probability!r}."
             )
         kind, _ = self._asked_decision()
-        name = "probability" if self.probability else None if kind == COST else kind
-        is_leafwise = getattr(final_step(estimator), "has_constant_leaves", False)
-        if (
+        by_folds = (
             scheme == CROSS
             and self.probability != "venn-abers"
-            and is_leafwise
-            and is_tree(estimator)
-        ):
-            name = None if kind == COST else kind
+            and is_constant_leaf_tree(estimator)
+        )
+        name = (
+            "probability" if self.probability and not by_folds else None if kind == COST else kind
+        )
         if name and (scheme != SPLIT or ratio is not None):
             raise ValueError(f"{name} needs held-out rows: cv=None, and no likelihood_ratio.")
         return super()._plan(estimator, scheme, groups, ratio)
@@ -265,8 +264,7 @@ class Deciding(BaseConformal):
 
     @property
     def _has_leaf_probabilities(self) -> bool:
-        last = final_step(self.estimator_)
-        return is_tree(last) and getattr(last, "has_constant_leaves", False)
+        return is_constant_leaf_tree(self.estimator_)
 
     def _training_shares(self) -> np.ndarray:
         tree = final_step(self.estimator_)

@@ -21,7 +21,7 @@ from stumpworks.toolkit import (
     take_rows,
 )
 from stumpworks_conformal.scorers.learned import LeafScorer
-from stumpworks_conformal.trees.structure import final_step, is_pipeline, is_tree
+from stumpworks_conformal.trees.structure import final_step, is_constant_leaf_tree, is_pipeline
 
 
 class Member(NamedTuple):
@@ -33,8 +33,7 @@ class Member(NamedTuple):
     @property
     def is_leafwise(self) -> bool:
         """Whether it is a stumpworks tree whose leaf is all that the scorer uses of a row."""
-        last = final_step(self.estimator)
-        if not (is_tree(last) and getattr(last, "has_constant_leaves", False)):
+        if not is_constant_leaf_tree(self.estimator):
             return False
         if isinstance(self.scorer, LeafScorer):
             return self.scorer.is_leafwise

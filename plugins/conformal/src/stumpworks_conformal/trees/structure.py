@@ -47,6 +47,12 @@ def is_tree(estimator: Any) -> bool:
     return isinstance(last, BaseRuleTree) or _is_instance(last, "sklearn.tree", "BaseDecisionTree")
 
 
+def is_constant_leaf_tree(estimator: Any) -> bool:
+    """Tell whether an estimator, fitted or not, ends in a stumpworks tree with constant leaves."""
+    last = final_step(estimator)
+    return isinstance(last, BaseRuleTree) and last.has_constant_leaves
+
+
 def tree_shape(estimator: Any) -> Shape:
     """Return the shape of a fitted tree."""
     model = final_step(estimator)
